@@ -1,0 +1,47 @@
+"""The array types that every layer shares."""
+
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Rows: TypeAlias = NDArray[np.intp]
+Matrix: TypeAlias = Any  # (rows, columns): a NumPy array or a SciPy CSR matrix
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A model's answers for some rows, laid out as scikit-learn's methods lay them out."""
+
+    labels: Array  # (rows,) class numbers
+    probabilities: Array | None = None  # (rows, classes)
+    decisions: Array | None = None  # (rows, classes), or (rows,) for the second of two classes
+
+    @classmethod
+    def from_probabilities(cls, probabilities: Array) -> Self:
+        return cls(probabilities.argmax(axis=1), probabilities)
+
+    def __getitem__(self, rows: Rows | slice) -> "Prediction":
+        scores = (None if part is None else part[rows] for part in (self.probabilities, self.decisions))
+        return Prediction(self.labels[rows], *scores)
+
+    @staticmethod
+    def join(parts: "list[Prediction]") -> "Prediction":
+        """The parts' rows, one after another."""
+        fields = zip(*((part.labels, part.probabilities, part.decisions) for part in parts), strict=True)
+        labels, *scores = fields
+        return Prediction(
+            np.concatenate(labels), *(None if each[0] is None else np.concatenate(each) for each in scores)
+        )
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if hasattr(X, "toarray") else np.asarray(X)
+
+
+def chunks(count: int, size: int) -> list[slice]:
+    """Cut `range(count)` into slices of at most `size`."""
+    size = max(1, size)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

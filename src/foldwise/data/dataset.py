@@ -1,0 +1,55 @@
+"""A labelled table, with its columns coded once as arrays."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from foldwise.arrays import Array, Matrix, Rows
+
+if TYPE_CHECKING:
+    from foldwise.data.schema import Schema
+
+GAP = -1
+UNSEEN = -2
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that the user should know about their data or their result."""
+
+    kind: str
+    columns: tuple[str, ...]
+    message: str  # what was found, and what foldwise did about it
+    remedy: str  # what the user can do
+
+    def summary(self) -> dict[str, Any]:
+        return {**vars(self), "columns": list(self.columns)}
+
+
+@dataclass(frozen=True)
+class Features:
+    """The feature columns as arrays. Coding learns nothing that a split must keep to itself."""
+
+    numbers: Matrix  # (rows, number and date columns), float32 or float64; gaps are NaN, infinities stay
+    codes: Array  # (rows, category columns), int32: the level's rank in sorted order, GAP or UNSEEN
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Rows | slice) -> "Features":
+        return Features(self.numbers[rows], self.codes[rows])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: Features
+    schema: "Schema"  # codes new rows as these were coded
+    raw: Any  # the same rows and feature columns uncoded, for the user's own estimators
+    y: Array  # (rows,) positions in `classes`
+    classes: Array  # the labels as they were given, sorted
+    target: str
+    source_rows: Rows  # (rows,) each row's position in the table as given
+    groups: Array | None = None  # (rows,) numbers from 0; rows that share one stay in one fold
+    time: Array | None = None  # (rows,) numbers that order the rows
+    image: tuple[int, int] | None = None  # height and width, when the columns are pixels
+    left_out: dict[str, str] = field(default_factory=dict)  # column name -> reason
+    findings: tuple[Finding, ...] = ()

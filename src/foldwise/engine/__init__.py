@@ -1,0 +1,1 @@
+"""Fix the folds, plan the tasks, run them and store their results."""

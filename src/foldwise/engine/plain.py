@@ -1,0 +1,49 @@
+"""The plain sweep: clone and fit once for each split and setting.
+
+It serves any scikit-learn estimator, and is the oracle that every fast sweep is tested against.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+
+from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.engine.sweep import Job, Record
+from foldwise.workers import Workers
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fitted scikit-learn estimator, as a model."""
+
+    estimator: BaseEstimator
+    scores: bool = True
+
+    def predict(self, X: Matrix, workers: Workers) -> Prediction:
+        labels = np.searchsorted(self.estimator.classes_, np.ravel(self.estimator.predict(X)))
+        return Prediction(labels, self._ask("predict_proba", X), self._ask("decision_function", X))
+
+    def _ask(self, method: str, X: Matrix) -> Array | None:
+        return getattr(self.estimator, method)(X) if self.scores and hasattr(self.estimator, method) else None
+
+
+def plain_fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Fitted:
+    return Fitted(clone(estimator).fit(X, y))
+
+
+def plain_sweep(job: Job) -> Iterator[Record]:
+    for (at, split), (position, setting) in product(enumerate(job.splits), enumerate(job.settings)):
+        job.workers.check()
+        try:
+            estimator = clone(job.estimator).set_params(**clone(dict(setting), safe=False))
+            model = Fitted(estimator.fit(split.X_train, split.y[split.train]), job.scores)
+            yield Record(at, position, model.predict(split.X_test, job.workers))
+        except Exception as error:
+            yield Record(at, position, failure=describe(error))
+
+
+def describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip()}"

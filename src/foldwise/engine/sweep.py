@@ -1,0 +1,133 @@
+"""The sweep: some splits and settings in, one record for each pair of them out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing
+
+from foldwise.arrays import Array, Matrix, Prediction, Rows
+from foldwise.workers import Workers
+
+Setting: TypeAlias = Mapping[str, Any]
+Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
+
+
+@dataclass(frozen=True)
+class EncodedSplit:
+    """A split with its rows ready for a model.
+
+    Where nothing is fitted for each split, the splits of a job hold the very same `X`, and a sweep may share
+    work between them. `test` may overlap `train`, which is how training rows get predictions.
+    """
+
+    X: Matrix
+    y: Array  # (rows of X,) class numbers; a sweep reads those of `train` only
+    train: Rows
+    test: Rows
+
+    @cached_property
+    def classes(self) -> Array:
+        """The classes in the training rows. A record's class numbers are positions in this array."""
+        return np.unique(self.y[self.train])
+
+    @property
+    def y_train(self) -> Array:
+        return np.searchsorted(self.classes, self.y[self.train])
+
+    @property
+    def X_train(self) -> Matrix:
+        return self._take(self.train)
+
+    @property
+    def X_test(self) -> Matrix:
+        return self._take(self.test)
+
+    def _take(self, rows: Rows) -> Matrix:
+        return self.X[rows] if isinstance(self.X, np.ndarray) else _safe_indexing(self.X, rows)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What one call of a sweep is asked for."""
+
+    estimator: BaseEstimator  # unfitted; holds the parameters that the settings leave alone
+    splits: Sequence[EncodedSplit]
+    settings: Sequence[Setting]
+    scores: bool = False  # whether probabilities and decision values are wanted beside the labels
+    workers: Workers = field(default_factory=Workers)
+
+    @cached_property
+    def params(self) -> list[dict[str, Any]]:
+        """Every parameter of the estimator, for each setting."""
+        fixed = self.estimator.get_params(deep=False)
+        return [fixed | dict(setting) for setting in self.settings]
+
+    def paths(self, *along: str) -> list[list[int]]:
+        """The settings' positions, in groups that differ only in the parameters `along`."""
+        return group_settings(self.params, along)
+
+
+def group_settings(settings: Sequence[Setting], along: Sequence[str]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for position, setting in enumerate(settings):
+        rest = sorted((name, repr(value)) for name, value in setting.items() if name not in along)
+        groups[tuple(rest)].append(position)
+    return list(groups.values())
+
+
+@dataclass(frozen=True)
+class Record:
+    """One setting's predictions for one split's test rows, or the reason that there are none."""
+
+    split: int  # positions in the job
+    setting: int
+    prediction: Prediction | None = None
+    failure: str | None = None
+    note: str | None = None  # such as "hit the iteration cap"
+
+
+Sweep: TypeAlias = Callable[[Job], Iterator[Record]]
+
+
+class Model(Protocol):
+    """A fitted model. Those of the built-in families are `stored` dataclasses of plain arrays."""
+
+    def predict(self, X: Matrix, workers: Workers) -> Prediction: ...
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a family may know of a table when it draws up its grid."""
+
+    rows: int
+    columns: int  # before encoding, so a category counts once
+    classes: int
+    image: tuple[int, int] | None = None
+    rebalance: bool = False  # the metric counts small classes as much as large ones
+    non_negative: bool = False
+
+
+@dataclass(frozen=True)
+class Family:
+    """A kind of classifier: its settings, and how to try many of them at once."""
+
+    name: str
+    about: str
+    estimator: BaseEstimator  # the plain sweep over this estimator is what `sweep` must agree with
+    grid: Callable[[Shape], Grid]  # simplest setting first, since ties go to the earlier one
+    sweep: Sweep
+    fit: Callable[[BaseEstimator, Matrix, Array, Workers], Model]  # the one model that an estimator describes
+    shared: tuple[str, ...] = ()  # settings that differ only in these parameters gain from being in one task
+    batch: int = 1  # how many splits gain from being in one task, even when each has its own `X`
+    # "scaled" and "unscaled" are float32 matrices with no gaps; "raw" is the rows as the user gave them.
+    view: Literal["scaled", "unscaled", "raw"] = "scaled"
+    sparse: bool = False  # whether `sweep` and `fit` take a CSR matrix
+    max_rows: int | None = None  # for quadratic cost: a study tunes on no more training rows than this
+    cost: float = 1.0  # rough seconds for the default grid on one split of 1,000 rows by 50 columns
+    default: bool = True
+    unfit: Callable[[Shape], str | None] = lambda shape: None  # why the family cannot run here, if so

@@ -1,0 +1,1 @@
+"""One summary, rendered for the terminal, as a page and as tables."""

@@ -1,0 +1,1 @@
+"""The studies, each a short recipe over the engine."""
