@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from foldwise.arrays import Array, Matrix, Rows
 
 if TYPE_CHECKING:
@@ -53,3 +55,22 @@ class Dataset:
     image: tuple[int, int] | None = None  # height and width, when the columns are pixels
     left_out: dict[str, str] = field(default_factory=dict)  # column name -> reason
     findings: tuple[Finding, ...] = ()
+    reading: dict[str, str | int] = field(default_factory=dict)  # how the source was read, for people
+    groups_column: str | None = None  # where `groups` came from
+    time_column: str | None = None
+
+    def summary(self) -> dict[str, Any]:
+        counts = np.bincount(self.y, minlength=len(self.classes))
+        summary = {
+            "rows": len(self.y),
+            "target": self.target,
+            "classes": {str(label): int(count) for label, count in zip(self.classes, counts, strict=True)},
+            "features": self.schema.kinds,
+            "left_out": dict(self.left_out),
+            "reading": dict(self.reading),
+        }
+        if self.groups is not None:
+            summary["groups"] = {"column": self.groups_column, "count": len(np.unique(self.groups))}
+        if self.time is not None:
+            summary["time"] = {"column": self.time_column, "count": len(np.unique(self.time))}
+        return summary

@@ -1,0 +1,1 @@
+"""One module a format. Each turns what it is given into a `Table`."""

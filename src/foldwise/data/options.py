@@ -1,0 +1,49 @@
+"""How to read a file, and which of its rows and columns to use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Settles what a file leaves open. Whatever is not set is worked out from the file."""
+
+    sheet: str | None = None
+    """The workbook's sheet, by name or by position from 1."""
+    encoding: str | None = None
+    """The text encoding, such as utf-8, cp932 or cp1252."""
+    separator: str | None = None
+    """The character between cells, or "tab" or "space"."""
+    header: int | None = None
+    """The line that holds the column names, from 1; 0 if there is none."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, which settles whether 1,234 is above a thousand."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """The order of day, month and year, which settles 01/02/2024."""
+    gaps: Sequence[str] = ()
+    """More marks for a missing value, such as NA or -999."""
+    keep_case: bool = False
+    """Treat labels and categories that differ only in letter case as different."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The part that each column plays. A column is given by name, by position from 1, or as first or last."""
+
+    target: str | None = None
+    """The column to predict."""
+    features: Sequence[str] = ()
+    """Predict from these columns only."""
+    drop: Sequence[str] = ()
+    """Columns to leave out."""
+    keep: Sequence[str] = ()
+    """Columns to use although they look like identifiers, free text or copies of the target."""
+    groups: Any = None
+    """Rows that share a value of this column stay in one fold. "none" turns automatic grouping off."""
+    group_pattern: str | None = None
+    """A regular expression that extracts the group from an identifier: its first capture, or its match."""
+    time: Any = None
+    """The column that orders the rows, so that no model trains on the future."""
+    rows: int | None = None
+    """Use this many rows: a stratified sample, or the earliest ones with --time."""

@@ -1,0 +1,104 @@
+"""A table as it was read, before its columns have types or parts to play."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from foldwise.arrays import Array, Matrix, Rows, dense
+from foldwise.errors import InputError
+
+Cells: TypeAlias = Any  # one column: a NumPy array of numbers or datetimes, or an Arrow array of text
+
+
+@dataclass(frozen=True)
+class Table:
+    """Either `columns` of any sort, or one `matrix` of numbers."""
+
+    names: tuple[str, ...]
+    columns: Sequence[Cells] = ()
+    matrix: Matrix = None
+    named: bool = True  # False when the names were made up from positions
+    given: Any = None  # the caller's own container
+    target: str | None = None  # the target's name, where the format states it
+    labels: Array | None = None  # labels that came beside the columns
+    image: tuple[int, int] | None = None
+    categories: frozenset[str] = frozenset()  # columns that the source declares to be categories
+    reading: Mapping[str, str | int] = field(default_factory=dict)  # how it was read, for people
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.matrix is None else self.matrix.shape[0]
+
+    def __getitem__(self, name: str) -> Cells:
+        position = self.positions[name]
+        return self.columns[position] if self.matrix is None else dense(self.matrix[:, [position]]).ravel()
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {_loosely(name): name for name in reversed(self.names)}
+
+    def match(self, name: str) -> str | None:
+        """This table's spelling of `name`, whatever its spaces and letter case."""
+        return name if name in self.positions else self._spellings.get(_loosely(name))
+
+    def find(self, wanted: object, option: str) -> str:
+        """The column that the user gave to `option`."""
+        text = str(wanted).strip()
+        if name := self.match(text):
+            return name
+        position = {"first": 1, "last": len(self.names)}.get(text, int(text) if text.isdecimal() else 0)
+        if 1 <= position <= len(self.names):
+            return self.names[position - 1]
+        close = get_close_matches(text, self.names, 1)
+        hint = f'Did you mean "{close[0]}"?' if close else f"The columns are {listed(self.names, 20)}."
+        if not self.named and "header" in self.reading:
+            hint += " No line was taken for a header; if there is one, name it with --header LINE."
+        raise InputError(f'There is no column "{text}" for {option}. {hint}')
+
+    def take(self, rows: Rows) -> "Table":
+        if len(rows) == len(self):
+            return self
+        if self.matrix is not None:
+            return replace(self, matrix=self.matrix[rows])
+        return replace(self, columns=[cells.take(rows) for cells in self.columns])
+
+    def noting(self, reading: Mapping[str, str | int]) -> "Table":
+        return replace(self, reading={**reading, **self.reading})
+
+
+def positional_names(count: int) -> tuple[str, ...]:
+    return tuple(f"column_{position}" for position in range(1, count + 1))
+
+
+def distinct_names(header: Iterable[object]) -> tuple[str, ...]:
+    """Tidy names. A blank one is made from its position, and a repeated one gets a suffix: a, a_2."""
+    stems = [" ".join(str(cell).split()) or f"column_{at}" for at, cell in enumerate(header, 1)]
+    spelled, names = set(stems), dict[str, None]()
+    copies = dict.fromkeys(stems, 1)
+    for stem in stems:
+        name = stem
+        while name in names or (name != stem and name in spelled):
+            copies[stem] += 1
+            name = f"{stem}_{copies[stem]}"
+        names[name] = None
+    return tuple(names)
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    """The first few items, quoted, for a message."""
+    shown = ", ".join(f'"{str(item)[:60]}"' for item in items[:most])
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def _loosely(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
