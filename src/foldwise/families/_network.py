@@ -1,0 +1,180 @@
+"""What `MLPClassifier` and `CNNClassifier` have in common: all but their layers."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from foldwise.arrays import Array, Matrix, dense
+from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, class_weights
+from foldwise.solvers.networks.design import Block, Design, dense_blocks
+from foldwise.solvers.networks.member import Member, Outcome, Sample, Stream, Validation
+from foldwise.solvers.networks.network import Network, require_torch
+from foldwise.workers import Workers, open_workers
+
+if TYPE_CHECKING:
+    from torch import nn
+
+DIVERGED = (
+    "The network diverged: its weights are no longer finite. Scale the columns or lower learning_rate_init."
+)
+
+
+class NetworkClassifier(ProbabilityMixin, SolverClassifier):
+    model_: Network
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "hidden_layer_sizes": ["array-like", Interval(Integral, 1, None, closed="left")],
+        "batch_norm": ["boolean"],
+        "dropout": [Interval(Real, 0, 1, closed="left")],
+        "alpha": ["array-like", Interval(Real, 0, None, closed="left")],
+        "batch_size": [StrOptions({"auto", "full"}), Interval(Integral, 1, None, closed="left")],
+        "learning_rate_init": [Interval(Real, 0, None, closed="neither")],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "early_stopping": ["boolean"],
+        "validation_fraction": [Interval(Real, 0, 1, closed="neither")],
+        "n_iter_no_change": [Interval(Integral, 1, None, closed="left")],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+        "random_state": ["random_state"],
+        "device": [str],
+    }
+
+    def fit(self, X: Any, y: Any, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """Fit to `X` of shape (rows, columns) and labels `y` of shape (rows,).
+
+        `X_val` and `y_val` are scored after every epoch. They shape the model only with `early_stopping`,
+        where they take the place of `validation_fraction`.
+        """
+        self._validate_params()
+        X, y = validate_data(self, X, y, **self._input_rules())
+        check_classification_targets(y)
+        self.classes_, y = np.unique(y, return_inverse=True)
+        sample, held_out = self.samples(X, y, self.classes_, self._read_validation(X_val, y_val))
+        with open_workers(1) as workers:
+            self.model_, outcome = self._train(self.member(sample, held_out, keep_losses=True), workers)
+        self.n_iter_ = len(outcome.losses)
+        self.loss_curve_ = outcome.losses
+        self.validation_loss_curve_ = outcome.validation_losses or None
+        self.validation_scores_ = outcome.validation_scores or None
+        return self
+
+    def solve(self, X: Matrix, y: Array, workers: Workers) -> Network:
+        return self._train(self.member(*self.samples(X, y)), workers)[0]
+
+    def to_torch(self) -> "nn.Sequential":
+        """A copy of the fitted network as plain `torch.nn` layers, in evaluation mode.
+
+        It maps float32 rows of shape (rows, columns) to logits, in the order of `classes_`.
+        """
+        check_is_fitted(self)
+        require_torch()
+        from foldwise.solvers.networks.export import to_module
+
+        return to_module(self.model_)
+
+    def samples(
+        self, X: Matrix, y: Array, labels: Array | None = None, given: tuple[Array, Array] | None = None
+    ) -> tuple[Sample, Sample | None]:
+        """The rows to train on, and those to score after every epoch."""
+        if y.max() < 1:
+            raise ValueError("The training rows hold only one class; a classifier needs at least two.")
+        weights = class_weights(self.class_weight, y, labels)
+        sample = Sample(dense(X), y, weights[y])
+        if given:
+            return sample, Sample(*given, weights[given[1]])
+        if not self.early_stopping:
+            return sample, None
+        held = _stratified_share(y, self.validation_fraction, Stream.VALIDATION.of(self._seed()))
+        return sample[np.flatnonzero(~held)], sample[np.flatnonzero(held)]
+
+    def member(self, sample: Sample, held_out: Sample | None = None, *, keep_losses: bool = False) -> Member:
+        """The training that the parameters describe."""
+        classes = int(sample.y.max()) + 1
+        blocks = self._blocks(sample.X.shape[1], classes)
+        named = {"auto": 200, "full": len(sample)}
+        batch_size = min(named.get(self.batch_size) or int(self.batch_size), len(sample))
+        if self.batch_norm and batch_size < 2:
+            raise ValueError("Batch norm needs more than one row; raise batch_size or set batch_norm=False.")
+        patience = self.n_iter_no_change if self.early_stopping else None
+        return Member(
+            design=Design(blocks, classes),
+            sample=sample,
+            epochs=(int(self.max_iter),),
+            batch_size=batch_size,
+            learning_rate=float(self.learning_rate_init),
+            decays=tuple(alpha / batch_size for alpha in _alpha_by_layer(self.alpha, len(blocks))),
+            seed=self._seed(),
+            validation=None if held_out is None else Validation(held_out, patience, self.tol),
+            keep_losses=keep_losses,
+        )
+
+    def _blocks(self, columns: int, classes: int) -> tuple[Block, ...]:
+        hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
+        if not all(map(is_count, hidden)):
+            raise ValueError(
+                f"hidden_layer_sizes must hold positive integers, not {self.hidden_layer_sizes!r}."
+            )
+        return dense_blocks(columns, hidden, classes, norm=bool(self.batch_norm), dropout=float(self.dropout))
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _train(self, member: Member, workers: Workers) -> tuple[Network, Outcome]:
+        (outcome,) = train_members([member], workers, self.device)
+        if self.max_iter not in outcome.networks:
+            raise ValueError(DIVERGED)
+        return outcome.networks[self.max_iter], outcome
+
+    def _read_validation(self, X: Any, y: Any) -> tuple[Array, Array] | None:
+        if X is None and y is None:
+            return None
+        if X is None or y is None:
+            raise ValueError("Give both X_val and y_val, or neither.")
+        X, y = validate_data(self, X, reset=False, **self._input_rules()), column_or_1d(y)
+        check_consistent_length(X, y)
+        if unknown := set(y.tolist()) - set(self.classes_.tolist()):
+            raise ValueError(f"y_val holds labels that y lacks: {sorted(unknown, key=str)}.")
+        return X, np.searchsorted(self.classes_, y)
+
+
+def train_members(members: Sequence[Member], workers: Workers, device: str) -> list[Outcome]:
+    """`train`, with PyTorch imported only now."""
+    require_torch()
+    from foldwise.solvers.networks.train import train
+
+    return train(members, workers, device)
+
+
+def is_count(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and bool(value > 0)
+
+
+def _alpha_by_layer(alpha: Any, layers: int) -> list[float]:
+    if np.ndim(alpha) == 0:
+        return [float(alpha)] * layers
+    alphas = [float(each) for each in alpha]
+    if len(alphas) not in (layers - 1, layers) or not all(each >= 0 for each in alphas):
+        raise ValueError(
+            f"alpha must be one number, or one for each of the {layers - 1} hidden layers and optionally one "
+            f"for the output layer, none of them negative; got {alpha!r}."
+        )
+    return [*alphas, 0.0][:layers]
+
+
+def _stratified_share(y: Array, share: float, random: np.random.Generator) -> Array:
+    """A mask of about `share` of each class, which never takes a class's last row."""
+    held = np.zeros(len(y), bool)
+    for label in np.unique(y):
+        rows = random.permutation(np.flatnonzero(y == label))
+        held[rows[: min(max(1, round(share * len(rows))), len(rows) - 1)]] = True
+    if not held.any():
+        raise ValueError("No class has a row to spare for early stopping; set early_stopping=False.")
+    return held

@@ -1,0 +1,99 @@
+"""The networks' sweep: every split and setting in one call of the trainer, every epoch count from one run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
+
+from sklearn.base import clone
+
+from foldwise.engine.plain import describe
+from foldwise.engine.sweep import Family, Job, Record, Shape
+from foldwise.families._estimator import solve
+from foldwise.families._network import DIVERGED, NetworkClassifier, train_members
+from foldwise.solvers.networks.member import Member, Outcome, Sample
+from foldwise.solvers.networks.network import missing_torch
+
+_SAMPLE_PARAMETERS = ("class_weight", "early_stopping", "validation_fraction", "random_state")
+
+
+@dataclass(frozen=True)
+class _Training:
+    """One member, and the settings that are read from it."""
+
+    split: int
+    epochs: dict[int, int]  # setting -> its epoch count
+    member: Member
+    device: str
+
+
+def sweep(job: Job) -> Iterator[Record]:
+    by_device = defaultdict(list)
+    for planned in _plan(job):
+        if isinstance(planned, Record):
+            yield planned
+        else:
+            by_device[planned.device].append(planned)
+    for device, trainings in by_device.items():
+        outcomes = train_members([training.member for training in trainings], job.workers, device)
+        for records in job.workers.map(lambda pair: _read(job, *pair), zip(trainings, outcomes, strict=True)):
+            yield from records
+
+
+def _plan(job: Job) -> Iterator[_Training | Record]:
+    """A training for each split and path along `max_iter`, or else its settings' failures."""
+    estimators: dict[int, NetworkClassifier] = {}
+    for position, setting in enumerate(job.settings):
+        try:
+            estimator = clone(job.estimator).set_params(**setting)
+            estimator._validate_params()
+            estimators[position] = estimator
+        except ValueError as error:
+            yield from (Record(at, position, failure=describe(error)) for at in range(len(job.splits)))
+    paths = [valid for path in job.paths("max_iter") if (valid := [at for at in path if at in estimators])]
+    for at, split in enumerate(job.splits):
+        X, y = split.X_train, split.y_train
+        samples: dict[str, tuple[Sample, Sample | None]] = {}
+        for path in paths:
+            estimator = clone(estimators[path[0]])  # a RandomState must start afresh, as in a plain fit
+            key = repr([getattr(estimator, name) for name in _SAMPLE_PARAMETERS])
+            epochs = {position: int(estimators[position].max_iter) for position in path}
+            try:
+                if key not in samples or not isinstance(estimator.random_state, int):
+                    samples[key] = estimator.samples(X, y, split.classes)
+                member = replace(estimator.member(*samples[key]), epochs=tuple(epochs.values()))
+                yield _Training(at, epochs, member, estimator.device)
+            except ValueError as error:
+                yield from (Record(at, position, failure=describe(error)) for position in path)
+
+
+def _read(job: Job, training: _Training, outcome: Outcome) -> list[Record]:
+    X = job.splits[training.split].X_test
+    return [
+        Record(training.split, position, outcome.networks[epochs].predict(X, job.workers))
+        if epochs in outcome.networks
+        else Record(training.split, position, failure=DIVERGED)
+        for position, epochs in training.epochs.items()
+    ]
+
+
+network_family = partial(
+    Family,
+    sweep=sweep,
+    fit=solve,
+    shared=("max_iter", "learning_rate_init", "alpha"),
+    batch=15,
+    unfit=lambda shape: missing_torch(),
+)
+
+
+def batch_size_for(shape: Shape) -> int:
+    """Larger tables take larger batches, which cost less for each row."""
+    return 32 if shape.rows < 1_500 else 64 if shape.rows < 8_000 else 128
+
+
+def epochs_for(shape: Shape, *, visits: float, least: int, most: int) -> Sequence[int]:
+    """Four epoch counts, the last of which passes over about `visits` rows."""
+    last = min(max(round(visits / shape.rows), least), most)
+    return sorted({ceil(last * share) for share in (0.25, 0.5, 0.75, 1)})

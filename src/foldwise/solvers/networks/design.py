@@ -1,0 +1,133 @@
+"""The shape of a network: its blocks, and the head that turns the last block into a loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Literal, TypeAlias
+
+from foldwise.stored import stored
+
+Size: TypeAlias = tuple[int, int]  # height and width; a table's row is an image of height 1
+Activation: TypeAlias = Literal["none", "sigmoid", "softmax"]
+Loss: TypeAlias = Literal["cross-entropy", "binary-cross-entropy", "squared-error"]
+
+POOL = "pool"
+NORM_EPSILON = 1e-5  # these two are the defaults of `torch.nn.BatchNorm1d`
+NORM_MOMENTUM = 0.1
+
+
+@stored("network-window")
+@dataclass(frozen=True)
+class Window:
+    """A kernel that slides, without padding, over a grid."""
+
+    grid: Size
+    kernel: Size
+    stride: Size
+
+    @classmethod
+    def over(cls, grid: Size, kernel: int, stride: int) -> "Window":
+        """A square window, cut down where the grid is smaller."""
+        height, width = grid
+        return cls(grid, (min(kernel, height), min(kernel, width)), (min(stride, height), min(stride, width)))
+
+    @property
+    def positions(self) -> Size:
+        """The grid of places where the kernel fits."""
+        height, width = ((self.grid[axis] - self.kernel[axis]) // self.stride[axis] + 1 for axis in (0, 1))
+        return height, width
+
+
+@stored("network-block")
+@dataclass(frozen=True)
+class Block:
+    """A dense or convolutional layer, then batch norm, max pooling, ReLU and dropout, each if asked for."""
+
+    inputs: int  # units, or channels where there is a convolution
+    outputs: int
+    convolution: Window | None = None
+    norm: bool = False
+    pool: Window | None = None
+    relu: bool = True
+    dropout: float = 0.0
+
+    @property
+    def fan_in(self) -> int:
+        return self.inputs * (prod(self.convolution.kernel) if self.convolution else 1)
+
+    @property
+    def grid(self) -> Size:
+        """The positions at which the block has outputs."""
+        window = self.pool or self.convolution
+        return window.positions if window else (1, 1)
+
+    @property
+    def parameters(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each trained array. Batch norm cancels a bias before it, so `bias` comes after it."""
+        shapes = {"weight": (self.outputs, self.fan_in), "bias": (self.outputs,)}
+        return shapes | {"scale": (self.outputs,)} if self.norm else shapes
+
+
+@stored("network-head")
+@dataclass(frozen=True)
+class Head:
+    """What follows the last dense layer. The default is the right one for a classifier."""
+
+    activation: Activation = "none"
+    loss: Loss = "cross-entropy"
+
+
+@stored("network-design")
+@dataclass(frozen=True)
+class Design:
+    blocks: tuple[Block, ...]
+    classes: int  # the last block may have more outputs than this, or one output for two classes
+    head: Head = Head()
+
+    @property
+    def outputs(self) -> int:
+        return self.blocks[-1].outputs
+
+    @property
+    def weights(self) -> int:
+        return sum(block.outputs * block.fan_in for block in self.blocks)
+
+    @property
+    def values_per_row(self) -> int:
+        """How many numbers one row leaves in the layers on its way through."""
+        return sum(
+            (block.fan_in + block.outputs) * (prod(block.convolution.positions) if block.convolution else 1)
+            for block in self.blocks
+        )
+
+    def with_head(self, outputs: int, head: Head) -> "Design":
+        return Design((*self.blocks[:-1], replace(self.blocks[-1], outputs=outputs)), self.classes, head)
+
+
+def dense_blocks(
+    inputs: int, hidden: Sequence[int], classes: int, *, norm: bool = False, dropout: float = 0.0
+) -> tuple[Block, ...]:
+    """The hidden layers and the output layer."""
+    blocks = []
+    for units in hidden:
+        blocks.append(Block(inputs, units, norm=norm, dropout=dropout))
+        inputs = units
+    return (*blocks, Block(inputs, classes, relu=False))
+
+
+def convolution_blocks(
+    grid: Size, channels: Sequence[int | str], *, kernel: int, stride: int, norm: bool
+) -> tuple[Block, ...]:
+    """A block for each number in `channels`, pooled by two where "pool" follows it.
+
+    Windows shrink to the grid that is left, so any list suits any input. Only the first has a stride.
+    """
+    blocks: list[Block] = []
+    inputs = 1
+    for entry in channels:
+        if isinstance(entry, str):
+            blocks[-1] = replace(blocks[-1], pool=Window.over(grid, 2, 2))
+        else:
+            blocks.append(Block(inputs, entry, Window.over(grid, kernel, 1 if blocks else stride), norm))
+        inputs, grid = blocks[-1].outputs, blocks[-1].grid
+    return tuple(blocks)

@@ -1,0 +1,71 @@
+"""One network's weights, as plain arrays."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import numpy as np
+
+from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
+from foldwise.errors import InputError
+from foldwise.solvers.networks.design import Block, Design
+from foldwise.stored import stored
+from foldwise.workers import Workers
+
+_VALUES_PER_CHUNK = 2**19
+
+
+def missing_torch() -> str | None:
+    """How to add PyTorch, if it is absent."""
+    return (
+        None if find_spec("torch") else "needs PyTorch (the `neural` extra); add it with `pip install torch`"
+    )
+
+
+def require_torch() -> None:
+    if reason := missing_torch():
+        raise InputError(f"A neural network {reason}.")
+
+
+@stored("network")
+@dataclass(frozen=True)
+class Network:
+    design: Design
+    arrays: tuple[dict[str, Array], ...]  # each block's parameters, and its batch norm's mean and variance
+
+    @classmethod
+    def untrained(cls, design: Design, random: np.random.Generator) -> "Network":
+        return cls(design, tuple(_initial_arrays(block, random) for block in design.blocks))
+
+    @property
+    def finite(self) -> bool:
+        return all(np.isfinite(array).all() for block in self.arrays for array in block.values())
+
+    def logits(self, X: Matrix, workers: Workers) -> Array:
+        """The last dense layer's values, of shape (rows, outputs).
+
+        They are computed in float64, so that a row's answer does not depend on the rows beside it.
+        """
+        require_torch()
+        from foldwise.solvers.networks.stack import infer
+
+        size = _VALUES_PER_CHUNK // self.design.values_per_row
+        parts = workers.map(lambda rows: infer(self, dense(X[rows])), chunks(X.shape[0], size))
+        return np.concatenate(parts)
+
+    def predict(self, X: Matrix, workers: Workers) -> Prediction:
+        logits = self.logits(X, workers)
+        from foldwise.solvers.networks.loss import read_outputs
+
+        return read_outputs(self.design, logits)
+
+
+def _initial_arrays(block: Block, random: np.random.Generator) -> dict[str, Array]:
+    """Drawn from the distribution that `torch.nn.Linear` and `torch.nn.Conv1d` use."""
+    bound = block.fan_in**-0.5
+    arrays = {"weight": random.uniform(-bound, bound, block.parameters["weight"])}
+    if block.norm:
+        zeros, ones = np.zeros(block.outputs), np.ones(block.outputs)
+        arrays |= {"bias": zeros, "scale": ones, "mean": zeros, "variance": ones}
+    else:
+        arrays["bias"] = random.uniform(-bound, bound, block.outputs)
+    return {name: array.astype(np.float32) for name, array in arrays.items()}
