@@ -1,4 +1,6 @@
-"""What the text of a cell can mean: a gap, a number or a category. Each function takes a whole column."""
+"""Operations on a whole column of text cells, and the marks that mean a gap."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -8,29 +10,45 @@ from foldwise.arrays import Array
 from foldwise.data.table import Cells
 
 # Never a value.
-GAPS = ("", "?", "nan", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "<na>", "\\n")
+GAPS = ("", "?", "nan", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 # A gap among numbers or dates, but perhaps a real category among words.
 GAP_WORDS = (
+    *GAPS,
     *("na", "n/a", "n.a.", "n.a", "nd", "n.d.", "nat", "null", "nil", "none", "missing", "unknown"),
     *("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "...", "*", "??", "不明", "欠損", "なし"),
 )
-MARKS = {"point": ".", "comma": ","}
+_PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
 def is_text(cells: Cells) -> bool:
     return isinstance(cells, pa.Array)
 
 
+def strings(values: Iterable[str]) -> Cells:
+    return pa.array(values, pa.string())
+
+
 def as_strings(cells: Cells) -> Cells:
     return cells if is_text(cells) else pa.array(cells, from_pandas=True).cast(pa.string()).fill_null("")
 
 
+def trim(text: Cells) -> Cells:
+    return text if _is_bare(text) else pc.utf8_trim(text, _PADDING)
+
+
 def tidy(text: Cells) -> Cells:
-    """Without stray spaces, and with full-width letters and digits as ordinary ones."""
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = pc.utf8_normalize(text, "NFKC")
-        text = pc.replace_substring_regex(text, r"[\x{200b}\x{200e}\x{200f}\x{feff}]", "")
-    return pc.utf8_trim_whitespace(text)
+    """Without stray spaces or invisible marks, and with full-width letters and digits as ordinary ones."""
+    if _is_bare(text):
+        return text
+    if not flags(pc.string_is_ascii(text)).all():
+        text = substitute(pc.utf8_normalize(text, "NFKC"), r"[\x{200b}\x{200e}\x{200f}\x{feff}]", "")
+    return trim(substitute(text, r"\s{2,}|[\t\r\n]", " "))
+
+
+def _is_bare(text: Cells) -> bool:
+    """Whether all is visible ASCII. One look at the bytes is much quicker than one at each cell."""
+    content = np.frombuffer(text.buffers()[2] or b"", np.int8)  # signed, so other scripts are negative
+    return bool(content.min(initial=127) > ord(" "))
 
 
 def distinct(cells: Cells) -> tuple[Cells, Array]:
@@ -39,45 +57,38 @@ def distinct(cells: Cells) -> tuple[Cells, Array]:
     return encoded.dictionary, encoded.indices.to_numpy()
 
 
-def among(text: Cells, words: tuple[str, ...]) -> Array:
-    return flags(pc.is_in(pc.utf8_lower(text), pa.array([word.lower() for word in words], pa.string())))
+def filled(text: Cells) -> Array:
+    return pc.binary_length(text).to_numpy() > 0
+
+
+def among(text: Cells, words: Iterable[str]) -> Array:
+    return flags(pc.is_in(pc.ascii_lower(text), pc.ascii_lower(strings(words))))
 
 
 def matches(text: Cells, pattern: str) -> Array:
     return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
+def substitute(text: Cells, pattern: str, replacement: str) -> Cells:
+    return pc.replace_substring_regex(text, pattern, replacement)
+
+
+def extract(text: Cells, pattern: str) -> dict[str, Cells]:
+    """Each named group of `pattern`, blank where a cell does not match."""
+    found = pc.extract_regex(text, f"^(?:{pattern})$")
+    return {field.name: part.fill_null("") for field, part in zip(found.type, found.flatten(), strict=True)}
+
+
 def flags(booleans: Cells) -> Array:
     return booleans.to_numpy(zero_copy_only=False)
 
 
-def plain_numbers(text: Cells) -> Array | None:
-    """The quick way, for a column that holds only blanks and numbers as programs write them."""
+def cast(text: Cells, to: pa.DataType) -> Array | None:
+    """The quick way to read a column that a program wrote; None unless every cell is valid or blank."""
     try:
         for part in (text[:64], text):  # a cast that fails is slow, so words are turned away early
-            blank = pc.equal(pc.binary_length(part), 0)
-            numbers = (pc.if_else(blank, None, part) if blank.true_count else part).cast(pa.float64())
+            present = filled(part)
+            values = (part if present.all() else pc.if_else(present, part, None)).cast(to)
     except pa.ArrowInvalid:
         return None
-    return numbers.to_numpy(zero_copy_only=False)
-
-
-def parse_numbers(text: Cells, decimal: str) -> Array:
-    """Tidy text as numbers, NaN where it is none. Reads 1,234.5, $5, 12%, (3), 3- and 1e-3."""
-    mark, other = (",", ".") if decimal == "comma" else (".", ",")
-    text = pc.replace_substring_regex(text, "[\N{MINUS SIGN}\N{EN DASH}▲△]", "-")
-    text = pc.replace_substring_regex(
-        text, r"^'|^=?\x22|\x22$| ?(?:\p{Sc}|円|\b(?:USD|EUR|GBP|JPY|CHF)\b) ?", ""
-    )
-    text = pc.replace_substring_regex(text, r"^\((.+)\)$|^([^-]+)-$", r"-\1\2")
-    grouping = f"[{other} '\N{RIGHT SINGLE QUOTATION MARK}]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{grouping}\d{{2,3}})*{grouping}\d{{3}})"
-    valid = matches(
-        text, rf"(?i)[-+]?(?:(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?(?: ?%)?|inf|infinity)"
-    )
-    digits = pc.replace_substring(
-        pc.replace_substring_regex(text.filter(valid), f"{grouping}|%", ""), mark, "."
-    )
-    numbers = np.full(len(text), np.nan)
-    numbers[valid] = digits.cast(pa.float64()).to_numpy()
-    return numbers
+    return values.to_numpy(zero_copy_only=False)

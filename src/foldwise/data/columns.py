@@ -1,43 +1,93 @@
-"""Decide what a column holds, and code its cells by that rule ever after."""
+"""The rule that codes a column's cells. It is fixed at training, and reads each cell on its own."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Array
-from foldwise.data.cells import GAP_WORDS, GAPS, among, distinct, is_text, parse_numbers, plain_numbers, tidy
-from foldwise.data.dataset import GAP, UNSEEN
-from foldwise.data.table import Cells
+from foldwise.data.cells import GAP_WORDS, GAPS, among, as_strings, cast, distinct, is_text, strings, tidy
+from foldwise.data.dataset import GAP, UNSEEN, Finding
+from foldwise.data.dates import as_days, as_moments, iso_dates, parse_dates
+from foldwise.data.numbers import parse_numbers
+from foldwise.data.table import Cells, counted, listed
 from foldwise.stored import stored
 
 
 @stored("column-rule")
 @dataclass(frozen=True)
 class Rule:
-    kind: str = "number"
+    kind: str = "number"  # or "date" or "category"
     decimal: str = "point"
-    levels: tuple[str, ...] = ()
+    unit: str = ""
+    date_order: str = "dmy"
+    levels: tuple[str, ...] = ()  # each category in its commonest spelling, sorted
+    keep_case: bool = False
 
     def code(self, cells: Cells) -> Array:
-        if self.kind != "category" and not is_text(cells):
-            return cells.astype(float)
+        """Numbers and days as float64, categories as int32."""
+        if (values := self.code_plain(cells)) is not None:
+            return values
         text, index = distinct(cells)
-        text = tidy(text)
+        return self.parse(tidy(text))[index]
+
+    def code_plain(self, cells: Cells) -> Array | None:
+        """The quick way, for cells that need no interpreting."""
+        if self.kind == "number" and not is_text(cells):
+            return cells.astype(np.float64, copy=False) if cells.dtype.kind != "M" else None
+        if self.kind == "number" and self.decimal == "point":
+            return cast(cells, pa.float64())
+        if self.kind == "date" and is_text(cells):
+            return iso_dates(cells)
+        return as_days(cells) if self.kind == "date" and cells.dtype.kind == "M" else None
+
+    def parse(self, text: Cells) -> Array:
+        if self.kind == "number":
+            return parse_numbers(text, self.decimal, self.unit)
+        if self.kind == "date":
+            return parse_dates(text, self.date_order)
+        known = category_keys(strings(self.levels), self.keep_case)
+        codes = pc.index_in(category_keys(text, self.keep_case), known).fill_null(UNSEEN).to_numpy()
+        return np.where(among(text, GAPS), GAP, codes).astype(np.int32)
+
+    def typed(self, cells: Cells, values: Array) -> Any:
+        """Coded `values` as a pandas column."""
         if self.kind != "category":
-            return parse_numbers(text, self.decimal)[index]
-        codes = pc.index_in(text, pa.array(self.levels, pa.string())).fill_null(UNSEEN).to_numpy()
-        return np.where(among(text, GAPS), GAP, codes).astype(np.int32)[index]
+            return as_moments(values) if self.kind == "date" else values
+        text = strings(self.levels).take(pa.array(values, mask=values < 0))
+        if (unseen := values == UNSEEN).any():
+            text = pc.if_else(unseen, tidy(as_strings(cells)), text)
+        return pd.array(text, dtype="str")
 
 
-def infer(cells: Cells) -> tuple[Rule, Array]:
-    numbers = plain_numbers(cells) if is_text(cells) else cells.astype(float)
-    if numbers is not None:
-        return Rule(), numbers
-    text = tidy(distinct(cells)[0])
-    for rule in (Rule(), Rule(decimal="comma")):
-        if (among(text, GAPS + GAP_WORDS) | ~np.isnan(rule.code(text))).all():
-            return rule, rule.code(cells)
-    rule = Rule("category", levels=tuple(sorted(set(text.filter(~among(text, GAPS)).to_pylist()))))
-    return rule, rule.code(cells)
+NUMBER = Rule()
+
+
+def category_keys(text: Cells, keep_case: bool) -> Cells:
+    """Tidy text in the form in which two spellings of one category are equal."""
+    return text if keep_case else pc.utf8_lower(text)
+
+
+def case_matters(text: Cells) -> bool:
+    """Whether different spellings are codes in which case is the point: an alphabet, or AA, Aa and aa."""
+    if not len(text) or pc.max(pc.utf8_length(text)).as_py() > 2:
+        return False
+    spellings, folded = (len(pc.unique(each)) for each in (text, pc.utf8_lower(text)))
+    return spellings - folded >= 5 or folded == 1 < spellings
+
+
+def stray_cells(name: str, rule: Rule, cells: Cells, values: Array) -> Finding | None:
+    """Name the cells of a number or date column that could not be read and are no mark for a gap."""
+    if rule.kind == "category" or not (gaps := np.isnan(values)).any():
+        return None
+    text = tidy(as_strings(cells.take(np.flatnonzero(gaps))))
+    if not len(strays := text.filter(~among(text, GAP_WORDS))):
+        return None
+    message = (
+        f'Column "{name}" holds {rule.kind}s, except for {counted(len(strays), "cell")} read as missing: '
+        f"{listed(pc.unique(strays)[:3].to_pylist())}."
+    )
+    return Finding("stray-cells", (name,), message, "Correct the cells, or name such marks with --gaps.")

@@ -9,13 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import scipy.sparse as sp
 
-from foldwise.arrays import Array, Rows
+from foldwise.arrays import Array, Rows, dense
+from foldwise.data import limits
 from foldwise.data.table import Cells, Table, distinct_names, positional_names
 from foldwise.errors import InputError
 
 
 def from_python(X: Any) -> Table:
     if sp.issparse(X):
+        limits.check_shape(*X.shape, sparse=True)
         given = X.tocsr()
         return replace(from_matrix(sp.csr_array(given)), given=given)
     if isinstance(X, pd.DataFrame):
@@ -29,6 +31,8 @@ def from_python(X: Any) -> Table:
 
 def from_array(array: Array) -> Table:
     """A table of rows, or a stack of images, which become one row each."""
+    if array.ndim == 4 and 1 in (array.shape[1], array.shape[3]):  # images with one channel
+        array = array.squeeze(3 if array.shape[3] == 1 else 1)
     if array.ndim not in (2, 3) or (array.ndim == 3 and array.dtype.kind not in "biuf"):
         raise InputError(
             f"The data has shape {array.shape}. Give (rows, columns) with rows of equal length, "
@@ -41,10 +45,12 @@ def from_array(array: Array) -> Table:
 
 
 def from_matrix(matrix: Any) -> Table:
+    limits.check_shape(*matrix.shape, sparse=sp.issparse(matrix))
     return Table(positional_names(matrix.shape[1]), matrix=matrix, named=False)
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
+    limits.check_shape(*frame.shape)
     names = distinct_names(frame.columns)
     columns = [column for _, column in frame.items()]
     categories = frozenset(
@@ -67,6 +73,8 @@ def as_cells(values: Any) -> Cells:
             return column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
         case "c":
             raise InputError("Complex numbers cannot be used; split them into two real columns.")
+        case "b" if isinstance(column.dtype, np.dtype):
+            column = column.astype("category")  # so that only two values are spelled out
     if not isinstance(column.dtype, pd.StringDtype):
         column = column.map(as_text, na_action="ignore").astype("str")
     return pa.chunked_array(pa.array(column)).combine_chunks().cast(pa.string()).fill_null("")
@@ -76,13 +84,18 @@ def as_text(value: object) -> str:
     """A cell as a file would spell it. Gaps turn a frame's 1 into 1.0, which must not change its category."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return str(value)
+    text = str(value).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." else text  # beside decimal commas, 1.234 would be thousands
 
 
 def as_array(values: Any) -> Array:
     """An array that holds the values as they are, where NumPy would turn [1, "a"] into text."""
     if np.ma.isMaskedArray(values):
         return np.where(values.mask, np.nan, values.data)
+    if isinstance(values, pd.Series) and not isinstance(values.dtype, np.dtype) and values.hasnans:
+        return values.astype(object).to_numpy()  # or else gaps would turn whole numbers into floats
     if hasattr(values, "__array__"):
         return np.asarray(values)
     objects = np.array(values, dtype=object)
@@ -110,3 +123,15 @@ def cut(given: Any, rows: Rows | None = None, columns: Sequence[int] | None = No
 
 def _is_polars(X: object) -> bool:
     return type(X).__module__.startswith("polars.dataframe")
+
+
+def given_column(given: Any, position: int) -> Array:
+    """One column of a caller's container, with its values as they are."""
+    if _is_polars(given):
+        column = given.to_series(position)
+        return np.array(column.to_list(), object) if column.null_count() else column.to_numpy()
+    return (
+        as_array(given.iloc[:, position])
+        if isinstance(given, pd.DataFrame)
+        else dense(given[:, [position]]).ravel()
+    )

@@ -57,6 +57,7 @@ class Dataset:
     findings: tuple[Finding, ...] = ()
     reading: dict[str, str | int] = field(default_factory=dict)  # how the source was read, for people
     groups_column: str | None = None  # where `groups` came from
+    group_pattern: str | None = None  # what extracts a group from that column's cells
     time_column: str | None = None
 
     def summary(self) -> dict[str, Any]:

@@ -1,28 +1,39 @@
-"""From a file or a Python object to a `Dataset`."""
+"""From a file or a Python object to a `Dataset`, and from new rows to what a trained model takes."""
 
-import gzip
-import io
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
-from foldwise.data.columns import infer
-from foldwise.data.containers import as_column, cut, from_array, from_frame, from_python
-from foldwise.data.dataset import Dataset, Features
+from foldwise.arrays import Array, Rows, dense
+from foldwise.data import screen
+from foldwise.data.cells import as_strings, is_text
+from foldwise.data.coded import Coded, find_image
+from foldwise.data.columns import NUMBER, stray_cells
+from foldwise.data.containers import cut
+from foldwise.data.dataset import GAP, Dataset, Features, Finding
+from foldwise.data.groups import Grouping, group_by
+from foldwise.data.infer import adapt
+from foldwise.data.labels import Labels, align, blank_labels, check_classes, small_classes
 from foldwise.data.options import Reading, Selection
-from foldwise.data.schema import Schema
-from foldwise.data.table import Table
+from foldwise.data.roles import Roles, assign, beside, labels_of, read_time
+from foldwise.data.sample import sample_rows
+from foldwise.data.schema import Schema, blank_out
+from foldwise.data.source import read
+from foldwise.data.table import Cells, Table, listed
 from foldwise.errors import InputError
 
 
 @dataclass(frozen=True)
 class NewRows:
+    """Rows to predict: one for each row of the table, in order."""
+
     features: Features
     raw: Any
     identifiers: pd.DataFrame
+    findings: tuple[Finding, ...] = ()
 
 
 def load(
@@ -32,59 +43,187 @@ def load(
     reading: Reading = Reading(),
     seed: int = 0,
 ) -> Dataset:
-    table = _read(source)
-    target = table.find(selection.target, "--target") if selection.target else None
-    y = table.labels if y is None else y
-    if target:
-        rule, values = infer(table[target])
-        y = np.array(rule.levels, object)[values] if rule.levels else values.astype(int)
-    if y is None:
-        raise InputError("Name the column to predict with --target.")
-    classes, y = np.unique(as_column(y, len(table), "y"), return_inverse=True)
-    names = tuple(n for n in selection.features or table.names if n != target and n not in selection.drop)
-    schema = Schema(names, {n: infer(table[n])[0] for n in names} if table.matrix is None else {})
-    rows = np.sort(np.random.default_rng(seed).permutation(len(y))[: selection.rows])
-    features = schema.code_table(table.take(rows))
-    raw = cut(schema.select(table.given), rows)
-    return Dataset(features, schema, raw, y[rows], classes, target or "target", rows, image=table.image)
+    """Read a labelled table, type its columns, and deal with whatever would make a score dishonest.
+
+    `source` is a path, a bundled name, `openml:NAME`, an array, a frame or a sparse matrix. The labels are
+    `y`, the column `selection.target`, or those that the format holds. `seed` draws `selection.rows`.
+    """
+    whole = _with_rows(read(source, reading, [] if selection.target is None else [str(selection.target)]))
+    roles = assign(whole, selection, has_labels=y is not None)
+    table, labels, rows = _labelled(whole, y, roles.target, reading)
+    check_classes(labels, insisted=bool({labels.name, "target"} & roles.keep))
+    table = blank_out(table, gaps := tuple(map(str, reading.gaps)))
+
+    coded = Coded.of(
+        table, [name for name in table.names if name != roles.target], set(roles.wanted), reading
+    )
+    image = _image(table, coded, roles)
+    screening = screen.Screening() if image else screen.screen_columns(table, coded, roles, labels.y)
+    left_out = roles.set_aside | screening.left_out
+    names = _feature_names(roles, left_out)
+    features, special = coded.features(names)
+    findings = [*table.findings, *labels.findings, *screening.findings]
+    findings += [coded.strays[name] for name in coded.strays if name in names]
+
+    groups = beside(selection.groups, len(whole), rows, "groups")
+    grouping, found = _grouping(table, coded, screening, roles, groups, selection.group_pattern, labels.y)
+    findings += found
+    if roles.group_copies:
+        grouping, found = screen.group_copies(features, labels.y, grouping)
+        findings += found
+    column = grouping.column if grouping else None
+    identifiers = {found.name for found in screening.identifiers if found.reason != "free text"} | {column}
+    schema = Schema(
+        names,
+        rules={name: column.rule for name, column in special.items()},
+        layout=table.names,
+        target=roles.target or "",
+        named=table.named,
+        identifiers=tuple(name for name in table.names if name in identifiers),
+        gaps=gaps,
+        sparse=sp.issparse(features.numbers),
+        single=features.numbers.dtype == np.float32,
+        raw="given" if table.given is not None else "frame" if table.matrix is None else "matrix",
+    )
+    time = _time(table, roles.time, beside(selection.time, len(whole), rows, "time"), reading)
+    dataset = replace(
+        _dataset(table, schema, features, labels, rows, grouping),
+        time=time,
+        time_column=roles.time,
+        image=image,
+        left_out=left_out,
+    )
+    dataset = sample_rows(dataset, selection.rows, seed)
+    findings += small_classes(Labels(labels.name, dataset.y, dataset.classes))
+    return replace(dataset, findings=tuple(findings))
 
 
 def load_rows(source: Any, schema: Schema, reading: Reading = Reading()) -> NewRows:
-    table = _read(source)
-    return NewRows(
-        schema.code_table(table), schema.select(table.given), pd.DataFrame(index=range(len(table)))
-    )
+    """Read rows to predict. The target may be absent."""
+    table, schema = _read_like(source, schema, reading)
+    features = schema.code_table(table)
+    identifiers = {name: _as_typed(table[name]) for name in schema.identifiers if name in table.positions}
+    frame = pd.DataFrame(identifiers, index=pd.RangeIndex(len(table)))
+    findings = (*table.findings, *_strays(table, schema, features))
+    return NewRows(features, schema.select_table(table, features), frame, findings)
 
 
 def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading()) -> Dataset:
-    test = load(source, y, Selection(target=train.target if y is None and train.target != "target" else None))
-    y = np.searchsorted(train.classes, test.classes)[test.y]
-    features = load_rows(source, train.schema).features
-    return replace(test, features=features, schema=train.schema, y=y, classes=train.classes)
+    """Read labelled rows and code them as `train` was coded. Nothing is learned from them."""
+    whole, schema = _read_like(source, train.schema, reading)
+    target = whole.match(train.target) if y is None and whole.labels is None else None
+    if y is None and whole.labels is None and target is None:
+        raise InputError(f'The test rows lack the target "{train.target}". Give --test a table with labels.')
+    table, labels, rows = _labelled(whole, y, target, replace(reading, gaps=schema.gaps))
+    if not len(rows):
+        raise InputError(f'No test row has a value for "{train.target}". Give --test a table with labels.')
+    labels = align(replace(labels, name=train.target), train.classes)
+    features = schema.code_table(table)
+    column = train.groups_column
+    grouping = (
+        group_by(table[column], column, train.group_pattern) if column and column in table.positions else None
+    )
+    return replace(
+        _dataset(table, schema, features, labels, rows, grouping),
+        schema=train.schema,
+        image=train.image,
+        left_out=train.left_out,
+        findings=(*table.findings, *labels.findings, *_strays(table, schema, features)),
+    )
 
 
-def _read(source: Any) -> Table:
-    if not isinstance(source, str | Path):
-        return from_python(source)
-    if source in ("iris", "wine", "breast-cancer", "digits"):
-        from sklearn import datasets
-
-        bunch = getattr(datasets, "load_" + str(source).replace("-", "_"))(as_frame=True)
-        image = (8, 8) if source == "digits" else None
-        return replace(from_python(bunch.data), labels=bunch.target_names[bunch.target], image=image)
-    content = _bytes(Path(source))
-    if content[:4] == b"\0\0\x08\x03":
-        images = np.frombuffer(content, np.uint8, offset=16).reshape(np.frombuffer(content, ">i4", 3, 4))
-        labels = np.frombuffer(
-            _bytes(Path(str(source).replace("images-idx3", "labels-idx1"))), np.uint8, offset=8
+def _with_rows(table: Table) -> Table:
+    if not len(table.names) or not len(table):
+        raise InputError(
+            "The table has no rows of data. Check that the file or array is the right one, and whole."
         )
-        table = from_array(images)
-        return replace(table, labels=labels, given=table.matrix)
-    frame = pd.read_csv(io.BytesIO(content), sep=";" if b";" in content[:100] else ",")
-    return replace(from_frame(frame), given=frame)
+    return table
 
 
-def _bytes(path: Path) -> bytes:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+def _labelled(table: Table, y: Any, target: str | None, reading: Reading) -> tuple[Table, Labels, Rows]:
+    """The rows that have a label, their labels, and their positions in `table`."""
+    labels = labels_of(table, y, target, reading)
+    rows = np.flatnonzero(labels.y != GAP)
+    empty = int((labels.y[table.empty_rows] == GAP).sum())
+    blank = len(table) - len(rows) - empty
+    findings = (*labels.findings, *blank_labels(labels.name, blank))
+    table = table.take(rows).counting({"empty rows": empty, "rows without a label": blank})
+    given = None if table.given is None else cut(table.given, rows)
+    return replace(table, given=given), replace(labels, y=labels.y[rows], findings=findings), rows
+
+
+def _image(table: Table, coded: Coded, roles: Roles) -> tuple[int, int] | None:
+    if coded.special or len(roles.wanted) != len(coded.positions):
+        return None
+    return table.image or find_image(coded.numbers)
+
+
+def _feature_names(roles: Roles, left_out: dict[str, str]) -> tuple[str, ...]:
+    if names := tuple(name for name in roles.wanted if name not in left_out):
+        return names
+    if not left_out:
+        raise InputError("The table has no column besides the target. If it should, set --separator.")
+    reasons = listed([f"{name} ({reason})" for name, reason in left_out.items()])
+    raise InputError(f"No column is left to predict from. Left out: {reasons}. Use --keep to keep one.")
+
+
+def _grouping(
+    table: Table,
+    coded: Coded,
+    screening: screen.Screening,
+    roles: Roles,
+    given: Cells | None,
+    pattern: str | None,
+    y: Array,
+) -> tuple[Grouping | None, list[Finding]]:
+    if roles.groups or given is not None:
+        return group_by(table[roles.groups] if roles.groups else given, roles.groups, pattern), []
+    if pattern is not None:
+        return screen.pattern_column(table, screening.identifiers, pattern), []
+    return (
+        screen.group_by_identifier(table, coded, screening.identifiers, y)
+        if roles.automatic_groups
+        else (None, [])
+    )
+
+
+def _time(table: Table, name: str | None, given: Cells | None, reading: Reading) -> Array | None:
+    if given is not None:
+        return read_time(Table(("time",), [given]), "time", reading)
+    return None if name is None else read_time(table, name, reading)
+
+
+def _dataset(
+    table: Table, schema: Schema, features: Features, labels: Labels, rows: Rows, grouping: Grouping | None
+) -> Dataset:
+    raw = schema.select_table(table, features)
+    dataset = Dataset(
+        features, schema, raw, labels.y, labels.classes, labels.name, rows, reading=dict(table.reading)
+    )
+    if grouping is None:
+        return dataset
+    return replace(
+        dataset, groups=grouping.groups, groups_column=grouping.column, group_pattern=grouping.pattern
+    )
+
+
+def _read_like(source: Any, schema: Schema, reading: Reading) -> tuple[Table, Schema]:
+    """New rows under training's column names, and the schema as `reading` amends it for them."""
+    schema = replace(schema, gaps=(*schema.gaps, *map(str, reading.gaps)))
+    table = schema.conform(_with_rows(read(source, reading, schema.names if schema.named else ())))
+    if table.matrix is not None:
+        return table, schema
+    rules = {name: adapt(name, schema.rule(name), table[name], reading) for name in schema.names}
+    return table, replace(schema, rules={name: rule for name, rule in rules.items() if rule != NUMBER})
+
+
+def _strays(table: Table, schema: Schema, features: Features) -> list[Finding]:
+    if table.matrix is not None:
+        return []
+    columns = zip(schema.measured, dense(features.numbers).T, strict=True)
+    found = (stray_cells(name, schema.rule(name), table[name], values) for name, values in columns)
+    return [finding for finding in found if finding]
+
+
+def _as_typed(cells: Cells) -> Any:
+    return pd.array(as_strings(cells), dtype="str") if is_text(cells) else cells

@@ -7,7 +7,10 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from foldwise.arrays import Array, Matrix, Rows, dense
+from foldwise.data.dataset import Finding
 from foldwise.errors import InputError
 
 Cells: TypeAlias = Any  # one column: a NumPy array of numbers or datetimes, or an Arrow array of text
@@ -26,6 +29,9 @@ class Table:
     labels: Array | None = None  # labels that came beside the columns
     image: tuple[int, int] | None = None
     categories: frozenset[str] = frozenset()  # columns that the source declares to be categories
+    omits_zeros: bool = False  # a column that is absent holds zeros
+    empty_rows: Rows = field(default_factory=lambda: np.empty(0, np.intp))
+    findings: tuple[Finding, ...] = ()
     reading: Mapping[str, str | int] = field(default_factory=dict)  # how it was read, for people
 
     def __len__(self) -> int:
@@ -41,16 +47,16 @@ class Table:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        return {_loosely(name): name for name in reversed(self.names)}
+        return {loosely(name): name for name in reversed(self.names)}
 
     def match(self, name: str) -> str | None:
         """This table's spelling of `name`, whatever its spaces and letter case."""
-        return name if name in self.positions else self._spellings.get(_loosely(name))
+        return name if name in self.positions else self._spellings.get(loosely(name))
 
     def find(self, wanted: object, option: str) -> str:
         """The column that the user gave to `option`."""
         text = str(wanted).strip()
-        if name := self.match(text):
+        if text and (name := self.match(text)):
             return name
         position = {"first": 1, "last": len(self.names)}.get(text, int(text) if text.isdecimal() else 0)
         if 1 <= position <= len(self.names):
@@ -58,7 +64,7 @@ class Table:
         close = get_close_matches(text, self.names, 1)
         hint = f'Did you mean "{close[0]}"?' if close else f"The columns are {listed(self.names, 20)}."
         if not self.named and "header" in self.reading:
-            hint += " No line was taken for a header; if there is one, name it with --header LINE."
+            hint += " No line was taken for a header; if that is wrong, set --header or --separator."
         raise InputError(f'There is no column "{text}" for {option}. {hint}')
 
     def take(self, rows: Rows) -> "Table":
@@ -70,6 +76,11 @@ class Table:
 
     def noting(self, reading: Mapping[str, str | int]) -> "Table":
         return replace(self, reading={**reading, **self.reading})
+
+    def counting(self, skipped: Mapping[str, int]) -> "Table":
+        """Add to the counts of what was passed over."""
+        totals = {what: int(self.reading.get(what, 0)) + count for what, count in skipped.items() if count}
+        return replace(self, reading={**self.reading, **totals})
 
 
 def positional_names(count: int) -> tuple[str, ...]:
@@ -97,8 +108,9 @@ def listed(items: Sequence[object], most: int = 5) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
+    """The form in which two spellings of one name are equal."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

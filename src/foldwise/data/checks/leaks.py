@@ -1,0 +1,88 @@
+"""Find the columns that give the target away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from foldwise.arrays import Array, Rows, chunks, dense
+from foldwise.data.coded import Coded
+from foldwise.data.dataset import GAP
+
+_SAMPLE_CELLS = 2_000_000
+_STRONG = 0.2  # of the mixing that chance would give; a copy with one cell in 20 changed is about here
+_WORTH_A_LOOK = 0.7  # a copy with half of its cells blank is under this
+_EVIDENCE = np.log(200)  # so that chance alone names a column in about one table of 200
+
+
+def find_leaks(coded: Coded, names: Sequence[str], y: Array) -> tuple[list[str], list[str]]:
+    """The columns that restate the target, and those that nearly predict it alone."""
+    rows = _balanced_sample(y, int(np.clip(_SAMPLE_CELLS // max(1, len(names)), 200, 1000)))
+    needed = _EVIDENCE + np.log(max(1, len(names)))
+    mixing = _mixing_by_column(coded, rows, y[rows])
+    suspects = [name for name in names if mixing.get(name, 1) <= _WORTH_A_LOOK]
+    leaks = [name for name in suspects if _restates(_with_gaps(coded, name), y, rows, needed)]
+    enough_rows = _information(y[rows]) / 2 > needed
+    return leaks, [name for name in suspects if enough_rows and mixing[name] <= _STRONG and name not in leaks]
+
+
+def _balanced_sample(y: Array, size: int) -> Rows:
+    """Shuffled, so that a file sorted by class does not make equal cells look sorted by class too."""
+    generator = np.random.default_rng(0)
+    sizes = np.bincount(y)
+    chance = np.minimum(1, max(10, size / len(sizes)) / sizes)
+    return generator.permutation(np.flatnonzero(generator.random(len(y)) < chance[y]))
+
+
+def _mixing_by_column(coded: Coded, rows: Rows, y: Array) -> dict[str, float]:
+    names, sample = list(coded.positions), coded.numbers[rows]
+    if sp.issparse(sample):  # a column must be filled in many rows to tell the classes apart
+        busy = np.flatnonzero(np.bincount(sample.indices, minlength=len(names)) >= len(rows) / 5)
+        names, sample = [names[at] for at in busy], sample[:, busy]
+    blocks = [dense(sample[:, part]).T for part in chunks(len(names), 1000)]
+    for name, column in coded.special.items():
+        if column.rule.kind == "category":
+            names.append(name)
+            blocks.append(column.values[None, rows])
+    return dict(zip(names, (share for block in blocks for share in _mixing(block, y).tolist()), strict=True))
+
+
+def _mixing(columns: Array, y: Array) -> Array:
+    """How often the class changes along each sorted column: 0 is as seldom as can be, 1 is as by chance."""
+    sizes = np.bincount(y)
+    labels = y[np.argsort(columns, axis=1)]
+    changes = np.count_nonzero(labels[:, 1:] != labels[:, :-1], axis=1)
+    fewest, by_chance = np.count_nonzero(sizes) - 1, len(y) - (sizes**2).sum() / len(y)
+    return (changes - fewest) / max(by_chance - fewest, 1e-9)
+
+
+def _with_gaps(coded: Coded, name: str) -> Array:
+    column = coded[name]
+    return (
+        np.where(column.values == GAP, np.nan, column.values) if column.levels is not None else column.values
+    )
+
+
+def _restates(values: Array, y: Array, sample: Rows, needed: float) -> bool:
+    """Whether values and classes pair off one to one, or the column is filled for just one class of two."""
+    known = ~np.isnan(values)
+    if y.max() == 1 and ((known == y).all() or (known != y).all()):
+        return _information(y) > needed
+    if known.mean() < 0.5:
+        return False
+    paired = all(_pair_off(values[rows], y[rows]) for rows in (sample[known[sample]], known))
+    return paired and _information(y[known]) > needed
+
+
+def _pair_off(values: Array, y: Array) -> bool:
+    value_of = np.full(y.max(initial=0) + 1, np.nan)
+    value_of[y] = values
+    used = value_of[~np.isnan(value_of)]
+    return bool((value_of[y] == values).all()) and len(np.unique(used)) == len(used)
+
+
+def _information(y: Array) -> float:
+    """Minus the log of the chance that an unrelated column matches these labels."""
+    sizes = np.bincount(y)
+    sizes = sizes[sizes > 0]
+    return float(-(sizes * np.log(sizes / len(y))).sum() - np.log(np.arange(1, len(sizes) + 1)).sum())

@@ -1,0 +1,163 @@
+"""Cut the table out of a grid of text cells, from a delimited file or a sheet, counting what is left."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from foldwise.arrays import Array, Rows
+from foldwise.data import limits
+from foldwise.data.cells import filled, flags, strings, trim
+from foldwise.data.dataset import Finding
+from foldwise.data.formats.layout import Body, Row, find_header
+from foldwise.data.table import Cells, Table, counted, distinct_names, positional_names
+from foldwise.errors import InputError
+
+_SAMPLE_ROWS = 500
+_SAMPLE_COLUMNS = 60  # half from each end, where identifiers and labels lie
+_FOOTER_WITHIN = 50
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: list[Cells]
+    lines: Array  # (rows,) each row's line, or its row in the sheet, from 1
+    lengths: Array  # (rows,) cells before padding
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]], lines: Sequence[int] | Array) -> Self:
+        lengths = np.array([len(row) for row in rows], int)
+        limits.check_shape(len(rows), lengths.max(initial=0))
+        return cls(
+            [strings(cells) for cells in zip_longest(*rows, fillvalue="")], np.array(lines, int), lengths
+        )
+
+    def row(self, at: int) -> list[str]:
+        return [cells[at].as_py() for cells in self.columns]
+
+    def sample(self, rows: Rows) -> list[Row]:
+        ends = _SAMPLE_COLUMNS // 2
+        columns = self.columns[:ends] + self.columns[ends:][-ends:]
+        return list(zip(*(cells.take(rows).to_pylist() for cells in columns), strict=True))
+
+
+def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -> Table:
+    grid = replace(grid, columns=[trim(cells) for cells in grid.columns])
+    occupied = np.zeros(len(grid.lines), bool)
+    for cells in grid.columns:
+        occupied |= filled(cells)
+    if not len(rows := np.flatnonzero(occupied)):
+        raise InputError("The file is empty.")
+    head = rows[:_SAMPLE_ROWS]
+    sample = grid.sample(head)
+    body = Body.of(sample)
+    if header_line is None:
+        at = find_header(sample, grid.lines[head].tolist(), body, expected)
+        header = None if at is None else int(head[at])
+    else:
+        header = _row_at(grid, header_line) if header_line else None
+    if header is None:
+        above = next((at for at, row in enumerate(sample) if not _is_title(row, body)), 0)
+        start = int(head[above])
+    else:
+        above, start = int(np.searchsorted(rows, header)), header + 1
+    below = rows[rows >= start]
+    repeats = _repeats(grid, header, below)
+    below = np.setdiff1d(below, repeats, assume_unique=True) if len(repeats) else below
+    units = int(header is not None and len(below) > 1 and body.is_units(grid.sample(below[:1])[0]))
+    footer = _footer(grid, below[units:], body)
+    data = below[units : len(below) - footer]
+
+    # A line of bare separators among the data is a row of gaps, which `predict` must answer.
+    kept = ~occupied & (grid.lengths > 1)
+    kept[:start] = kept[data[-1] if len(data) else 0 :] = False
+    kept[data] = True
+    counts = {
+        "rows above the table": above,
+        "rows of units": units,
+        "repeated headers": len(repeats),
+        "rows below the table": footer,
+        "empty rows": int((~occupied & ~kept).sum()),
+    }
+    table = _cut(grid, header, np.flatnonzero(kept))
+    table = replace(table, empty_rows=np.flatnonzero(~occupied[kept]))
+    return table.noting({"header": "none" if header is None else int(grid.lines[header])}).counting(counts)
+
+
+def _is_title(row: Row, body: Body) -> bool:
+    return not (body.is_wide(row) or body.values(row) or body.recurring_words(row))
+
+
+def _row_at(grid: Grid, line: int) -> int:
+    if line not in grid.lines:
+        raise InputError(f"--header {line} names a line that is blank or not in the file.")
+    return int(np.searchsorted(grid.lines, line))
+
+
+def _repeats(grid: Grid, header: int | None, rows: Rows) -> Rows:
+    """The rows that say the header again, as when files are joined end to end."""
+    if header is None:
+        return rows[:0]
+    for position, cells in enumerate(grid.columns):
+        if not len(rows):
+            break
+        # The first comparison leaves almost nothing, so only it looks at the whole column.
+        equal = flags(pc.equal(cells.take(rows) if position else cells, cells[header]))
+        rows = rows[equal if position else equal[rows]]
+    return rows
+
+
+def _footer(grid: Grid, rows: Rows, body: Body) -> int:
+    last = rows[1:][-_FOOTER_WITHIN:][::-1]
+    for count, (at, row) in enumerate(zip(last, grid.sample(last), strict=True)):
+        if not any(row) or not body.is_footer(row, short=grid.lengths[at] < grid.lengths[rows[0]]):
+            return count
+    return len(last)
+
+
+def _cut(grid: Grid, header: int | None, rows: Rows) -> Table:
+    unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+    columns = [cells[rows[0] : rows[-1] + 1] if unbroken else cells.take(rows) for cells in grid.columns]
+    lengths, lines = grid.lengths[rows], grid.lines[rows]
+    if header is None:
+        names, width = [""] * len(columns), int(np.median(lengths))
+    else:
+        names, width = grid.row(header), int(grid.lengths[header])
+        if _has_row_names(columns, lengths, width):
+            names, width = ["", *names[:-1]], width + 1
+    for cells in columns[width:]:
+        if len(extra := np.flatnonzero(filled(cells))):
+            raise InputError(
+                f"Line {lines[extra[0]]} has {lengths[extra[0]]} cells, but the table has {width} columns. "
+                "Put quotes around a cell that holds the separator, or set --separator or --header."
+            )
+    used = [at for at in range(width) if names[at] or filled(columns[at]).any()]
+    if header is None:  # only position names these columns, so none may move
+        used = list(range(used[-1] + 1))
+    table = Table(
+        positional_names(len(used)) if header is None else distinct_names(names[at] for at in used),
+        [columns[at] for at in used],
+        named=header is not None,
+        findings=_short_lines(lines[lengths <= max(used, default=0)]),
+    )
+    return table.counting({"empty columns": width - len(used)})
+
+
+def _has_row_names(columns: list[Cells], lengths: Array, width: int) -> bool:
+    """R writes each row's name in front, and no cell for it in the header."""
+    if not len(lengths) or width < 2 or (lengths != width + 1).any():
+        return False
+    return bool(filled(columns[width]).any()) and len(pc.unique(columns[0])) == len(lengths)
+
+
+def _short_lines(lines: Array) -> tuple[Finding, ...]:
+    if not len(lines):
+        return ()
+    message = (
+        f"Cells are missing from {counted(len(lines), 'line')}, first from line {lines[0]}. "
+        "They are taken to be the last cells of the row, and read as gaps."
+    )
+    return (Finding("short-lines", (), message, "Check that the file is whole and no separator was lost."),)

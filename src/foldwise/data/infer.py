@@ -1,0 +1,184 @@
+"""Decide what each column holds: numbers, dates or categories."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.arrays import Array
+from foldwise.data.cells import GAP_WORDS, GAPS, among, distinct, is_text, matches, tidy
+from foldwise.data.columns import NUMBER, Rule, case_matters, category_keys
+from foldwise.data.dataset import GAP
+from foldwise.data.dates import order_evidence
+from foldwise.data.numbers import common_unit, decimal_evidence
+from foldwise.data.options import Reading
+from foldwise.data.table import Cells, Table
+from foldwise.errors import InputError
+
+_PROBE = 300  # cells that are tried before a whole column is parsed
+_EVIDENCE = 20_000  # cells that are searched for the decimal mark and the date order
+
+
+@dataclass(frozen=True)
+class Column:
+    """A typed column. Categories are sorted late, since an identifier's million levels never need it."""
+
+    rule: Rule
+    values: Array
+    levels: Cells = None  # what `values` number, in order of appearance
+
+    def settled(self) -> "Column":
+        if self.levels is None:
+            return self
+        order = pc.sort_indices(category_keys(self.levels, self.rule.keep_case)).to_numpy()
+        ranks = np.append(np.argsort(order), GAP).astype(np.int32)
+        return Column(
+            replace(self.rule, levels=tuple(self.levels.take(order).to_pylist())), ranks[self.values]
+        )
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """The decimal mark and date order of a table, for columns whose own cells leave them open."""
+
+    table: Table
+    reading: Reading
+
+    @cached_property
+    def _sample(self) -> Cells:
+        each = max(5, _EVIDENCE // len(self.table.names))
+        heads = [cells[:each] for cells in self.table.columns if is_text(cells)]
+        return tidy(pa.concat_arrays(heads)[:_EVIDENCE]) if heads else pa.array([], pa.string())
+
+    @cached_property
+    def decimal(self) -> str | None:
+        usual = "point" if self.table.reading.get("separator") == "comma" else None
+        return self.reading.decimal or _only(decimal_evidence(self._sample)[0]) or usual
+
+    @cached_property
+    def date_order(self) -> str | None:
+        return self.reading.date_order or _only(order_evidence(self._sample)[0])
+
+    def number_rule(self, name: str, text: Cells, unit: str) -> Rule:
+        required, open_cells = decimal_evidence(text[:_EVIDENCE], unit)
+        decimal = self.reading.decimal or _only(required) or self.decimal
+        doubtful = open_cells.filter(pc.match_substring(open_cells, ","))  # 1.234 alone is not in doubt
+        if decimal is None and len(doubtful):
+            raise _unclear_decimal(name, doubtful)
+        return Rule("number", decimal=decimal or "point", unit=unit)
+
+    def date_rule(self, name: str, text: Cells) -> Rule:
+        required, open_cells = order_evidence(text[:_EVIDENCE])
+        order = self.reading.date_order or (_only(required) if required else self.date_order)
+        if order is None and len(open_cells):
+            raise _unclear_order(name, open_cells)
+        return Rule("date", date_order=order or "dmy")
+
+
+def infer(name: str, conventions: Conventions) -> Column:
+    cells = conventions.table[name]
+    declared = name in conventions.table.categories
+    for rule in () if declared else (NUMBER, Rule("date")):
+        values = rule.code_plain(cells)
+        if values is not None and not (rule is NUMBER and is_text(cells) and conventions.decimal == "comma"):
+            return Column(rule, values)
+    spellings, index = distinct(cells)
+    text = tidy(spellings)
+    counts = np.bincount(index, minlength=len(text))
+    measured = None if declared else _measure(name, text, index, counts, conventions)
+    return measured or _categorise(text, index, counts, conventions.reading.keep_case)
+
+
+def as_category(cells: Cells) -> Column:
+    spellings, index = distinct(cells)
+    return _categorise(tidy(spellings), index, np.bincount(index), keep_case=False)
+
+
+def adapt(name: str, rule: Rule, cells: Cells, reading: Reading) -> Rule:
+    """Training's rule for a new file, unless the options overrule it. Refuses a file that contradicts it."""
+    if rule.kind == "category" or not is_text(cells):
+        return rule
+    if rule.kind == "number" and reading.decimal:
+        return replace(rule, decimal=reading.decimal)
+    if rule.kind == "date" and reading.date_order:
+        return replace(rule, date_order=reading.date_order)
+    if rule.code_plain(head := cells[:_EVIDENCE]) is not None:
+        return rule
+    text = tidy(head)
+    required, open_cells = (
+        decimal_evidence(text, rule.unit) if rule.kind == "number" else order_evidence(text)
+    )
+    if len(open_cells) and required and not required & {rule.decimal, rule.date_order}:
+        raise (_unclear_decimal if rule.kind == "number" else _unclear_order)(name, open_cells)
+    return rule
+
+
+def _measure(name: str, text: Cells, index: Array, counts: Array, conventions: Conventions) -> Column | None:
+    """The column as numbers or dates, if all but a few stray cells are such."""
+    present = ~among(text, GAP_WORDS)
+    rows = index[present[index]]
+    if not len(rows):
+        return None
+    probe = text.take(rows[:: max(1, len(rows) // _PROBE)])
+    if matches(probe, r".*\d.*").mean() < 0.5:
+        return None
+    unit = common_unit(probe)
+    trials: list[tuple[Rule, Callable[[], Rule]]] = [
+        (Rule(unit=unit), lambda: conventions.number_rule(name, text, unit)),
+        (Rule("date"), lambda: conventions.date_rule(name, text)),
+    ]
+    for trial, settle in trials:
+        if np.isnan(trial.parse(probe)).mean() > 0.5:
+            continue
+        values = trial.parse(text)
+        read = ~np.isnan(values)
+        if _few_strays(counts[read], counts[present & ~read]):
+            rule = settle()
+            return Column(rule, (values if rule == trial else rule.parse(text))[index])
+    return None
+
+
+def _few_strays(read: Array, strays: Array) -> bool:
+    """Judge by how often each readable spelling occurs, and each other one."""
+    share = strays.sum() / (strays.sum() + read.sum())
+    if len(read) > 20:  # as categories, so many values would lose more than the strays do as gaps
+        return share <= 0.2
+    recurring = strays.max(initial=0) >= max(3, 0.02 * read.sum())  # a level, like the 3+ of 0, 1, 2, 3+
+    return not recurring and (share <= 0.05 or (strays.sum() <= 3 and share <= 0.25))
+
+
+def _categorise(text: Cells, index: Array, counts: Array, keep_case: bool) -> Column:
+    present = np.flatnonzero(~among(text, GAPS))
+    present = present[np.argsort(-counts[present], kind="stable")]  # the commonest spelling names its level
+    spellings = text.take(present)
+    keep_case = keep_case or case_matters(spellings)
+    _, level = distinct(category_keys(spellings, keep_case))
+    codes = np.full(len(text), GAP, np.int32)
+    codes[present] = level
+    firsts = np.diff(np.maximum.accumulate(level), prepend=-1) > 0
+    return Column(Rule("category", keep_case=keep_case), codes[index], spellings.filter(firsts))
+
+
+def _only(options: set[str]) -> str | None:
+    return next(iter(options)) if len(options) == 1 else None
+
+
+class Unclear(InputError):
+    """A column reads in two ways, and only the user can tell which is meant."""
+
+
+def _unclear_decimal(name: str, cells: Cells) -> Unclear:
+    return Unclear(
+        f'Column "{name}" holds {cells[0]}, where the mark may set off decimals or thousands. '
+        "Name the decimal mark with --decimal point or --decimal comma."
+    )
+
+
+def _unclear_order(name: str, cells: Cells) -> Unclear:
+    return Unclear(
+        f'Column "{name}" holds {cells[0]}, where the day or the month may come first. '
+        "Say which with --date-order dmy or --date-order mdy."
+    )

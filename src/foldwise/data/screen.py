@@ -1,0 +1,131 @@
+"""Act on the checks: leave columns out, group rows, and say so."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from foldwise.arrays import Array
+from foldwise.data.checks.copies import find_copies
+from foldwise.data.checks.identifiers import Identifier, find_identifiers
+from foldwise.data.checks.leaks import find_leaks
+from foldwise.data.coded import Coded
+from foldwise.data.dataset import Features, Finding
+from foldwise.data.groups import Grouping, automatic_grouping, group_by, matches_all, merge
+from foldwise.data.roles import Roles
+from foldwise.data.table import Table, counted, listed
+from foldwise.errors import InputError
+
+_WHY = {
+    "identifier": "names rows instead of describing them",
+    "row number": "numbers the rows, so a model could learn the file's order from it",
+    "free text": "is free text, with a different value in most rows",
+    "empty": "has no values",
+    "leak": "restates the target, so any model would score perfectly with it",
+}
+
+
+@dataclass(frozen=True)
+class Screening:
+    left_out: dict[str, str] = field(default_factory=dict)
+    identifiers: list[Identifier] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screening:
+    """Identifiers are sought among all columns, since one that was dropped still tells the groups."""
+    identifiers = [found for found in find_identifiers(coded, y) if found.name not in roles.keep]
+    reasons = dict.fromkeys(_empty_columns(coded), "empty") | {
+        found.name: found.reason for found in identifiers
+    }
+    leaks, strong = find_leaks(coded, [name for name in roles.wanted if name not in reasons], y)
+    reasons |= dict.fromkeys(leaks, "leak")
+    left_out = {name: reasons[name] for name in roles.wanted if name in reasons and name not in roles.keep}
+    findings = [
+        _left_out(reason, names)
+        for reason in _WHY
+        if (names := [name for name in left_out if left_out[name] == reason])
+    ]
+    if strong := [name for name in leaks if name in roles.keep] + strong:
+        message = (
+            f"Kept {listed(strong)}, though {_it(strong)} predicts the target almost perfectly on its own."
+        )
+        remedy = "If it is known only after the outcome, leave it out with --drop."
+        findings.append(Finding("strong-column", tuple(strong), message, remedy))
+    identifiers.sort(key=lambda found: table.positions[found.name])
+    return Screening(left_out, identifiers, findings)
+
+
+def group_by_identifier(
+    table: Table, coded: Coded, identifiers: list[Identifier], y: Array
+) -> tuple[Grouping | None, list[Finding]]:
+    """Of several identifiers that repeat, one of people is preferred, and then the coarsest."""
+    options = [
+        (not found.person, grouping.count, at, grouping)
+        for at, found in enumerate(identifiers)
+        if found.reason != "free text"
+        and (grouping := automatic_grouping(found.name, table[found.name], coded[found.name].values, y))
+    ]
+    if not options:
+        return None, []
+    grouping = min(options)[-1]
+    what = "is a repeating stem plus a counter" if grouping.pattern else "repeats"
+    message = (
+        f'The identifier "{grouping.column}" {what}, so the {len(y):,} rows form {grouping.count:,} groups, '
+        "and each group stays in one fold."
+    )
+    remedy = "Choose other groups with --groups or --group-pattern, or pass --groups none."
+    return grouping, [Finding("groups", (str(grouping.column),), message, remedy)]
+
+
+def pattern_column(table: Table, identifiers: list[Identifier], pattern: str) -> Grouping:
+    """Apply --group-pattern to the one identifier that it fits, when no column was named."""
+    fitting = [found.name for found in identifiers if matches_all(table[found.name], pattern)]
+    options = [each for name in fitting if (each := group_by(table[name], name, pattern)).count < len(table)]
+    if len(options) != 1:
+        found = (
+            f"groups each of {listed([each.column for each in options])}"
+            if options
+            else "groups no identifier"
+        )
+        raise InputError(f"--group-pattern {pattern} {found}. Check it, and name its column with --groups.")
+    return options[0]
+
+
+def group_copies(
+    features: Features, y: Array, grouping: Grouping | None
+) -> tuple[Grouping | None, list[Finding]]:
+    if (copies := find_copies(features, y)) is None:
+        return grouping, []
+    merged = (
+        Grouping(copies) if grouping is None else replace(grouping, groups=merge(grouping.groups, copies))
+    )
+    if grouping is not None and merged.count == grouping.count:
+        return grouping, []
+    message = (
+        f"Chance does not explain {counted(len(y) - int(copies.max()) - 1, 'repeated row')}. "
+        "A row and its copies stay in one fold."
+    )
+    remedy = "Remove the copies, or pass --groups none if they are separate cases."
+    return merged, [Finding("copied-rows", (), message, remedy)]
+
+
+def _empty_columns(coded: Coded) -> list[str]:
+    empty = [
+        name for name, column in coded.special.items() if column.levels is not None and not len(column.levels)
+    ]
+    if sp.issparse(coded.numbers):
+        return empty
+    names = list(coded.positions)
+    suspects = np.flatnonzero(np.isnan(coded.numbers[0]))
+    return empty + [names[at] for at in suspects if np.isnan(coded.numbers[:, at]).all()]
+
+
+def _left_out(reason: str, names: list[str]) -> Finding:
+    message = f"Left out {listed(names)}: {_it(names)} {_WHY[reason]}."
+    remedy = "Fill it in to use it." if reason == "empty" else f'Pass --keep "{names[0]}" to use it.'
+    return Finding(reason.replace(" ", "-"), tuple(names), message, remedy)
+
+
+def _it(names: list[str]) -> str:
+    return "it" if len(names) == 1 else "each"
