@@ -20,6 +20,15 @@ from foldwise.solvers.networks.train import cohorts, train
 from foldwise.workers import Workers, open_workers
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """The plain layers crawl when their threads compete for a busy machine."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
 def mlp(columns=7, hidden=(6, 5), classes=3, **options):
     return Design(dense_blocks(columns, hidden, classes, **options), classes)
 
@@ -218,7 +227,8 @@ def test_an_epoch_has_full_batches_and_visits_every_row(rows, size):
 
 def test_threads_change_no_result_and_leave_torch_as_it_was():
     members = [member_of(design, seed=seed) for design in DESIGNS.values() for seed in range(2)]
-    threads, random_state = torch.get_num_threads(), torch.get_rng_state()
+    threads, random_state = 2, torch.get_rng_state()
+    torch.set_num_threads(threads)
     with open_workers(3) as workers:
         together = train(members, workers)
     for one, other in zip(together, train(members, Workers()), strict=True):

@@ -16,8 +16,10 @@ from torch import Tensor
 
 from foldwise.solvers.networks.design import NORM_EPSILON, NORM_MOMENTUM, Window
 
-aten = torch.ops.aten
 Tensors = dict[str, Tensor]  # one block's arrays by name, each with the members as its first axis
+
+_group_norm_backward = torch.ops.aten.native_group_norm_backward.default
+_where_positive = torch.ops.aten.threshold_backward.grad_input
 
 
 class Layer:
@@ -113,7 +115,7 @@ class Norm(Layer):
 
     def backward(self, gradient: Tensor) -> Tensor:
         saved = self.x, self.means[-1], self.inverse_deviations[-1], self.values["scale"]
-        at_input, at_scale, at_bias = aten.native_group_norm_backward.default(
+        at_input, at_scale, at_bias = _group_norm_backward(
             gradient.view_as(self.x), *saved, *self.sizes, (True, True, True)
         )
         self.gradients["scale"].copy_(at_scale)
@@ -121,10 +123,13 @@ class Norm(Layer):
         return at_input.view_as(gradient)
 
     def end_epoch(self) -> None:
-        count = self.x.shape[2]
-        variances = torch.cat(self.inverse_deviations).pow_(-2).sub_(NORM_EPSILON).clamp_(min=0)
-        _update_average(self.values["mean"], torch.cat(self.means))
-        _update_average(self.values["variance"], variances.mul_(count / (count - 1)))
+        """Move the running mean and variance through all of the epoch's steps at once."""
+        count, steps, kept = self.x.shape[2], len(self.means), 1 - NORM_MOMENTUM
+        moments = torch.cat(self.means + self.inverse_deviations).view(2, steps, -1).mT.contiguous()
+        moments[1].square_().reciprocal_().sub_(NORM_EPSILON).clamp_(min=0).mul_(count / (count - 1))
+        shares = moments.new_tensor([NORM_MOMENTUM * kept**age for age in reversed(range(steps))])
+        for name, news in zip(("mean", "variance"), moments.mul_(shares).sum(2), strict=True):
+            self.values[name].mul_(kept**steps).add_(news)
         self.means, self.inverse_deviations = [], []
 
     def infer(self, x: Tensor) -> Tensor:
@@ -132,39 +137,27 @@ class Norm(Layer):
         return x.sub_(mean).mul_(scale / (variance + NORM_EPSILON).sqrt()).add_(bias)
 
 
-def _update_average(average: Tensor, steps: Tensor) -> None:
-    """Move an exponential average through all of `steps`, of shape (steps, *average.shape), at once."""
-    kept = 1 - NORM_MOMENTUM
-    ages = torch.arange(len(steps) - 1, -1, -1, dtype=steps.dtype, device=steps.device)
-    shares = (NORM_MOMENTUM * kept**ages).unsqueeze(1)
-    average.mul_(kept ** len(steps)).add_(steps.mul_(shares).cumsum(0)[-1])
-
-
 class Pool(Layer):
-    """Max pooling. The rows pose as the channels of a channels-last image, so the kernel is vectorised."""
+    """Max pooling by two, along `lines` lines of `length` positions. A tie goes to the first of a pair."""
 
-    def __init__(self, window: Window) -> None:
-        self.window = window
+    def __init__(self, lines: int, length: int) -> None:
+        self.lines, self.length = lines, length
 
     def forward(self, x: Tensor) -> Tensor:
-        self.image = _as_images(x, self.window.grid)
-        y, self.winners = aten.max_pool2d_with_indices.default(self.image, self.window.kernel)
-        return _as_channels(y, x)
+        self.x = x
+        return torch.maximum(*self._pairs(x)).view(*x.shape[:2], -1)
 
     def backward(self, gradient: Tensor) -> Tensor:
-        image = torch.zeros_like(self.image)
-        at_output = _as_images(gradient, self.window.positions)
-        image.flatten(2).scatter_(2, self.winners.flatten(2), at_output.flatten(2))
-        return _as_channels(image, gradient)
+        at_input = torch.zeros_like(self.x) if self.length % 2 else torch.empty_like(self.x)
+        (first, second), (at_first, at_second) = self._pairs(self.x), self._pairs(at_input)
+        gradient = gradient.view_as(first)
+        _where_positive(gradient, second - first, 0, grad_input=at_second)
+        torch.sub(gradient, at_second, out=at_first)
+        return at_input
 
-
-def _as_images(x: Tensor, grid: tuple[int, int]) -> Tensor:
-    """A view of shape (members * channels, rows, height, width)."""
-    return x.view(x.shape[0] * x.shape[1], *grid, -1).permute(0, 3, 1, 2)
-
-
-def _as_channels(images: Tensor, like: Tensor) -> Tensor:
-    return images.permute(0, 2, 3, 1).reshape(*like.shape[:2], -1)
+    def _pairs(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        lines = x.view(x.shape[0] * x.shape[1] * self.lines, self.length, -1)
+        return lines[:, :-1:2], lines[:, 1::2]
 
 
 class Flatten(Layer):
@@ -186,7 +179,7 @@ class Relu(Layer):
         return x
 
     def backward(self, gradient: Tensor) -> Tensor:
-        return aten.threshold_backward.grad_input(gradient, self.y, 0, grad_input=gradient)
+        return _where_positive(gradient, self.y, 0, grad_input=gradient)
 
 
 class Dropout(Layer):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from foldwise.arrays import Array
+from foldwise.solvers.networks.design import Window
 from foldwise.solvers.networks.layers import (
     Dropout,
     Flatten,
@@ -66,7 +67,7 @@ class Stack:
             if block.norm:
                 yield Norm(values, gradient)
             if block.pool:
-                yield Pool(block.pool)  # it commutes with ReLU, which then has less to do
+                yield from _pools(block.pool)  # pooling commutes with ReLU, which then has less to do
             if block.relu:
                 yield Relu()
             if block.dropout:
@@ -96,6 +97,14 @@ class Stack:
             for block in self.blocks
         )
         return Network(self.design, tuple(arrays))
+
+
+def _pools(window: Window) -> Iterator[Pool]:
+    height, width = window.grid
+    if width > 1:
+        yield Pool(height, width)
+    if height > 1:
+        yield Pool(1, height)
 
 
 def infer(network: Network, X: Array) -> Array:

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import count
 from math import inf
+from threading import Lock
 
 import numpy as np
 import torch
@@ -19,9 +21,11 @@ from foldwise.solvers.networks.stack import Adam, Stack
 from foldwise.workers import Workers
 
 # The numbers that a cohort may touch in one step. A processor does best while they stay in its cache.
-_VALUES_PER_STEP = {"cpu": 2**20, "cuda": 2**27}
-_MOST_MEMBERS = {"cpu": 32, "cuda": 1024}
-_VALUES_PER_WEIGHT = 6  # the weight, its gradient, two moments, a rate and a decay
+_MOST_VALUES = {"cpu": 3 * 2**19, "cuda": 2**27}
+# A lighter step is mostly Python. Two threads that pass the GIL to and fro for such steps take up to twice as
+# long as one after the other, so light cohorts take turns by the epoch.
+_LIGHT_VALUES = 2**19
+_light_turn = Lock()
 
 
 def train(members: Sequence[Member], workers: Workers, device: str = "cpu") -> list[Outcome]:
@@ -43,19 +47,26 @@ def cohorts(members: Sequence[Member], device: str) -> list[list[int]]:
     for at in sorted(range(len(members)), key=lambda at: max(members[at].epochs)):
         alike[members[at].design, members[at].batching].append(at)
     groups = []
-    for (design, (_, batch_size)), group in alike.items():
-        values = design.values_per_row * batch_size + design.weights * _VALUES_PER_WEIGHT
-        most = min(max(1, _VALUES_PER_STEP[device] // values), _MOST_MEMBERS[device])
-        groups += [part.tolist() for part in np.array_split(group, -(-len(group) // most))]
+    for group in alike.values():
+        parts = 1  # a power of two, so that the parts spread evenly over the usual numbers of cores
+        while _values_per_step(members[group[0]]) * len(group) > _MOST_VALUES[device] * parts:
+            parts *= 2
+        groups += [part.tolist() for part in np.array_split(group, min(parts, len(group)))]
     return groups
+
+
+def _values_per_step(member: Member) -> int:
+    """A weight counts six times: itself, its gradient, two moments, a rate and a decay."""
+    return member.design.values_per_row * member.batching[1] + 6 * member.design.weights
 
 
 def _train_cohort(members: Sequence[Member], device: torch.device, workers: Workers) -> list[Outcome]:
     with lean_torch():
         cohort = Cohort(members, device)
     followers = [_Follower(member) for member in members]
+    turn = _light_turn if sum(map(_values_per_step, members)) < _LIGHT_VALUES else nullcontext()
     for epoch in count(1):
-        with lean_torch():
+        with turn, lean_torch():
             losses = cohort.run_epoch(workers)
         for at, follower in enumerate(followers):
             if follower.member.keep_losses and not follower.done:
