@@ -1,6 +1,8 @@
 """Operations on a whole column of text cells, and the marks that mean a gap."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +10,9 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array
 from foldwise.data.table import Cells
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # Never a value.
 GAPS = ("", "?", "nan", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
@@ -18,6 +23,14 @@ GAP_WORDS = (
     *("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "...", "*", "??", "不明", "欠損", "なし"),
 )
 _PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+
+
+def each_column(function: Callable[[Item], Result], columns: Sequence[Item], rows: int) -> list[Result]:
+    """`function` of each column, on as many threads as Arrow uses when the columns are long enough to gain."""
+    if rows < 50_000:
+        return [function(column) for column in columns]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(function, columns))
 
 
 def is_text(cells: Cells) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, dense
+from foldwise.data.cells import each_column
 from foldwise.data.columns import NUMBER, stray_cells
 from foldwise.data.containers import cut
 from foldwise.data.dataset import Features, Finding
@@ -30,13 +31,18 @@ class Coded:
         if table.matrix is not None:
             numbers = as_floats(cut(table.matrix, columns=[table.positions[name] for name in names]))
             return cls(numbers, {name: at for at, name in enumerate(names)}, {})
-        conventions, columns = Conventions(table, reading), {}
-        for name in names:
+        conventions = Conventions(table, reading)
+
+        def typed(name: str) -> Column | None:
             try:
-                columns[name] = infer(name, conventions)
+                return infer(name, conventions)
             except Unclear:
                 if name in needed:
                     raise
+                return None
+
+        results = zip(names, each_column(typed, names, len(table)), strict=True)
+        columns = {name: column for name, column in results if column}
         measured = [name for name, column in columns.items() if column.rule.kind != "category"]
         numbers = side_by_side([columns[name].values for name in measured], len(table), np.float64)
         special = {name: column for name, column in columns.items() if column.rule != NUMBER}

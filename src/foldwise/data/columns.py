@@ -12,7 +12,7 @@ from foldwise.arrays import Array
 from foldwise.data.cells import GAP_WORDS, GAPS, among, as_strings, cast, distinct, is_text, strings, tidy
 from foldwise.data.dataset import GAP, UNSEEN, Finding
 from foldwise.data.dates import as_days, as_moments, iso_dates, parse_dates
-from foldwise.data.numbers import parse_numbers
+from foldwise.data.numerals import parse_numbers
 from foldwise.data.table import Cells, counted, listed
 from foldwise.stored import stored
 

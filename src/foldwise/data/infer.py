@@ -13,7 +13,7 @@ from foldwise.data.cells import GAP_WORDS, GAPS, among, distinct, is_text, match
 from foldwise.data.columns import NUMBER, Rule, case_matters, category_keys
 from foldwise.data.dataset import GAP
 from foldwise.data.dates import order_evidence
-from foldwise.data.numbers import common_unit, decimal_evidence
+from foldwise.data.numerals import common_unit, decimal_evidence
 from foldwise.data.options import Reading
 from foldwise.data.table import Cells, Table
 from foldwise.errors import InputError

@@ -15,7 +15,7 @@ from foldwise.data.coded import as_floats, side_by_side
 from foldwise.data.columns import NUMBER, Rule
 from foldwise.data.containers import cut, from_python
 from foldwise.data.dataset import UNSEEN, Features
-from foldwise.data.numbers import parse_numbers
+from foldwise.data.numerals import parse_numbers
 from foldwise.data.table import Cells, Table, listed
 from foldwise.errors import InputError
 from foldwise.stored import stored

@@ -31,8 +31,8 @@ _COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp932", "cp1252"]
-_NOT_A_TABLE = re.compile(rb'\s*(?:\[\s*[\[{]|\{\s*"|<[?!]|<html|<table|%PDF)|[^\x01-\x08]{0,99}[\x01-\x08]')
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp932", "cp1252"]
+_NOT_A_TABLE = re.compile(rb'\s*(?:\[\s*[\[{]|\{\s*"|<[?!]|<html|<table|%PDF)|.{0,99}[\x01-\x08]|.?\0.\0')
 _FORMATS = "delimited text, xlsx, xls, Parquet, ARFF, libsvm, idx or npz"
 # What the libraries raise for a file that is cut short or is not what its first bytes claim.
 _DAMAGE = (
@@ -119,7 +119,7 @@ def _parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> 
     if content.isspace():
         raise InputError("The file is empty.")
     if _NOT_A_TABLE.match(content):
-        raise InputError(f"This is not a table. Save it as {_FORMATS}.")
+        raise InputError(f"This is not a table. Save it as {_FORMATS}, or set --encoding.")
     if arff.SIGNATURE.match(content):
         table = arff.read_arff(content)
     elif libsvm.SIGNATURE.match(content):
@@ -130,6 +130,8 @@ def _parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> 
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    if encoding is None and content.isascii():  # nothing to decode
+        return content, "ascii"
     if encoding is None:
         match = charset_normalizer.from_bytes(
             content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False

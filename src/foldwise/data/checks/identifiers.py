@@ -67,6 +67,12 @@ def _whole_number_suspects(coded: Coded) -> Iterator[str]:
 
 def _number_reason(name: str, values: Array) -> str | None:
     values = values[np.isfinite(values)]
+    if (
+        len(values)
+        and 2 * (np.ptp(values) + 1) <= len(values)
+        and not (_is(_PERSON, name) or _is(_IDENTIFIER, name))
+    ):
+        return None  # too few values are possible, so sorting can be spared
     if len(values) < 8 or (values != np.round(values)).any():
         return None
     ordered, steps = np.sort(values), np.diff(values)

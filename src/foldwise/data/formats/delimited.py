@@ -11,19 +11,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from foldwise.arrays import Array
+from foldwise.arrays import Array, chunks
 from foldwise.data import limits
+from foldwise.data.cells import each_column
 from foldwise.data.formats.grid import Grid, find_table
 from foldwise.data.options import Reading
-from foldwise.data.table import Table, loosely
+from foldwise.data.table import Cells, Table, loosely
 from foldwise.errors import InputError
 
 # Ties go to the earlier one, since commas also turn up inside numbers.
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 _NAMES = {separator: name for name, separator in _SEPARATORS.items()} | {"\x1f": "none"}
+_FEED = ord("\n")
 _HEAD_LINES = 200
 _HEAD_BYTES = 1 << 18
-_BLOCK_BYTES = 1 << 24  # Arrow needs each row to lie within a block
+_BLOCK_BYTES = 1 << 22  # Arrow needs each row to lie within a block
 
 
 def read_delimited(content: bytes, reading: Reading, expected: Collection[str]) -> Table:
@@ -82,47 +84,50 @@ def _records(lines: Iterable[str], separator: str, *, strict: bool = False) -> A
 
 def _split(content: bytes, separator: str, width: int) -> tuple[Grid, int]:
     """The grid, and the count of blank lines. Arrow splits the lines of `width` cells, Python the rest."""
-    limits.check(width, limits.COLUMNS, "columns")
-    ends = _line_ends(content)
-    lines = np.flatnonzero(np.diff(ends, prepend=-1) > 1) + 1
-    blank_lines = len(ends) - len(lines)
-    limits.check_shape(len(lines), width)
-    columns, ragged = _split_regular(content, separator, width)
-    if len(columns[0]) + len(ragged) != len(lines):
+    characters = np.frombuffer(content, np.uint8)
+    line_count = sum(
+        int(np.count_nonzero(characters[part] == _FEED)) for part in chunks(len(content), _HEAD_BYTES)
+    )
+    limits.check_shape(line_count, width)
+    ragged: dict[int, str] = {}
+    try:
+        columns = _split_regular(content, separator, width)
+    except pa.ArrowInvalid:
+        columns = _split_regular(content, separator, width, ragged)
+    count = len(columns[0]) + len(ragged)
+    lines = np.arange(1, count + 1)
+    if count != line_count:
+        lines = np.flatnonzero(np.diff(np.flatnonzero(characters == _FEED), prepend=-1) > 1) + 1
+    blank_lines = line_count - len(lines)
+    if count != len(lines):
         lines = np.array(list(_first_lines(content, separator)))
-    grid = Grid(columns, lines, np.full(len(lines), width))
+    grid = Grid(columns, lines, np.full(count, width))
     if ragged:
         rows = [next(_records([text], separator)) for text in ragged.values()]
         grid = _merge(grid, Grid.of(rows, lines[list(ragged)]), np.array(list(ragged)))
     return grid, blank_lines
 
 
-def _line_ends(content: bytes) -> Array:
-    characters = np.frombuffer(content, np.uint8)
-    starts = range(0, len(content), _HEAD_BYTES)  # in pieces that fit the cache
-    return np.concatenate(
-        [np.flatnonzero(characters[at : at + _HEAD_BYTES] == ord("\n")) + at for at in starts]
-    )
-
-
-def _split_regular(content: bytes, separator: str, width: int) -> tuple[list[pa.Array], dict[int, str]]:
-    """The columns of the rows that have `width` cells, and the text of each other row by its position."""
-    ragged = {}
-
-    def set_aside(row: Any) -> str:
-        ragged[row.number - 1] = row.text
-        return "skip"
-
+def _split_regular(
+    content: bytes, separator: str, width: int, ragged: dict[int, str] | None = None
+) -> list[Cells]:
+    """The columns of the rows that have `width` cells. Other rows are an error, or go into `ragged`."""
     names = [str(at) for at in range(width)]
+    parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content)
+    if ragged is not None:
+
+        def set_aside(row: Any) -> str:
+            ragged[row.number - 1] = row.text  # Arrow knows a row's number only on one thread
+            return "skip"
+
+        parsing.invalid_row_handler = set_aside
     table = pyarrow.csv.read_csv(
         pa.BufferReader(content),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=b'"' in content, invalid_row_handler=set_aside
-        ),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=ragged is None, block_size=_BLOCK_BYTES),
+        parsing,
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    return [column.combine_chunks() for column in table.columns], ragged
+    return each_column(pa.ChunkedArray.combine_chunks, table.columns, len(table))
 
 
 def _first_lines(content: bytes, separator: str) -> Iterator[int]:

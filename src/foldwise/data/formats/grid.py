@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array, Rows
 from foldwise.data import limits
-from foldwise.data.cells import filled, flags, strings, trim
+from foldwise.data.cells import each_column, filled, flags, strings, trim
 from foldwise.data.dataset import Finding
 from foldwise.data.formats.layout import Body, Row, find_header
 from foldwise.data.table import Cells, Table, counted, distinct_names, positional_names
@@ -45,10 +45,12 @@ class Grid:
 
 
 def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -> Table:
-    grid = replace(grid, columns=[trim(cells) for cells in grid.columns])
+    grid = replace(grid, columns=each_column(trim, grid.columns, len(grid.lines)))
     occupied = np.zeros(len(grid.lines), bool)
     for cells in grid.columns:
         occupied |= filled(cells)
+        if occupied.all():
+            break
     if not len(rows := np.flatnonzero(occupied)):
         raise InputError("The file is empty.")
     head = rows[:_SAMPLE_ROWS]
@@ -101,12 +103,11 @@ def _repeats(grid: Grid, header: int | None, rows: Rows) -> Rows:
     """The rows that say the header again, as when files are joined end to end."""
     if header is None:
         return rows[:0]
-    for position, cells in enumerate(grid.columns):
-        if not len(rows):
-            break
-        # The first comparison leaves almost nothing, so only it looks at the whole column.
-        equal = flags(pc.equal(cells.take(rows) if position else cells, cells[header]))
-        rows = rows[equal if position else equal[rows]]
+    first, *others = grid.columns
+    rows = rows[flags(pc.equal(first, first[header]))[rows]]
+    for cells in others:
+        if len(rows):
+            rows = rows[flags(pc.equal(cells.take(rows), cells[header]))]
     return rows
 
 
