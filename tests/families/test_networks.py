@@ -175,12 +175,15 @@ def test_alpha_shrinks_only_its_own_layer(wine):
     assert ratios[1] < 0.3 < 0.6 < min(ratios[0], ratios[2])
 
 
-@given(columns=st.integers(1, 70), stride=st.integers(1, 5))
-def test_the_cnn_adapts_to_any_column_count(columns, stride):
+@given(columns=st.integers(1, 70) | st.integers(70, 3000))
+def test_the_cnn_adapts_to_any_column_count_and_misses_no_column(columns):
     X = np.random.default_rng(0).normal(size=(9, columns))
-    probabilities = CNNClassifier(stride=stride, max_iter=1).fit(X, np.arange(9) % 3).predict_proba(X)
-    assert probabilities.shape == (9, 3)
-    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    fitted = CNNClassifier(max_iter=1, random_state=0).fit(X, np.arange(9) % 3)
+    probabilities = fitted.predict_proba(X)
+    np.testing.assert_allclose(probabilities.sum(axis=1), np.ones(9))
+    for column in (0, columns // 2, columns - 1):
+        moved = X + 10 * (np.arange(columns) == column)
+        assert not np.array_equal(fitted.predict_proba(moved), probabilities)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
 """The convolutional network, along a table's columns or over an image."""
 
 from collections.abc import Sequence
-from math import ceil, prod
+from math import prod
 from numbers import Integral
 from typing import Any, ClassVar
 
-from sklearn.utils._param_validation import Interval
+from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.engine.sweep import Grid, Shape
 from foldwise.families._network import NetworkClassifier, is_count
@@ -25,8 +25,9 @@ class CNNClassifier(NetworkClassifier):
         Each convolution's channels. "pool" after a number halves that block's output.
     kernel_size : int
         The width of every kernel, and its height on an image.
-    stride : int
-        The first convolution's step, which makes wide inputs cheaper.
+    stride : int or "auto"
+        The first convolution's step. "auto" is 1 up to 64 columns or 16 pixels a side. Beyond that it grows,
+        which bounds the cost, and the first kernel widens so that no column is missed.
     image_shape : (int, int) or None
         Height and width, if each row is an image stored line by line. Convolutions are then 2-D.
     hidden_layer_sizes : sequence of int
@@ -44,7 +45,7 @@ class CNNClassifier(NetworkClassifier):
     _parameter_constraints: ClassVar[dict[str, Any]] = NetworkClassifier._parameter_constraints | {
         "channels": ["array-like"],
         "kernel_size": [Interval(Integral, 1, None, closed="left")],
-        "stride": [Interval(Integral, 1, None, closed="left")],
+        "stride": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
         "image_shape": ["array-like", None],
     }
 
@@ -53,7 +54,7 @@ class CNNClassifier(NetworkClassifier):
         channels: Sequence[int | str] = (8, POOL, 16, 16, POOL, 32),
         *,
         kernel_size: int = 3,
-        stride: int = 1,
+        stride: int | str = "auto",
         image_shape: Size | None = None,
         hidden_layer_sizes: Sequence[int] | int = (),
         batch_norm: bool = True,
@@ -94,7 +95,7 @@ class CNNClassifier(NetworkClassifier):
             self._grid(columns),
             self._checked_channels(),
             kernel=int(self.kernel_size),
-            stride=int(self.stride),
+            stride=None if self.stride == "auto" else int(self.stride),
             norm=bool(self.batch_norm),
         )
         return blocks + super()._blocks(blocks[-1].outputs * prod(blocks[-1].grid), classes)
@@ -122,22 +123,16 @@ class CNNClassifier(NetworkClassifier):
 
 
 def grid(shape: Shape) -> Grid:
-    layers: dict[str, Sequence[Any]]
+    # A table's columns each mean something of their own, so deeper stacks that pool more did worse on tables.
+    layers: dict[str, Sequence[Any]] = {"channels": [(16, POOL, 16)]}
     if shape.image:
-        large = min(shape.image) >= 16
-        layers = {
-            "image_shape": [shape.image],
-            "channels": [(8, 16, POOL)],
-            "kernel_size": [5 if large else 3],
-            "stride": [2 if large else 1],
-        }
-    else:
-        stride = ceil(shape.columns / 100)
-        layers = {"kernel_size": [max(3, stride)], "stride": [stride]}
+        kernel = 5 if min(shape.image) > 16 else 3
+        layers = {"image_shape": [shape.image], "channels": [(16, POOL, 32)], "kernel_size": [kernel]}
     return layers | {
         "batch_size": [batch_size_for(shape)],
-        "learning_rate_init": [0.003],
-        "max_iter": epochs_for(shape, visits=25_000, least=4, most=40),
+        "learning_rate_init": [0.01],
+        "alpha": [0.01],
+        "max_iter": epochs_for(shape, visits=30_000, least=4, most=32),
     }
 
 

@@ -91,12 +91,13 @@ class MLPClassifier(NetworkClassifier):
 
 
 def grid(shape: Shape) -> Grid:
+    small = shape.rows < 1_500
     return {
-        "hidden_layer_sizes": [(64, 32)],
+        "hidden_layer_sizes": [(64, 32) if shape.rows < 8_000 else (128, 64)],
         "batch_size": [batch_size_for(shape)],
-        "learning_rate_init": [0.003],
-        "alpha": [1.0, 0.03],
-        "max_iter": epochs_for(shape, visits=100_000, least=8, most=60),
+        "learning_rate_init": [0.002 if small else 0.005],
+        "alpha": [1.0, 0.1] if small else [0.1, 0.003],
+        "max_iter": epochs_for(shape, visits=100_000, least=12, most=60),
     }
 
 

@@ -122,7 +122,7 @@ def test_a_member_equals_the_same_network_trained_alone(name, batch_size):
     grid=st.tuples(st.integers(1, 7), st.integers(1, 9)),
     channels=st.sampled_from([(2,), (2, "pool"), (3, "pool", 2, "pool"), (2, 3, "pool", 2)]),
     kernel=st.integers(1, 4),
-    stride=st.integers(1, 3),
+    stride=st.none() | st.integers(1, 3),
     norm=st.booleans(),
 )
 def test_any_convolution_has_the_gradients_of_its_plain_layers(grid, channels, kernel, stride, norm):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import prod
+from math import ceil, prod
 from typing import Literal, TypeAlias
 
 from foldwise.stored import stored
@@ -14,6 +14,8 @@ Loss: TypeAlias = Literal["cross-entropy", "binary-cross-entropy", "squared-erro
 POOL = "pool"
 NORM_EPSILON = 1e-5  # these two are the defaults of `torch.nn.BatchNorm1d`
 NORM_MOMENTUM = 0.1
+_MOST_POSITIONS_IN_A_ROW = 64
+_MOST_POSITIONS_A_SIDE = 16
 
 
 @stored("network-window")
@@ -28,8 +30,15 @@ class Window:
     @classmethod
     def over(cls, grid: Size, kernel: int, stride: int) -> "Window":
         """A square window, cut down where the grid is smaller."""
-        height, width = grid
-        return cls(grid, (min(kernel, height), min(kernel, width)), (min(stride, height), min(stride, width)))
+        return cls(grid, (min(kernel, grid[0]), min(kernel, grid[1])), (stride, stride))
+
+    @classmethod
+    def spanning(cls, grid: Size, kernel: int) -> "Window":
+        """A window that has few positions however large the grid, and is widened so as to miss none of it."""
+        stride = ceil(max(grid) / (_MOST_POSITIONS_IN_A_ROW if grid[0] == 1 else _MOST_POSITIONS_A_SIDE))
+        least = max(kernel, stride)
+        height, width = (size if size < least else least + (size - least) % stride for size in grid)
+        return cls(grid, (height, width), (stride, stride))
 
     @property
     def positions(self) -> Size:
@@ -47,7 +56,7 @@ class Block:
     outputs: int
     convolution: Window | None = None
     norm: bool = False
-    pool: Window | None = None
+    pool: bool = False
     relu: bool = True
     dropout: float = 0.0
 
@@ -58,8 +67,8 @@ class Block:
     @property
     def grid(self) -> Size:
         """The positions at which the block has outputs."""
-        window = self.pool or self.convolution
-        return window.positions if window else (1, 1)
+        height, width = self.convolution.positions if self.convolution else (1, 1)
+        return (ceil(height / 2), ceil(width / 2)) if self.pool else (height, width)
 
     @property
     def parameters(self) -> dict[str, tuple[int, ...]]:
@@ -116,18 +125,20 @@ def dense_blocks(
 
 
 def convolution_blocks(
-    grid: Size, channels: Sequence[int | str], *, kernel: int, stride: int, norm: bool
+    grid: Size, channels: Sequence[int | str], *, kernel: int, stride: int | None, norm: bool
 ) -> tuple[Block, ...]:
     """A block for each number in `channels`, pooled by two where "pool" follows it.
 
-    Windows shrink to the grid that is left, so any list suits any input. Only the first has a stride.
+    Windows shrink to the grid that is left, so any list suits any input. Only the first has a stride, which
+    `None` leaves to the size of the grid.
     """
     blocks: list[Block] = []
     inputs = 1
+    window = Window.over(grid, kernel, stride) if stride else Window.spanning(grid, kernel)
     for entry in channels:
         if isinstance(entry, str):
-            blocks[-1] = replace(blocks[-1], pool=Window.over(grid, 2, 2))
+            blocks[-1] = replace(blocks[-1], pool=True)
         else:
-            blocks.append(Block(inputs, entry, Window.over(grid, kernel, 1 if blocks else stride), norm))
-        inputs, grid = blocks[-1].outputs, blocks[-1].grid
+            blocks.append(Block(inputs, entry, window, norm))
+        inputs, window = blocks[-1].outputs, Window.over(blocks[-1].grid, kernel, 1)
     return tuple(blocks)

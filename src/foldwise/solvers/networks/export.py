@@ -49,7 +49,7 @@ def _layers(block: Block, arrays: dict[str, Array], axes: int) -> Iterator[nn.Mo
     if block.relu:
         yield nn.ReLU()
     if block.pool:
-        yield pool(cut(block.pool.kernel))
+        yield pool(2, ceil_mode=True)
     if block.dropout:
         yield nn.Dropout(block.dropout)
 

@@ -13,6 +13,7 @@ from itertools import product
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from foldwise.solvers.networks.design import NORM_EPSILON, NORM_MOMENTUM, Window
 
@@ -138,26 +139,25 @@ class Norm(Layer):
 
 
 class Pool(Layer):
-    """Max pooling by two, along `lines` lines of `length` positions. A tie goes to the first of a pair."""
+    """Max pooling by two, along `lines` lines of `length` positions. A tie goes to the first of a pair.
+
+    An odd last position is kept: on a table, dropping it would hide the last columns from the network.
+    """
 
     def __init__(self, lines: int, length: int) -> None:
         self.lines, self.length = lines, length
 
     def forward(self, x: Tensor) -> Tensor:
-        self.x = x
-        return torch.maximum(*self._pairs(x)).view(*x.shape[:2], -1)
+        lines = x.view(x.shape[0] * x.shape[1] * self.lines, self.length, -1)
+        self.x = functional.pad(lines, (0, 0, 0, 1), value=-torch.inf) if self.length % 2 else lines
+        return torch.maximum(self.x[:, ::2], self.x[:, 1::2]).view(*x.shape[:2], -1)
 
     def backward(self, gradient: Tensor) -> Tensor:
-        at_input = torch.zeros_like(self.x) if self.length % 2 else torch.empty_like(self.x)
-        (first, second), (at_first, at_second) = self._pairs(self.x), self._pairs(at_input)
-        gradient = gradient.view_as(first)
-        _where_positive(gradient, second - first, 0, grad_input=at_second)
-        torch.sub(gradient, at_second, out=at_first)
-        return at_input
-
-    def _pairs(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        lines = x.view(x.shape[0] * x.shape[1] * self.lines, self.length, -1)
-        return lines[:, :-1:2], lines[:, 1::2]
+        lead = self.x[:, 1::2] - self.x[:, ::2]
+        at_output, at_input = gradient.view_as(lead), torch.empty_like(self.x)
+        at_second = _where_positive(at_output, lead, 0, grad_input=at_input[:, 1::2])
+        torch.sub(at_output, at_second, out=at_input[:, ::2])
+        return at_input[:, : self.length].contiguous().view(*gradient.shape[:2], -1)
 
 
 class Flatten(Layer):

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from foldwise.arrays import Array
-from foldwise.solvers.networks.design import Window
 from foldwise.solvers.networks.layers import (
     Dropout,
     Flatten,
@@ -66,8 +65,8 @@ class Stack:
             yield Linear(values, gradient, bias=not block.norm)
             if block.norm:
                 yield Norm(values, gradient)
-            if block.pool:
-                yield from _pools(block.pool)  # pooling commutes with ReLU, which then has less to do
+            if block.convolution and block.pool:  # pooling commutes with ReLU, which then has less to do
+                yield from _pools(*block.convolution.positions)
             if block.relu:
                 yield Relu()
             if block.dropout:
@@ -99,8 +98,7 @@ class Stack:
         return Network(self.design, tuple(arrays))
 
 
-def _pools(window: Window) -> Iterator[Pool]:
-    height, width = window.grid
+def _pools(height: int, width: int) -> Iterator[Pool]:
     if width > 1:
         yield Pool(height, width)
     if height > 1:
