@@ -1,5 +1,6 @@
 """The array types that every layer shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -23,12 +24,19 @@ class Prediction:
     def from_probabilities(cls, probabilities: Array) -> Self:
         return cls(probabilities.argmax(axis=1), probabilities)
 
+    @classmethod
+    def from_decisions(cls, decisions: Array, probabilities: Array | None = None) -> Self:
+        """`decisions` has one column for each class, or a single one for the second of two."""
+        if decisions.shape[1] == 1:
+            return cls((decisions[:, 0] > 0).astype(np.intp), probabilities, decisions[:, 0])
+        return cls(decisions.argmax(axis=1), probabilities, decisions)
+
     def __getitem__(self, rows: Rows | slice) -> "Prediction":
         scores = (None if part is None else part[rows] for part in (self.probabilities, self.decisions))
         return Prediction(self.labels[rows], *scores)
 
     @staticmethod
-    def join(parts: "list[Prediction]") -> "Prediction":
+    def join(parts: "Sequence[Prediction]") -> "Prediction":
         """The parts' rows, one after another."""
         fields = zip(*((part.labels, part.probabilities, part.decisions) for part in parts), strict=True)
         labels, *scores = fields

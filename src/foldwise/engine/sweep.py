@@ -16,6 +16,8 @@ from foldwise.workers import Workers
 Setting: TypeAlias = Mapping[str, Any]
 Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
+CAPPED = "hit the iteration cap"
+
 
 @dataclass(frozen=True)
 class EncodedSplit:
@@ -71,6 +73,13 @@ class Job:
         """The settings' positions, in groups that differ only in the parameters `along`."""
         return group_settings(self.params, along)
 
+    def sharing_rows(self) -> list[list[int]]:
+        """The splits' positions, in groups that hold the very same `X`."""
+        groups = defaultdict(list)
+        for position, split in enumerate(self.splits):
+            groups[id(split.X)].append(position)
+        return list(groups.values())
+
 
 def group_settings(settings: Sequence[Setting], along: Sequence[str]) -> list[list[int]]:
     groups = defaultdict(list)
@@ -88,7 +97,7 @@ class Record:
     setting: int
     prediction: Prediction | None = None
     failure: str | None = None
-    note: str | None = None  # such as "hit the iteration cap"
+    note: str | None = None  # such as CAPPED
 
 
 Sweep: TypeAlias = Callable[[Job], Iterator[Record]]
@@ -130,4 +139,5 @@ class Family:
     max_rows: int | None = None  # for quadratic cost: a study tunes on no more training rows than this
     cost: float = 1.0  # rough seconds for the default grid on one split of 1,000 rows by 50 columns
     default: bool = True
+    declines: Callable[[Setting], str | None] = lambda params: None  # why these need the plain sweep, if so
     unfit: Callable[[Shape], str | None] = lambda shape: None  # why the family cannot run here, if so

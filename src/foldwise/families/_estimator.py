@@ -1,15 +1,17 @@
 """The scikit-learn contract, written once for foldwise's own estimators."""
 
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.sweep import Model
+from foldwise.engine.sweep import Model, Shape
 from foldwise.workers import Workers, open_workers
 
 
@@ -32,6 +34,9 @@ class SolverClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("The training rows hold only one class; a classifier needs at least two.")
         with open_workers(getattr(self, "n_jobs", None)) as workers:
             self.model_ = self.solve(X, y, workers)
+        if not getattr(self, "converged_", True):
+            advice = "The solver hit its iteration cap; scale the columns, lower C or raise max_iter."
+            warnings.warn(advice, ConvergenceWarning, stacklevel=2)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -78,3 +83,8 @@ def class_weights(class_weight: Any, y: Array, labels: Array | None = None) -> A
         keys = range(len(counts)) if labels is None else labels
         return np.array([class_weight.get(key, 1.0) for key in keys], float)
     return len(y) / (len(counts) * counts) if class_weight == "balanced" else np.ones(len(counts))
+
+
+def weightings(shape: Shape) -> dict[str, list[Any]]:
+    """A grid's class weights, for families with no probabilities that a study could threshold instead."""
+    return {"class_weight": [None, "balanced"]} if shape.rebalance else {}

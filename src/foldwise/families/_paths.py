@@ -1,0 +1,47 @@
+"""Sweeps for families whose sharing is all in fitting: one call gives the models for many settings."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import BaseEstimator, clone
+
+from foldwise.arrays import Array, Matrix
+from foldwise.engine.sweep import Job, Model, Record, Setting
+from foldwise.workers import Workers
+
+
+@dataclass(frozen=True)
+class Along:
+    """A solver that returns a model for each of several values of one parameter."""
+
+    parameter: str
+    solver: Callable[[Matrix, Array, list[Any]], Sequence[Model]]
+
+    def sweep(self, job: Job) -> Iterator[Record]:
+        values = [params[self.parameter] for params in job.params]
+        for at, split in enumerate(job.splits):
+            X_test = split.X_test
+            for setting, model in enumerate(self.solver(split.X_train, split.y_train, values)):
+                job.workers.check()
+                yield Record(at, setting, model.predict(X_test, job.workers))
+
+    def fit(self, estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Model:
+        return self.solver(X, y, [getattr(estimator, self.parameter)])[0]
+
+
+def frozen_by(freeze: Callable[[Any], Model]) -> Callable[[BaseEstimator, Matrix, Array, Workers], Model]:
+    """The `fit` of a family that scikit-learn fits, and `freeze` then turns into plain arrays."""
+    return lambda estimator, X, y, workers: freeze(clone(estimator).fit(X, y))
+
+
+def only(**allowed: Sequence[Any]) -> Callable[[Setting], str | None]:
+    """The `declines` of a family whose solver handles just these values of some parameters."""
+
+    def declines(params: Setting) -> str | None:
+        for name, values in allowed.items():
+            if not any(type(params[name]) is type(value) and params[name] == value for value in values):
+                return f"{name}={params[name]!r} has no fast sweep"
+        return None
+
+    return declines

@@ -1,0 +1,30 @@
+"""The nearest class mean."""
+
+import numpy as np
+from sklearn.neighbors import NearestCentroid
+
+from foldwise.arrays import Array
+from foldwise.engine.sweep import Family
+from foldwise.families._paths import Along, only
+from foldwise.solvers.linear import Linear
+
+
+def _centroids(X: Array, y: Array, metrics: list[str]) -> list[Linear]:
+    means = np.array([X[y == c].mean(axis=0, dtype=float) for c in range(y.max() + 1)])
+    return [Linear(means.T, -(means**2).sum(axis=1) / 2)] * len(metrics)
+
+
+_CENTROIDS = Along("metric", _centroids)
+FAMILIES = (
+    Family(
+        name="centroid",
+        about="the nearest class mean",
+        estimator=NearestCentroid(),
+        grid=lambda shape: {},
+        sweep=_CENTROIDS.sweep,
+        fit=_CENTROIDS.fit,
+        cost=0.0015,
+        default=False,
+        declines=only(metric=["euclidean"], shrink_threshold=[None], priors=["uniform"]),
+    ),
+)

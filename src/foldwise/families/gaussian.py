@@ -1,0 +1,61 @@
+"""Discriminant analysis and Gaussian naive Bayes: one set of class moments serves every setting."""
+
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.naive_bayes import GaussianNB
+
+from foldwise.engine.sweep import Family, Setting
+from foldwise.families._paths import Along, only
+from foldwise.solvers.gaussian import lda_path, naive_bayes_path, qda_path
+
+_LDA = Along("shrinkage", lda_path)
+_QDA = Along("shrinkage", qda_path)
+_BAYES = Along("var_smoothing", naive_bayes_path)
+
+
+def _declines(params: Setting) -> str | None:
+    if not (isinstance(params["shrinkage"], float) and 0 < params["shrinkage"] < 1):
+        return "only a shrinkage between 0 and 1 has a fast sweep"
+    return only(solver=["lsqr", "eigen"], priors=[None], covariance_estimator=[None])(params)
+
+
+FAMILIES = (
+    Family(
+        name="lda",
+        about="linear discriminant analysis with shrinkage",
+        estimator=LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1),
+        grid=lambda shape: {"shrinkage": [0.9, 0.6, 0.3, 0.1, 0.01, 0.001]},
+        sweep=_LDA.sweep,
+        fit=_LDA.fit,
+        shared=("shrinkage",),
+        cost=0.003,
+        declines=_declines,
+    ),
+    Family(
+        name="qda",
+        about="quadratic discriminant analysis with shrinkage",
+        estimator=QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1),
+        grid=lambda shape: {"shrinkage": [0.9, 0.6, 0.3, 0.1, 0.01]},
+        sweep=_QDA.sweep,
+        fit=_QDA.fit,
+        shared=("shrinkage",),
+        cost=0.008,
+        default=False,
+        declines=_declines,
+        unfit=lambda shape: (
+            "a covariance matrix for each class would be too large"
+            if shape.classes * shape.columns**2 > 7_000_000
+            else None
+        ),
+    ),
+    Family(
+        name="naive-bayes",
+        about="Gaussian naive Bayes",
+        estimator=GaussianNB(),
+        grid=lambda shape: {"var_smoothing": [1.0, 0.1, 0.01, 1e-4, 1e-9]},
+        sweep=_BAYES.sweep,
+        fit=_BAYES.fit,
+        shared=("var_smoothing",),
+        cost=0.002,
+        declines=only(priors=[None]),
+    ),
+)

@@ -1,0 +1,81 @@
+"""Nearest neighbours: one search at the largest k serves every k and weighting, and every split of one matrix."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.neighbors import KNeighborsClassifier
+
+from foldwise.arrays import Array, Matrix
+from foldwise.engine.sweep import Family, Grid, Job, Record, Setting, Shape
+from foldwise.families._paths import only
+from foldwise.solvers.neighbours import Index, Neighbours, vote
+from foldwise.solvers.pairwise import NARROW
+from foldwise.workers import Workers
+
+MAX_SHARED = 12_000  # rows in one matrix of distances, which is then 576 MB
+
+
+def sweep(job: Job) -> Iterator[Record]:
+    most = max(params["n_neighbors"] for params in job.params)
+    for splits in job.sharing_rows():
+        for at, (found, distances) in zip(splits, _search(job, splits, most), strict=True):
+            split = job.splits[at]
+            labels = np.searchsorted(split.classes, split.y[found])
+            for setting, params in enumerate(job.params):
+                k, by_distance = params["n_neighbors"], params["weights"] == "distance"
+                if k > len(split.train):
+                    yield Record(at, setting, failure=_too_few(k, len(split.train)))
+                else:
+                    yield Record(at, setting, vote(labels, distances, len(split.classes), k, by_distance))
+
+
+def _search(job: Job, positions: list[int], k: int) -> list[tuple[Array, Array]]:
+    """Each split's neighbours, as positions in its `X`, and their squared distances."""
+    splits = [job.splits[at] for at in positions]
+    X, k = splits[0].X, min(k, max(len(split.train) for split in splits))
+    if len(splits) > 2 and X.shape[0] <= (MAX_SHARED if X.shape[1] > NARROW else 2000) and isinstance(X, np.ndarray):
+        index = Index.over(X)
+        among, points = index.points.among(job.workers), index.points
+        return job.workers.map(lambda s: index.pick(among[s.test], X[s.test], points[s.test].norms, s.train, k), splits)
+    each = (Index.over(split.X_train).search(split.X_test, k, job.workers) for split in splits)
+    return [(split.train[found], distances) for split, (found, distances) in zip(splits, each, strict=True)]
+
+
+def fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Neighbours:
+    if estimator.n_neighbors > len(y):
+        raise ValueError(_too_few(estimator.n_neighbors, len(y)))
+    return Neighbours(X, y, estimator.n_neighbors, estimator.weights == "distance")
+
+
+def _too_few(k: int, rows: int) -> str:
+    return f"n_neighbors={k} is more than the {rows} training rows"
+
+
+def _declines(params: Setting) -> str | None:
+    if params["n_neighbors"] is None or (params["metric"] == "minkowski" and params["p"] != 2):
+        return "only Euclidean distance with a set n_neighbors has a fast sweep"
+    euclidean = ["minkowski", "euclidean", "l2"]
+    return only(weights=["uniform", "distance", None], metric=euclidean, metric_params=[None])(params)
+
+
+def _grid(shape: Shape) -> Grid:
+    ks = [k for k in (75, 45, 25, 15, 9, 5, 3, 1) if k <= max(1, shape.rows // 4)]
+    return {"n_neighbors": ks, "weights": ["uniform", "distance"]}
+
+
+FAMILIES = (
+    Family(
+        name="knn",
+        about="k nearest neighbours",
+        estimator=KNeighborsClassifier(),
+        grid=_grid,
+        sweep=sweep,
+        fit=fit,
+        shared=("n_neighbors", "weights"),
+        sparse=True,
+        max_rows=15_000,
+        cost=0.008,
+        declines=_declines,
+    ),
+)

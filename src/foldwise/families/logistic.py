@@ -1,0 +1,101 @@
+"""Logistic regression: each C starts from the solutions for the smaller ones."""
+
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from foldwise.arrays import Array, Matrix
+from foldwise.engine.sweep import CAPPED, Family, Job, Record, Setting
+from foldwise.families._estimator import DecisionMixin, ProbabilityMixin, SolverClassifier, class_weights, solve
+from foldwise.solvers.linear import Linear
+from foldwise.solvers.logistic import Problem, logistic_path
+from foldwise.workers import Workers
+
+
+class LogisticClassifier(ProbabilityMixin, DecisionMixin, SolverClassifier):
+    """Multinomial logistic regression with an L2 penalty, solved to convergence on columns of any scale.
+
+    Parameters
+    ----------
+    C, fit_intercept, class_weight
+        As in scikit-learn's `LogisticRegression`.
+    tol : float
+        Stop once a Newton step expects to gain less than this share of the objective.
+    max_iter : int
+        The most Newton steps.
+
+    Examples
+    --------
+    >>> LogisticClassifier().fit([[0], [1], [4], [5]], list("aabb")).predict([[6]]).tolist()
+    ['b']
+    """
+
+    _takes_sparse = True
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "C": [Interval(Real, 0, None, closed="neither")],
+        "fit_intercept": ["boolean"],
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        tol: float = 1e-6,
+        max_iter: int = 100,
+    ) -> None:
+        self.C = C
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def solve(self, X: Matrix, y: Array, workers: Workers) -> Linear:
+        [(model, self.converged_)] = _path([self.get_params()], X, y, getattr(self, "classes_", None), workers)
+        self.coef_, self.intercept_ = model.weights.T, model.intercepts
+        return model
+
+
+def _path(
+    params: list[Setting], X: Matrix, y: Array, classes: Array | None, workers: Workers
+) -> Iterator[tuple[Linear, bool]]:
+    first, costs = params[0], [each["C"] for each in params]
+    problem = Problem(X, y, class_weights(first["class_weight"], y, classes)[y], first["fit_intercept"])
+    return logistic_path(problem, X.shape[1], costs, first["tol"], first["max_iter"], workers)
+
+
+def sweep(job: Job) -> Iterator[Record]:
+    def one_split(at: int) -> list[Record]:
+        split, records = job.splits[at], []
+        X_test = split.X_test
+        for group in job.paths("C"):
+            group.sort(key=lambda setting: job.params[setting]["C"])
+            models = _path([job.params[s] for s in group], split.X_train, split.y_train, split.classes, job.workers)
+            for setting, (model, converged) in zip(group, models, strict=True):
+                prediction = model.predict(X_test, job.workers)
+                records.append(Record(at, setting, prediction, note=None if converged else CAPPED))
+        return records
+
+    for records in job.workers.map(one_split, range(len(job.splits))):
+        yield from records
+
+
+FAMILIES = (
+    Family(
+        name="logistic",
+        about="logistic regression with an L2 penalty",
+        estimator=LogisticClassifier(),
+        grid=lambda shape: {"C": [0.001, 0.01, 0.1, 1, 10, 100, 1000]},
+        sweep=sweep,
+        fit=solve,
+        shared=("C",),
+        sparse=True,
+        cost=0.01,
+    ),
+)

@@ -1,0 +1,202 @@
+"""Support vector machines: one distance matrix serves every gamma, and each C starts from the last."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.engine.sweep import CAPPED, Family, Grid, Job, Record, Shape
+from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
+from foldwise.solvers.svm.kernels import Kernel, space_for
+from foldwise.solvers.svm.machine import Machine
+from foldwise.solvers.svm.training import Path, train
+from foldwise.solvers.svm.voting import predict_paths
+from foldwise.workers import Workers
+
+
+class SVMClassifier(DecisionMixin, SolverClassifier):
+    """A kernel support vector machine that solves the same problem as scikit-learn's `SVC`.
+
+    Parameters
+    ----------
+    C, kernel, degree, gamma, coef0, tol, class_weight
+        As in `SVC`. The kernel is "rbf", "poly" or "linear".
+    max_iter : int
+        The most steps for one pair of classes. -1 allows a million, and 2,000 more for each row.
+    n_jobs : int or None
+        Threads for fitting and predicting; -1 is every core.
+
+    Examples
+    --------
+    >>> SVMClassifier(C=10).fit([[0, 0], [1, 1], [4, 4], [5, 5]], list("aabb")).predict([[4, 5]]).tolist()
+    ['b']
+    """
+
+    _takes_sparse = True
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "C": [Interval(Real, 0, None, closed="neither")],
+        "kernel": [StrOptions({"rbf", "poly", "linear"})],
+        "degree": [Interval(Integral, 0, None, closed="left")],
+        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
+        "coef0": [Interval(Real, None, None, closed="neither")],
+        "tol": [Interval(Real, 0, None, closed="neither")],
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "max_iter": [Interval(Integral, -1, None, closed="left")],
+        "n_jobs": [Integral, None],
+    }
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        class_weight: dict[Any, float] | str | None = None,
+        max_iter: int = -1,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def solve(self, X: Matrix, y: Array, workers: Workers) -> Machine:
+        order = np.argsort(y, kind="stable")
+        X, y = X[order], y[order]
+        kernel = _kernel(self.get_params(), lambda: _variance(X), X.shape[1])
+        costs = self.C * class_weights(self.class_weight, y, getattr(self, "classes_", None))
+        path = Path.start(kernel, y, np.arange(len(y)), costs[np.newaxis], self.tol, self.max_iter)
+        train(space_for(X, [kernel])(X), y, [path], workers)
+        self.converged_ = not path.capped.any()
+        support = np.flatnonzero(path.weights.any(axis=(1, 2)))
+        edges = np.searchsorted(support, path.starts)
+        return Machine(kernel, X[support], edges, path.weights[support, :, 0], path.intercepts[..., 0])
+
+
+def _kernel(params: dict[str, Any], variance: Callable[[], float], columns: int) -> Kernel:
+    if params["kernel"] == "linear":
+        return Kernel(1.0, 1)
+    gamma = params["gamma"]
+    if gamma == "scale":
+        gamma = 1 / (columns * variance()) if variance() else 1.0
+    elif gamma == "auto":
+        gamma = 1 / columns
+    if params["kernel"] == "rbf":
+        return Kernel(float(gamma))
+    return Kernel(float(gamma), int(params["degree"]), float(params["coef0"]))
+
+
+def _variance(X: Matrix) -> float:
+    return float(X.multiply(X).mean() - X.mean() ** 2 if sp.issparse(X) else X.var(dtype=np.float64))
+
+
+def sweep(job: Job) -> Iterator[Record]:
+    for splits in job.sharing_rows():
+        for gaussian in (True, False):
+            paths = [path for path in job.paths("C") if (job.params[path[0]]["kernel"] == "rbf") == gaussian]
+            if paths:
+                yield from _sweep_one_matrix(job, splits, paths)
+
+
+def _sweep_one_matrix(job: Job, splits: list[int], groups: list[list[int]]) -> Iterator[Record]:
+    """Splits that share their rows, and kernels that share their distances or their products."""
+    X, y = job.splits[splits[0]].X, job.splits[splits[0]].y
+    used = np.unique(np.concatenate([job.splits[at].train for at in splits]))
+    used = used[np.argsort(y[used], kind="stable")]
+    position = np.full(len(y), -1)
+    position[used] = np.arange(len(used))
+    groups = [sorted(group, key=lambda setting: job.params[setting]["C"]) for group in groups]
+
+    paths = {at: _paths(job, at, groups, y[used], position) for at in splits}
+    every_path = [path for at in splits for path in paths[at]]
+    support = X[used]
+    space = space_for(support, (path.kernel for path in every_path))
+    points = space(support)
+    base = train(points, y[used], every_path, job.workers)
+
+    def predict(at: int) -> list[list[Prediction]]:
+        test = job.splits[at].test
+
+        def against_points(part: slice) -> Array:
+            known = position[test[part]]
+            return base[known] if base is not None and known.min() >= 0 else space(X[test[part]]).against(points)
+
+        return predict_paths(paths[at], against_points, len(test), job.workers)
+
+    for at, predictions in zip(splits, job.workers.map(predict, splits), strict=True):
+        for group, path, along_path in zip(groups, paths[at], predictions, strict=True):
+            for setting, prediction, capped in zip(group, along_path, path.capped, strict=True):
+                yield Record(at, setting, prediction, note=CAPPED if capped else None)
+
+
+def _paths(job: Job, at: int, groups: list[list[int]], y: Array, position: Array) -> list[Path]:
+    split = job.splits[at]
+    rows, variance = np.sort(position[split.train]), cache(lambda: _variance(split.X_train))
+    paths = []
+    for group in groups:
+        params = job.params[group[0]]
+        weights = class_weights(params["class_weight"], split.y_train, split.classes)
+        costs = np.outer([job.params[setting]["C"] for setting in group], weights)
+        kernel = _kernel(params, variance, split.X.shape[1])
+        paths.append(Path.start(kernel, y, rows, costs, params["tol"], params["max_iter"]))
+    return paths
+
+
+def _gammas(shape: Shape, *multiples: float) -> list[float]:
+    """Scaled columns have unit variance, so gamma goes by their count."""
+    return [float(f"{multiple / shape.columns:.2g}") for multiple in multiples]
+
+
+def _rbf_grid(shape: Shape) -> Grid:
+    return {"C": [0.1, 1, 10, 100], "gamma": _gammas(shape, 0.03, 0.1, 0.3, 1, 3, 10), **weightings(shape)}
+
+
+def _poly_grid(shape: Shape) -> Grid:
+    return {"C": [0.1, 1, 10], "degree": [2, 3, 4], "gamma": _gammas(shape, 0.3, 1), **weightings(shape)}
+
+
+_COMMON: dict[str, Any] = {"sweep": sweep, "fit": solve, "sparse": True, "max_rows": 5000}
+FAMILIES = (
+    Family(
+        name="svm",
+        about="support vector machine, RBF kernel",
+        estimator=SVMClassifier(),
+        grid=_rbf_grid,
+        shared=("C", "gamma", "class_weight"),
+        cost=0.05,
+        **_COMMON,
+    ),
+    Family(
+        name="poly-svm",
+        about="support vector machine, polynomial kernel",
+        estimator=SVMClassifier(kernel="poly", coef0=1.0),
+        grid=_poly_grid,
+        shared=("C", "gamma", "class_weight", "degree", "coef0"),
+        cost=0.06,
+        default=False,
+        **_COMMON,
+    ),
+    Family(
+        name="linear-svm",
+        about="support vector machine, linear kernel",
+        estimator=SVMClassifier(kernel="linear"),
+        grid=lambda shape: {"C": [0.001, 0.01, 0.1, 1, 10], **weightings(shape)},
+        shared=("C", "class_weight"),
+        cost=0.04,
+        default=False,
+        **_COMMON,
+    ),
+)

@@ -1,0 +1,1 @@
+"""Support vector machines for many kernels, costs, splits and class pairs at once."""

@@ -1,0 +1,37 @@
+"""A fitted support vector machine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.arrays import Array, Matrix, Prediction, chunks
+from foldwise.solvers.pairwise import Points, Space
+from foldwise.solvers.svm.kernels import Kernel, space_for
+from foldwise.solvers.svm.voting import Voters
+from foldwise.stored import stored
+from foldwise.workers import Workers
+
+
+@stored("svm")
+@dataclass(frozen=True)
+class Machine:
+    kernel: Kernel
+    support: Matrix  # (support rows, columns), sorted by class
+    edges: Array  # (classes + 1,) where each class begins
+    weights: Array  # (support rows, classes - 1)
+    intercepts: Array  # (classes, classes), above the diagonal
+
+    @cached_property
+    def _ready(self) -> tuple[Space, Points, Voters]:
+        space = space_for(self.support, [self.kernel])
+        voters = Voters(self.edges, self.weights[..., np.newaxis], np.array(self.intercepts[..., np.newaxis]))
+        return space, space(self.support), voters
+
+    def predict(self, X: Matrix, workers: Workers) -> Prediction:
+        space, support, voters = self._ready
+
+        def label(rows: slice) -> Prediction:
+            return voters.predict(self.kernel(space(X[rows]).against(support)))[0]
+
+        return Prediction.join(workers.map(label, chunks(X.shape[0], 512)))

@@ -1,0 +1,68 @@
+"""From kernel values to labels: each class pair's decision, then their vote."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from foldwise.arrays import Array, Prediction, Rows, chunks
+from foldwise.solvers.compiled import compiled
+from foldwise.solvers.svm.training import Path
+from foldwise.workers import Workers
+
+
+class Voters:
+    """One-against-one machines that share their support rows, at one or more costs."""
+
+    def __init__(self, edges: Rows, weights: Array, intercepts: Array) -> None:
+        """`edges` (classes + 1,) cuts the rows of `weights` (rows, classes - 1, steps) into classes."""
+        flat = weights.reshape(len(weights), -1)
+        # Float32 halves a wide product, and is safe while large multipliers do not have to cancel.
+        single = flat.shape[1] > 32 and np.abs(flat).sum(axis=0).max() < 1e5
+        self.weights = flat.astype(np.float32) if single else flat
+        self.edges, self.intercepts = edges, intercepts
+
+    def predict(self, K: Array) -> list[Prediction]:
+        """One prediction for each cost, from the (rows to label, support rows) kernel."""
+        classes, _, steps = self.intercepts.shape
+        sums = np.empty((classes, len(K), self.weights.shape[1]))
+        for c, (start, stop) in enumerate(pairwise(self.edges)):
+            sums[c] = K[:, start:stop].astype(self.weights.dtype, copy=False) @ self.weights[start:stop]
+        votes, margins = _vote(sums, self.intercepts)
+        labels = votes.argmax(axis=2)
+        # As in scikit-learn, margins are squeezed under half a vote, so they only order classes that tie.
+        decisions = margins[..., 1] if classes == 2 else votes + margins / (3 * (np.abs(margins) + 1))
+        return [Prediction(labels[:, step], decisions=decisions[:, step]) for step in range(steps)]
+
+
+def predict_paths(
+    paths: Sequence[Path], base: Callable[[slice], Array], count: int, workers: Workers
+) -> list[list[Prediction]]:
+    """Label `count` rows by each path at each cost. `base` gives some of them against the paths' points."""
+    voters = [Voters(np.append(p.rows[p.starts[:-1]], p.rows[-1] + 1), p.weights, p.intercepts) for p in paths]
+
+    def label(part: slice) -> list[list[Prediction]]:
+        shared = base(part)
+        K = np.empty_like(shared)
+        return [voter.predict(path.kernel(shared, K)) for path, voter in zip(paths, voters, strict=True)]
+
+    parts = workers.map(label, chunks(count, max(256, 1_000_000 // len(paths[0].weights))))
+    return [[Prediction.join(step) for step in zip(*path, strict=True)] for path in zip(*parts, strict=True)]
+
+
+@compiled
+def _vote(sums: Array, intercepts: Array) -> tuple[Array, Array]:
+    """Votes and summed margins, both (rows, steps, classes)."""
+    classes, _, steps = intercepts.shape
+    votes, margins = np.zeros((sums.shape[1], steps, classes)), np.zeros((sums.shape[1], steps, classes))
+    for row in range(sums.shape[1]):
+        for step in range(steps):
+            for a in range(classes):
+                for b in range(a + 1, classes):
+                    value = sums[a, row, (b - 1) * steps + step] + sums[b, row, a * steps + step]
+                    value += intercepts[a, b, step]
+                    votes[row, step, a] += value > 0
+                    votes[row, step, b] += value <= 0
+                    margins[row, step, a] += value
+                    margins[row, step, b] -= value
+    return votes, margins

@@ -1,0 +1,71 @@
+"""Each column's values as at most 256 ordered bins."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.arrays import Array, chunks
+from foldwise.solvers.compiled import compiled, hot
+from foldwise.workers import Workers
+
+BINS = 256
+
+
+class Binned(NamedTuple):
+    codes: Array  # (columns, rows) uint8
+    low: Array  # (columns, BINS) the least and greatest value in each bin
+    high: Array
+    counts: Array  # (columns,) bins in use
+
+
+def as_float32(X: Array) -> Array:
+    """Trees compare in float32. Values past its range keep their place at either end."""
+    largest = np.finfo(np.float32).max
+    return np.ascontiguousarray(X if X.dtype == np.float32 else np.clip(X, -largest, largest), np.float32)
+
+
+def bin_columns(X: Array, workers: Workers) -> Binned:
+    rows, columns = X.shape
+    low, high = np.full((2, columns, BINS), np.inf, np.float32)
+    binned = Binned(np.empty((columns, rows), np.uint8), low, high, np.empty(columns, np.intp))
+
+    def fill(part: slice) -> None:
+        values = np.array(as_float32(X[:, part]).T, order="C")
+        _fill(values, np.sort(values), Binned(*(array[part] for array in binned)))
+
+    workers.map(fill, chunks(columns, 500_000 // rows))
+    return binned
+
+
+@compiled
+def _fill(values: Array, ordered: Array, out: Binned) -> None:
+    for column in range(len(values)):
+        out.counts[column] = _find_bins(ordered, column, out)
+        for t in range(values.shape[1]):
+            b = np.uint64(0)
+            for power in range(7, -1, -1):
+                ahead = b + np.uint64(1 << power)
+                b = ahead if out.low[column, ahead] <= values[column, t] else b
+            out.codes[column, t] = b
+
+
+@hot
+def _find_bins(ordered: Array, column: int, out: Binned) -> int:
+    """A bin for each distinct value if they fit.
+
+    Otherwise half the edges go by rows, which parts common values, and half by distinct values, which
+    keeps detail in a long tail.
+    """
+    rows, distinct = ordered.shape[1], 1
+    for t in range(1, rows):
+        distinct += ordered[column, t] != ordered[column, t - 1]
+    count, rank, last = 0, 0, -1
+    for t in range(rows):
+        if t == 0 or ordered[column, t] != ordered[column, t - 1]:
+            key = rank if distinct <= BINS else BINS // 2 * t // rows + BINS // 2 * rank // distinct
+            if key != last:
+                out.low[column, count] = ordered[column, t]
+                count, last = count + 1, key
+            out.high[column, count - 1] = ordered[column, t]
+            rank += 1
+    return count
