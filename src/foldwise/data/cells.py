@@ -26,7 +26,7 @@ _PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BRE
 
 
 def each_column(function: Callable[[Item], Result], columns: Sequence[Item], rows: int) -> list[Result]:
-    """`function` of each column, on as many threads as Arrow uses when the columns are long enough to gain."""
+    """`function` of each column, on as many threads as Arrow uses if the columns are long."""
     if rows < 50_000:
         return [function(column) for column in columns]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, dense
 from foldwise.data.cells import each_column
-from foldwise.data.columns import NUMBER, stray_cells
+from foldwise.data.columns import NUMBER, Rule, stray_cells
 from foldwise.data.containers import cut
 from foldwise.data.dataset import Features, Finding
 from foldwise.data.infer import Column, Conventions, Unclear, infer
@@ -58,14 +58,15 @@ class Coded:
             return self.special[name]
         return Column(NUMBER, dense(self.numbers[:, [self.positions[name]]]).ravel())
 
-    def features(self, names: Sequence[str]) -> tuple[Features, dict[str, Column]]:
-        """The named columns as arrays, and those among them that need a rule."""
+    def features(self, names: Sequence[str]) -> tuple[Features, dict[str, Rule]]:
+        """The named columns as arrays, and the rules of those that are not plain numbers."""
         special = {name: self.special[name].settled() for name in names if name in self.special}
         numbers = cut(
             self.numbers, columns=[self.positions[name] for name in names if name in self.positions]
         )
         codes = [column.values for column in special.values() if column.rule.kind == "category"]
-        return Features(numbers, side_by_side(codes, numbers.shape[0], np.int32)), special
+        rules = {name: column.rule for name, column in special.items()}
+        return Features(numbers, side_by_side(codes, numbers.shape[0], np.int32)), rules
 
 
 def as_floats(matrix: Matrix) -> Matrix:

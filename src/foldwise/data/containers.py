@@ -52,11 +52,14 @@ def from_matrix(matrix: Any) -> Table:
 def from_frame(frame: pd.DataFrame) -> Table:
     limits.check_shape(*frame.shape)
     names = distinct_names(frame.columns)
+    named = list(frame.columns) != list(range(len(names)))
+    dtype, *others = set(frame.dtypes) or [None]
+    if not others and isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+        return Table(names, matrix=frame.to_numpy(), named=named)
     columns = [column for _, column in frame.items()]
     categories = frozenset(
         name for name, column in zip(names, columns, strict=True) if column.dtype == "category"
     )
-    named = list(frame.columns) != list(range(len(names)))
     return Table(names, [as_cells(column) for column in columns], named=named, categories=categories)
 
 

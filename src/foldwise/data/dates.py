@@ -58,6 +58,7 @@ def order_evidence(text: Cells) -> tuple[set[str], Cells]:
 def _parts(text: Cells) -> dict[str, Cells]:
     text = pc.ascii_lower(text)
     text = substitute(text, r"^(\d{4})[-/年](0[1-9]|1[0-2])月?$", r"\1-\2-01")
+    text = substitute(text, r"^(\d{4}-\d\d-\d\d[t ]\d\d)$", r"\1:00")
     text = substitute(text, rf"^({_MONTH})[- ](\d{{4}})$", r"1 \1 \2")
     text = substitute(text, r"^\d\d?\.\d\.\d$|^\d\.\d\d?\.\d\d?$", "")  # a version, not a date
     return extract(text, _PATTERN)
@@ -65,10 +66,11 @@ def _parts(text: Cells) -> dict[str, Cells]:
 
 def _days(parts: dict[str, Cells], order: str) -> Array:
     (a, a_named), (b, b_named), (c, _) = (_field(parts[name]) for name in "abc")
-    year_first = (a > 31) & (c <= 31) | (order == "ymd") & ~a_named & (c <= 31)
+    a_long, c_long = (pc.binary_length(parts[name]).to_numpy() == 4 for name in "ac")
+    year_first = ~a_named & ~c_long & (a_long | (a > 31) | (order == "ymd"))
     month_first = ~year_first & (a_named | (order == "mdy") & ~b_named)
     year = np.where(year_first, a, c)
-    year += np.select([year < _CENTURY_TURNS, year < 100], [2000, 1900], 0)
+    year += np.select([np.where(year_first, a_long, c_long), year < _CENTURY_TURNS], [0, 2000], 1900)
     month, day = np.where(month_first, a, b), np.select([year_first, month_first], [c, b], a)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     start, end = as_days(months), as_days(months + 1)

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array
 from foldwise.data.cells import as_strings, distinct, extract, filled, is_text, strings, trim
-from foldwise.data.dataset import GAP
+from foldwise.data.dataset import GAP, Finding
 from foldwise.data.infer import as_category
 from foldwise.data.table import Cells
 from foldwise.errors import InputError
@@ -24,6 +24,7 @@ class Grouping:
     groups: Array  # (rows,) numbers from 0
     column: str | None = None
     pattern: str | None = None
+    findings: tuple[Finding, ...] = ()
 
     @property
     def count(self) -> int:

@@ -106,9 +106,7 @@ def align(labels: Labels, known: Array) -> Labels:
 def _from_numbers(name: str, numbers: Array, reading: Reading, from_file: bool) -> Labels:
     present = np.isfinite(numbers)
     if reading.gaps:
-        present &= ~np.isin(
-            numbers, [_meaning(str(mark)) for mark in reading.gaps if _NUMBER.fullmatch(str(mark))]
-        )
+        present &= ~np.isin(numbers, [_meaning(mark) for mark in reading.gaps if _NUMBER.fullmatch(mark)])
     y = np.full(len(numbers), GAP)
     classes, y[present] = np.unique(numbers[present], return_inverse=True)
     whole = classes.dtype.kind in "iuf" and (classes % 1 == 0).all() and (abs(classes) < 2**53).all()
@@ -116,58 +114,61 @@ def _from_numbers(name: str, numbers: Array, reading: Reading, from_file: bool) 
 
 
 def _from_objects(name: str, cells: Cells, reading: Reading, from_file: bool) -> Labels:
-    if is_text(cells):
-        spellings, index = distinct(cells)
-        given = spellings.to_numpy(zero_copy_only=False)
-    else:
-        try:
-            index, given = pd.factorize(cells)
-        except TypeError:
-            raise InputError(f'The target "{name}" holds lists or the like. Give one label a row.') from None
+    given, index = _distinct_labels(name, cells)
     texts = _spell(given)
     blank = _blank_marks(texts, reading)
+    counts = np.bincount(index[index >= 0], minlength=len(texts))
     present = [at for at, text in enumerate(texts) if text.lower() not in blank]
+    present.sort(key=lambda at: (-counts[at], texts[at]))  # the commonest spelling names its class
     numeric = from_file and all(_NUMBER.fullmatch(texts[at]) for at in present)
     keep_case = reading.keep_case or case_matters(strings([texts[at] for at in present]))
+    key = _meaning if numeric else str if keep_case else str.casefold
+    spellings = defaultdict(list)
+    for at in present:
+        spellings[key(texts[at])].append(at)
 
-    counts = np.bincount(index[index >= 0], minlength=len(texts))
-    variants = defaultdict(list)  # the spellings of each class, the commonest first
-    for at in sorted(present, key=lambda at: (-counts[at], texts[at])):
-        variants[_meaning(texts[at]) if numeric else texts[at] if keep_case else texts[at].casefold()].append(
-            at
-        )
     values = given.tolist()
     if from_file:
-        values = [
-            _meaning(text)
-            if numeric
-            else " ".join(as_text(value).split())
-            if isinstance(value, str | bytes)
-            else value
-            for value, text in zip(values, texts, strict=True)
-        ]
-    ordered = sorted(variants.values(), key=lambda ats: _sort_key(values[ats[0]]))
+        values = [_meaning(text) for text in texts] if numeric else _as_written(values, present)
+    ordered = sorted(spellings.values(), key=lambda each: _sort_key(values[each[0]]))
     y = np.full(len(texts) + 1, GAP)  # pandas numbers a missing value -1, which lands on the spare slot
-    for number, ats in enumerate(ordered):
-        y[ats] = number
-    classes = [values[ats[0]] for ats in ordered]
-    merged = (
-        [] if numeric else [each for ats in ordered if len(each := sorted({texts[at] for at in ats})) > 1]
-    )
+    for number, each in enumerate(ordered):
+        y[each] = number
+    classes = [values[each[0]] for each in ordered]
+    merged = [] if numeric else [sorted({texts[at] for at in each}) for each in ordered]
     return Labels(name, y[index], _as_classes(classes), (*_merged(name, merged), *_doubtful(name, classes)))
+
+
+def _distinct_labels(name: str, cells: Cells) -> tuple[Array, Array]:
+    if is_text(cells):
+        spellings, index = distinct(cells)
+        return spellings.to_numpy(zero_copy_only=False), index
+    try:
+        index, given = pd.factorize(cells)
+    except TypeError:
+        raise InputError(f'The target "{name}" holds lists or the like. Give one label a row.') from None
+    return given, index
+
+
+def _as_written(values: list[Any], present: list[int]) -> list[Any]:
+    """A file's labels without stray spaces, and as booleans if that is how they would be written again."""
+    texts = [" ".join(as_text(value).split()) for value in values]
+    return (
+        [text == "True" for text in texts] if {texts[at] for at in present} <= {"True", "False"} else [*texts]
+    )
 
 
 def _blank_marks(texts: list[str], reading: Reading) -> set[str]:
     """NA is a gap beside numbers or yes and no. Beside other words it may be North America."""
     words = {text.lower() for text in texts} - set(GAP_WORDS)
-    marks = {*GAPS, *(str(mark).lower() for mark in reading.gaps)}
+    marks = {*GAPS, *(mark.lower() for mark in reading.gaps)}
     if len(words) > 1 and all(map(_NUMBER.fullmatch, words)):
         return marks | set(GAP_WORDS)
     return marks | _NO_ANSWER if len(words) > 1 and words <= _ANSWERS else marks
 
 
 def _merged(name: str, spellings: list[list[str]]) -> list[Finding]:
-    if not spellings:
+    if not (spellings := [each for each in spellings if len(each) > 1]):
         return []
     message = (
         f"Labels that differ only in letter case are one class: {'; '.join(map(listed, spellings[:5]))}."

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Rows, dense
-from foldwise.data import screen
+from foldwise.arrays import Rows, dense
 from foldwise.data.cells import as_strings, is_text
 from foldwise.data.coded import Coded, find_image
 from foldwise.data.columns import NUMBER, stray_cells
@@ -18,9 +16,10 @@ from foldwise.data.groups import Grouping, group_by
 from foldwise.data.infer import adapt
 from foldwise.data.labels import Labels, align, blank_labels, check_classes, small_classes
 from foldwise.data.options import Reading, Selection
-from foldwise.data.roles import Roles, assign, beside, labels_of, read_time
+from foldwise.data.roles import Roles, assign, labels_of, name_of, read_time
 from foldwise.data.sample import sample_rows
 from foldwise.data.schema import Schema, blank_out
+from foldwise.data.screen import Screening, find_groups, group_copies, screen_columns
 from foldwise.data.source import read
 from foldwise.data.table import Cells, Table, listed
 from foldwise.errors import InputError
@@ -48,52 +47,44 @@ def load(
     `source` is a path, a bundled name, `openml:NAME`, an array, a frame or a sparse matrix. The labels are
     `y`, the column `selection.target`, or those that the format holds. `seed` draws `selection.rows`.
     """
-    whole = _with_rows(read(source, reading, [] if selection.target is None else [str(selection.target)]))
-    roles = assign(whole, selection, has_labels=y is not None)
+    expected = [] if selection.target is None else [str(selection.target)]
+    whole = _with_rows(read(source, reading, expected))
+    roles = assign(whole, selection, labels_name=None if y is None else name_of(y))
     table, labels, rows = _labelled(whole, y, roles.target, reading)
-    check_classes(labels, insisted=bool({labels.name, "target"} & roles.keep))
-    table = blank_out(table, gaps := tuple(map(str, reading.gaps)))
+    roles = roles.for_rows(rows)
+    check_classes(labels, insisted=labels.name in roles.keep)
+    table = blank_out(table, reading.gaps)
 
     coded = Coded.of(
         table, [name for name in table.names if name != roles.target], set(roles.wanted), reading
     )
     image = _image(table, coded, roles)
-    screening = screen.Screening() if image else screen.screen_columns(table, coded, roles, labels.y)
+    screening = Screening() if image else screen_columns(table, coded, roles, labels.y)
     left_out = roles.set_aside | screening.left_out
     names = _feature_names(roles, left_out)
-    features, special = coded.features(names)
-    findings = [*table.findings, *labels.findings, *screening.findings]
-    findings += [coded.strays[name] for name in coded.strays if name in names]
+    features, rules = coded.features(names)
+    strays = [finding for name, finding in coded.strays.items() if name in names]
 
-    groups = beside(selection.groups, len(whole), rows, "groups")
-    grouping, found = _grouping(table, coded, screening, roles, groups, selection.group_pattern, labels.y)
-    findings += found
-    if roles.group_copies:
-        grouping, found = screen.group_copies(features, labels.y, grouping)
-        findings += found
-    column = grouping.column if grouping else None
-    identifiers = {found.name for found in screening.identifiers if found.reason != "free text"} | {column}
-    schema = Schema(
-        names,
-        rules={name: column.rule for name, column in special.items()},
-        layout=table.names,
+    grouping = find_groups(table, coded, screening, roles, labels.y)
+    if roles.automatic_groups:
+        grouping = group_copies(features, labels.y, grouping)
+    identifiers = {*screening.row_names, grouping.column if grouping else None}
+    schema = replace(
+        Schema.of(table, names, rules, features),
         target=roles.target or "",
-        named=table.named,
         identifiers=tuple(name for name in table.names if name in identifiers),
-        gaps=gaps,
-        sparse=sp.issparse(features.numbers),
-        single=features.numbers.dtype == np.float32,
-        raw="given" if table.given is not None else "frame" if table.matrix is None else "matrix",
+        gaps=tuple(reading.gaps),
     )
-    time = _time(table, roles.time, beside(selection.time, len(whole), rows, "time"), reading)
     dataset = replace(
         _dataset(table, schema, features, labels, rows, grouping),
-        time=time,
+        time=read_time(table, roles, reading),
         time_column=roles.time,
         image=image,
         left_out=left_out,
     )
     dataset = sample_rows(dataset, selection.rows, seed)
+    findings = [*table.findings, *labels.findings, *strays, *screening.findings]
+    findings += grouping.findings if grouping else ()
     findings += small_classes(Labels(labels.name, dataset.y, dataset.classes))
     return replace(dataset, findings=tuple(findings))
 
@@ -167,32 +158,6 @@ def _feature_names(roles: Roles, left_out: dict[str, str]) -> tuple[str, ...]:
     raise InputError(f"No column is left to predict from. Left out: {reasons}. Use --keep to keep one.")
 
 
-def _grouping(
-    table: Table,
-    coded: Coded,
-    screening: screen.Screening,
-    roles: Roles,
-    given: Cells | None,
-    pattern: str | None,
-    y: Array,
-) -> tuple[Grouping | None, list[Finding]]:
-    if roles.groups or given is not None:
-        return group_by(table[roles.groups] if roles.groups else given, roles.groups, pattern), []
-    if pattern is not None:
-        return screen.pattern_column(table, screening.identifiers, pattern), []
-    return (
-        screen.group_by_identifier(table, coded, screening.identifiers, y)
-        if roles.automatic_groups
-        else (None, [])
-    )
-
-
-def _time(table: Table, name: str | None, given: Cells | None, reading: Reading) -> Array | None:
-    if given is not None:
-        return read_time(Table(("time",), [given]), "time", reading)
-    return None if name is None else read_time(table, name, reading)
-
-
 def _dataset(
     table: Table, schema: Schema, features: Features, labels: Labels, rows: Rows, grouping: Grouping | None
 ) -> Dataset:
@@ -209,7 +174,7 @@ def _dataset(
 
 def _read_like(source: Any, schema: Schema, reading: Reading) -> tuple[Table, Schema]:
     """New rows under training's column names, and the schema as `reading` amends it for them."""
-    schema = replace(schema, gaps=(*schema.gaps, *map(str, reading.gaps)))
+    schema = replace(schema, gaps=(*schema.gaps, *reading.gaps))
     table = schema.conform(_with_rows(read(source, reading, schema.names if schema.named else ())))
     if table.matrix is not None:
         return table, schema

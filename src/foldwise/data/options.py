@@ -26,6 +26,9 @@ class Reading:
     keep_case: bool = False
     """Treat labels and categories that differ only in letter case as different."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "gaps", _as_names(self.gaps))
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -47,3 +50,14 @@ class Selection:
     """The column that orders the rows, so that no model trains on the future."""
     rows: int | None = None
     """Use this many rows: a stratified sample, or the earliest ones with --time."""
+
+    def __post_init__(self) -> None:
+        for option in ("features", "drop", "keep"):
+            object.__setattr__(self, option, _as_names(getattr(self, option)))
+
+
+def _as_names(given: Any) -> tuple[str, ...]:
+    """From Python, one name or number may stand for a list of them."""
+    if given is None:
+        return ()
+    return (str(given),) if isinstance(given, str | int | float) else tuple(map(str, given))

@@ -1,7 +1,8 @@
 """Give each column its part: the target, the groups, the time, a feature or none."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from foldwise.data.options import Reading, Selection
 from foldwise.data.table import Cells, Table, counted, listed
 from foldwise.errors import InputError
 
+_UNNAMED = "target"  # the name of labels that have none
 _TARGET_NAME = re.compile(r"(?i)target|label|class|outcome|^y$")
 
 
@@ -23,77 +25,84 @@ class Roles:
     """A selection, with its columns under the names that they have in the table."""
 
     target: str | None  # None when the labels come beside the table
+    wanted: list[str]  # the candidates for features, in the table's order
+    keep: set[str]
+    set_aside: dict[str, str]  # column name -> reason
     groups: str | None
     time: str | None
-    wanted: list[str]  # the candidates for features, in the table's order
-    keep: frozenset[str]
-    set_aside: dict[str, str]  # column name -> reason
-    automatic_groups: bool  # whether an identifier may become the grouping
-    group_copies: bool
+    arrays: dict[str, Cells]  # "groups" and "time", where they were given as arrays
+    group_pattern: str | None
+    automatic_groups: bool  # whether rows may be grouped unasked
+
+    def for_rows(self, rows: Rows) -> "Roles":
+        return replace(self, arrays={role: cells.take(rows) for role, cells in self.arrays.items()})
 
 
-def assign(table: Table, selection: Selection, *, has_labels: bool) -> Roles:
-    if has_labels and selection.target is not None:
+def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles:
+    """`labels_name` is set when the caller has labels of their own."""
+    if labels_name and selection.target is not None:
         raise InputError("Both y and a target column were given. Give one of them.")
-    target = None if has_labels else _target(table, selection.target)
-    switched_off = selection.groups is False or (
-        _is_name(selection.groups) and selection.groups == "none" and "none" not in table.positions
+    target = None if labels_name else _target(table, selection.target)
+    ungrouped = selection.groups is False or (
+        isinstance(selection.groups, str) and selection.groups == "none"
     )
-    groups = (
-        table.find(selection.groups, "--groups") if _is_name(selection.groups) and not switched_off else None
-    )
-    time = table.find(selection.time, "--time") if _is_name(selection.time) else None
+    given = {"groups": None if ungrouped else selection.groups, "time": selection.time}
+    columns = {
+        role: table.find(value, f"--{role}") for role, value in given.items() if isinstance(value, str | int)
+    }
+    arrays = {
+        role: as_cells(as_column(value, len(table), role))
+        for role, value in given.items()
+        if value is not None and role not in columns
+    }
     features, drop = (
         _find_all(table, selection.features, "--features"),
         _find_all(table, selection.drop, "--drop"),
     )
-    beside = {"target"} if target is None else set()  # the name of labels that are no column
-    keep = _find_all(table, [name for name in _each(selection.keep) if name not in beside], "--keep")
-    keep |= beside & set(_each(selection.keep))
-    for option, names in (("--features", features), ("--groups", {groups}), ("--time", {time})):
-        if target is not None and target in names:
-            raise InputError(f'The target "{target}" cannot be in {option} too. Remove it from there.')
+    keep = set(selection.keep) & {labels_name or _UNNAMED}
+    keep |= _find_all(table, [name for name in selection.keep if name not in keep], "--keep")
+    if target in features or target in columns.values():
+        raise InputError(
+            f'The target "{target}" cannot be in --features, --groups or --time too. Remove it there.'
+        )
     set_aside = {name: "dropped" for name in table.names if name in drop and name != target}
-    set_aside |= {
-        name: role
-        for name, role in ((groups, "groups"), (time, "time"))
-        if name and name not in keep | features
-    }
+    set_aside |= {name: role for role, name in columns.items() if name not in keep | features}
     chosen = (name for name in table.names if not features or name in features)
-    wanted = [name for name in chosen if name != target and name not in set_aside]
-    automatic = selection.groups is None and selection.group_pattern is None and selection.time is None
     return Roles(
         target,
-        groups,
-        time,
-        wanted,
-        frozenset(keep),
+        [name for name in chosen if name != target and name not in set_aside],
+        keep,
         set_aside,
-        automatic,
-        not switched_off and selection.time is None,
+        columns.get("groups"),
+        columns.get("time"),
+        arrays,
+        selection.group_pattern,
+        automatic_groups=not ungrouped and selection.time is None,
     )
+
+
+def name_of(y: Any) -> str:
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else _UNNAMED
 
 
 def labels_of(table: Table, y: Any, target: str | None, reading: Reading) -> Labels:
     if y is not None:
-        name = getattr(y, "name", None)
-        name = name if isinstance(name, str) and name else "target"
-        return read_labels(name, as_column(y, len(table), "y"), reading, from_file=False)
+        return read_labels(name_of(y), as_column(y, len(table), "y"), reading, from_file=False)
     if target is None:
-        return read_labels("target", table.labels, reading, from_file=True)
+        return read_labels(_UNNAMED, table.labels, reading, from_file=True)
     if table.given is None:
         return read_labels(target, table[target], reading, from_file=True)
     return read_labels(target, given_column(table.given, table.positions[target]), reading, from_file=False)
 
 
-def beside(values: Any, length: int, rows: Rows, role: str) -> Cells | None:
-    """The cells of groups or times that were given as an array, for the rows in use."""
-    if values is None or values is False or _is_name(values):
+def read_time(table: Table, roles: Roles, reading: Reading) -> Array | None:
+    if "time" in roles.arrays:
+        table, name = Table(("time",), [roles.arrays["time"]]), "time"
+    elif roles.time:
+        name = roles.time
+    else:
         return None
-    return as_cells(as_column(values, length, role)[rows])
-
-
-def read_time(table: Table, name: str, reading: Reading) -> Array:
     column = infer(name, Conventions(table, reading))
     if column.rule.kind == "category":
         raise InputError(
@@ -132,15 +141,7 @@ def _likely_targets(table: Table) -> list[str]:
     )
 
 
-def _find_all(table: Table, names: Any, option: str) -> set[str]:
+def _find_all(table: Table, names: Sequence[str], option: str) -> set[str]:
     """A name may hold commas, so it is tried whole before it is taken for a list."""
-    parts = (part for name in _each(names) for part in ([name] if table.match(name) else name.split(",")))
+    parts = (part for name in names for part in ([name] if table.match(name) else name.split(",")))
     return {table.find(part, option) for part in parts}
-
-
-def _each(names: Any) -> list[str]:
-    return [names] if isinstance(names, str) else [] if names is None else [str(name) for name in names]
-
-
-def _is_name(value: Any) -> bool:
-    return isinstance(value, str | int) and not isinstance(value, bool)

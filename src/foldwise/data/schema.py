@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,20 @@ class Schema:
     sparse: bool = False
     single: bool = False  # whether numbers are float32
     raw: str = "given"  # what `Dataset.raw` is: the caller's container, or a file's "frame" or "matrix"
+
+    @classmethod
+    def of(cls, table: Table, names: tuple[str, ...], rules: dict[str, Rule], features: Features) -> Self:
+        sparse = sp.issparse(features.numbers)
+        bare = sparse or (table.matrix is not None and not table.named)
+        return cls(
+            names,
+            rules,
+            layout=table.names,
+            named=table.named,
+            sparse=sparse,
+            single=features.numbers.dtype == np.float32,
+            raw="given" if table.given is not None else "matrix" if bare else "frame",
+        )
 
     @property
     def kinds(self) -> dict[str, str]:

@@ -31,6 +31,11 @@ class Screening:
     identifiers: list[Identifier] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
+    @property
+    def row_names(self) -> list[str]:
+        """The columns by which a person would recognise a row among predictions."""
+        return [found.name for found in self.identifiers if found.reason != "free text"]
+
 
 def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screening:
     """Identifiers are sought among all columns, since one that was dropped still tells the groups."""
@@ -56,9 +61,20 @@ def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screen
     return Screening(left_out, identifiers, findings)
 
 
-def group_by_identifier(
+def find_groups(table: Table, coded: Coded, screening: Screening, roles: Roles, y: Array) -> Grouping | None:
+    """The groups that the user asked for, or else those that an identifier implies."""
+    if roles.groups:
+        return group_by(table[roles.groups], roles.groups, roles.group_pattern)
+    if "groups" in roles.arrays:
+        return group_by(roles.arrays["groups"], None, roles.group_pattern)
+    if roles.group_pattern is not None:
+        return _group_by_pattern(table, screening.identifiers, roles.group_pattern)
+    return _group_by_identifier(table, coded, screening.identifiers, y) if roles.automatic_groups else None
+
+
+def _group_by_identifier(
     table: Table, coded: Coded, identifiers: list[Identifier], y: Array
-) -> tuple[Grouping | None, list[Finding]]:
+) -> Grouping | None:
     """Of several identifiers that repeat, one of people is preferred, and then the coarsest."""
     options = [
         (not found.person, grouping.count, at, grouping)
@@ -67,7 +83,7 @@ def group_by_identifier(
         and (grouping := automatic_grouping(found.name, table[found.name], coded[found.name].values, y))
     ]
     if not options:
-        return None, []
+        return None
     grouping = min(options)[-1]
     what = "is a repeating stem plus a counter" if grouping.pattern else "repeats"
     message = (
@@ -75,10 +91,10 @@ def group_by_identifier(
         "and each group stays in one fold."
     )
     remedy = "Choose other groups with --groups or --group-pattern, or pass --groups none."
-    return grouping, [Finding("groups", (str(grouping.column),), message, remedy)]
+    return replace(grouping, findings=(Finding("groups", (str(grouping.column),), message, remedy),))
 
 
-def pattern_column(table: Table, identifiers: list[Identifier], pattern: str) -> Grouping:
+def _group_by_pattern(table: Table, identifiers: list[Identifier], pattern: str) -> Grouping:
     """Apply --group-pattern to the one identifier that it fits, when no column was named."""
     fitting = [found.name for found in identifiers if matches_all(table[found.name], pattern)]
     options = [each for name in fitting if (each := group_by(table[name], name, pattern)).count < len(table)]
@@ -92,22 +108,20 @@ def pattern_column(table: Table, identifiers: list[Identifier], pattern: str) ->
     return options[0]
 
 
-def group_copies(
-    features: Features, y: Array, grouping: Grouping | None
-) -> tuple[Grouping | None, list[Finding]]:
+def group_copies(features: Features, y: Array, grouping: Grouping | None) -> Grouping | None:
     if (copies := find_copies(features, y)) is None:
-        return grouping, []
+        return grouping
     merged = (
         Grouping(copies) if grouping is None else replace(grouping, groups=merge(grouping.groups, copies))
     )
     if grouping is not None and merged.count == grouping.count:
-        return grouping, []
+        return grouping
     message = (
         f"Chance does not explain {counted(len(y) - int(copies.max()) - 1, 'repeated row')}. "
         "A row and its copies stay in one fold."
     )
     remedy = "Remove the copies, or pass --groups none if they are separate cases."
-    return merged, [Finding("copied-rows", (), message, remedy)]
+    return replace(merged, findings=(*merged.findings, Finding("copied-rows", (), message, remedy)))
 
 
 def _empty_columns(coded: Coded) -> list[str]:

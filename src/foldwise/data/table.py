@@ -63,7 +63,9 @@ class Table:
             return self.names[position - 1]
         close = get_close_matches(text, self.names, 1)
         hint = f'Did you mean "{close[0]}"?' if close else f"The columns are {listed(self.names, 20)}."
-        if not self.named and "header" in self.reading:
+        if len(self.names) == 1 and "separator" in self.reading:
+            hint += " If the file has more than one, set --separator."
+        elif not self.named and "header" in self.reading:
             hint += " No line was taken for a header; if that is wrong, set --header or --separator."
         raise InputError(f'There is no column "{text}" for {option}. {hint}')
 

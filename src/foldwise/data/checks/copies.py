@@ -1,7 +1,6 @@
 """Find rows that were copied, as by oversampling, and tell them from rows that are equal by chance."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,98 +12,95 @@ from foldwise.data.dataset import Features
 from foldwise.data.groups import LARGEST_SHARE, apart
 
 _RARE = 0.5  # a row is rare when chance would give it fewer twins than this
-_MATERIAL = 0.01
+_MATERIAL = 0.01  # of a class; fewer copies cannot move a score by a point
 _SIGNIFICANCE = 1e-3
-_NEAR_COLUMNS = 50
 
 
 def find_copies(features: Features, y: Array) -> Array | None:
-    """A number for each row, shared by copies alone; None if chance explains every repeat."""
+    """A number for each row, shared by copies alone; None if chance explains the repeats or they are few."""
     hashes = _hash_rows(features)
-    if np.diff(np.sort(hashes)).all():
+    if np.count_nonzero(np.diff(np.sort(hashes)) == 0) < _MATERIAL * np.bincount(y).min():
         return None
     sets = pd.factorize(hashes)[0]
     sizes = np.bincount(sets)
-    if not _enough(sizes > 1, sets, y):
-        return None
     members = np.empty(len(sizes), np.intp)  # one row of each set
     members[sets] = np.arange(len(sets))
 
-    # Where no class has many rows that stand alone, the columns may well restate each other, as one-hot
-    # columns do, and so make a common row look rare. A value that other rows share then counts half.
-    alone = np.bincount(y, sizes[sets] == 1) / np.bincount(y)
-    weight = 1.0 if alone[np.bincount(y) >= len(y) / (4 * len(alone))].max() >= 0.5 else 0.5
-    twins = len(y) * np.exp(-_surprise(features, members, sizes, weight))
+    if sp.issparse(features.numbers):
+        variables, surprise = [], _sparse_surprise(features.numbers[members], sizes)
+    else:
+        variables, surprise = _dense_surprise(_variables(features, members), sizes)
+    twins = len(y) * np.exp(-surprise)
     rare = twins < _RARE
     disputed = np.bincount(sets, y != y[members][sets]) > 0  # a copy keeps its label
     copied = rare & (sizes > 1) & ~disputed & (sizes <= max(2, LARGEST_SHARE * len(y)))
-    extra = (sizes[copied] - 1).sum()
-    # Chance gives half of the twins' sum in pairs. The whole sum leaves room for related columns.
-    if not (_enough(copied, sets, y) and _exceeds(extra, twins[rare].sum())):
+    extra_by_class = np.bincount(y[members], copied * (sizes - 1), y.max() + 1)
+    if (extra_by_class < _MATERIAL * np.bincount(y)).all():
         return None
-    if not sp.issparse(features.numbers):
-        distinct_rows = members[rare]
-        if not _exceeds(
-            extra, _pairs_by_near_twins(features[distinct_rows], hashes[distinct_rows], sizes[rare])
-        ):
-            return None
+    by_chance = max(
+        twins[rare].sum(), _pairs_by_near_twins([codes[rare] for codes in variables], sizes[rare])
+    )
+    extra = extra_by_class.sum()
+    if extra <= 2 * by_chance or pdtrc(extra - 1, by_chance) > _SIGNIFICANCE:
+        return None
     return apart(sets, ~copied[sets])
 
 
-def _enough(repeated: Array, sets: Array, y: Array) -> bool:
-    """Whether the repeated sets' extra rows are enough of any class to move a score."""
-    extra = repeated[sets] * (1 - 1 / np.bincount(sets)[sets])
-    return bool((np.bincount(y, extra) >= _MATERIAL * np.bincount(y)).any())
+def _variables(features: Features, rows: Rows) -> Iterator[Array]:
+    """Each column as codes. A run of one-hot columns is one variable, or its rows would all look rare."""
+    run = np.zeros(len(rows), np.intp)
+    for column in (*features.numbers.T, *features.codes.T):
+        codes = pd.factorize(column[rows], use_na_sentinel=False)[0]
+        if codes.max() > 1:
+            yield codes
+        elif (joint := pd.factorize(2 * run + codes)[0]).max() <= run.max() + 1:
+            run = joint
+        else:
+            yield run
+            run = codes
+    yield run
 
 
-def _exceeds(count: int, expected: float) -> bool:
-    return bool(count > 2 * expected and pdtrc(count - 1, expected) < _SIGNIFICANCE)
+def _dense_surprise(variables: Iterable[Array], sizes: Array) -> tuple[list[Array], Array]:
+    """Minus the log of each distinct row's chance, were its cells drawn from the other rows' columns.
+
+    Also returns the variables, unless the first of them already rule out chance for every row.
+    """
+    seen, total, rows = [], np.zeros(len(sizes)), sizes.sum()
+    for codes in variables:
+        total += _cell_surprise(np.bincount(codes, sizes)[codes] - sizes, rows - sizes)
+        if total.min() > 2 * np.log(rows / _SIGNIFICANCE):
+            return [], total
+        seen.append(codes.astype(np.min_scalar_type(codes.max())))
+    return seen, total
 
 
-def _pairs_by_near_twins(features: Features, hashes: Array, sizes: Array) -> float:
-    """The equal pairs to expect, judging by the pairs of distinct rows that differ in one cell alone.
+def _sparse_surprise(rows: sp.csr_array, sizes: Array) -> Array:
+    """The same from the stored cells alone, which can only make a row look more common."""
+    owner = np.repeat(np.arange(len(sizes)), np.diff(rows.indptr))
+    cells = pd.factorize(_mix(rows.data) * _weights(rows.shape[1])[rows.indices])[0]
+    others = np.bincount(cells, sizes[owner])[cells] - sizes[owner]
+    return np.bincount(owner, _cell_surprise(others, sizes.sum() - sizes[owner]), len(sizes))
+
+
+def _cell_surprise(others_alike: Array, others: Array) -> Array:
+    return np.log((others + 0.25) / (others_alike + 0.25))
+
+
+def _pairs_by_near_twins(variables: list[Array], sizes: Array) -> float:
+    """The equal pairs to expect, judging by the pairs of distinct rows that differ in one variable alone.
 
     Related columns, like the votes of two parties, crowd rows together. That makes near twins along with
     twins, whereas copying makes twins only.
     """
+    weighted = list(zip(variables, _weights(len(variables)), strict=True))
+    hashes = sum(codes * weight for codes, weight in weighted)
     near_pairs, odds = 0.0, 0.0
-    terms = zip(
-        _columns(features), _weights(features.numbers.shape[1] + features.codes.shape[1]), strict=True
-    )
-    for column, weight in islice(terms, _NEAR_COLUMNS):
-        cells = _mix(column)
-        agreement = ((np.bincount(pd.factorize(cells)[0]) / len(cells)) ** 2).sum()
-        without_column = np.bincount(pd.factorize(hashes - cells * weight)[0], sizes)
-        near_pairs += ((without_column**2).sum() - (sizes**2).sum()) / 2
-        odds += (1 - agreement) / agreement
+    for codes, weight in weighted:
+        alike_elsewhere = np.bincount(pd.factorize(hashes - codes * weight)[0], sizes)
+        near_pairs += ((alike_elsewhere**2).sum() - (sizes**2).sum()) / 2
+        odds += 1 / ((np.bincount(codes) / len(codes)) ** 2).sum() - 1  # that two rows differ in it
     return near_pairs / odds if odds else 0.0
-
-
-def _surprise(features: Features, members: Rows, sizes: Array, weight: float) -> Array:
-    """Minus the log of each distinct row's chance, were its cells drawn from the other rows' columns."""
-    rows = len(features)
-    if sp.issparse(features.numbers):
-        cells = features.numbers[members]
-        owner = np.repeat(np.arange(len(members)), np.diff(cells.indptr))
-        keys = pd.factorize(_mix(cells.data) * _weights(cells.shape[1])[cells.indices])[0]
-        others = np.bincount(keys, sizes[owner])[keys] - sizes[owner]
-        return np.bincount(owner, _cell_surprise(others, rows - sizes[owner], weight), len(members))
-    total = np.zeros(len(members))
-    for column in _columns(features):
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
-        total += _cell_surprise(np.bincount(codes)[codes[members]] - sizes, rows - sizes, weight)
-        if total.min() > 2 * np.log(rows / _SIGNIFICANCE):  # more columns cannot change the verdict
-            break
-    return total
-
-
-def _cell_surprise(others: Array, rows: Array, weight: float) -> Array:
-    return np.log((rows + 0.25) / (others + 0.25)) * np.where(others > 0, weight, 1)
-
-
-def _columns(features: Features) -> Iterator[Array]:
-    yield from features.numbers.T
-    yield from features.codes.T
 
 
 def _hash_rows(features: Features) -> Array:

@@ -36,15 +36,16 @@ def _balanced_sample(y: Array, size: int) -> Rows:
 
 def _mixing_by_column(coded: Coded, rows: Rows, y: Array) -> dict[str, float]:
     names, sample = list(coded.positions), coded.numbers[rows]
-    if sp.issparse(sample):  # a column must be filled in many rows to tell the classes apart
-        busy = np.flatnonzero(np.bincount(sample.indices, minlength=len(names)) >= len(rows) / 5)
+    if sp.issparse(sample):  # to tell a class apart, a column must be filled in much of it
+        enough = max(3, np.bincount(y).min() / 2)
+        busy = np.flatnonzero(np.bincount(sample.indices, minlength=len(names)) >= enough)
         names, sample = [names[at] for at in busy], sample[:, busy]
-    blocks = [dense(sample[:, part]).T for part in chunks(len(names), 1000)]
-    for name, column in coded.special.items():
-        if column.rule.kind == "category":
-            names.append(name)
-            blocks.append(column.values[None, rows])
-    return dict(zip(names, (share for block in blocks for share in _mixing(block, y).tolist()), strict=True))
+    shares = [
+        share for part in chunks(len(names), 1000) for share in _mixing(dense(sample[:, part]).T, y).tolist()
+    ]
+    categories = {name: column.values for name, column in coded.special.items() if column.levels is not None}
+    mixing = {name: float(_mixing(codes[None, rows], y)[0]) for name, codes in categories.items()}
+    return mixing | dict(zip(names, shares, strict=True))
 
 
 def _mixing(columns: Array, y: Array) -> Array:
@@ -82,7 +83,7 @@ def _pair_off(values: Array, y: Array) -> bool:
 
 
 def _information(y: Array) -> float:
-    """Minus the log of the chance that an unrelated column matches these labels."""
+    """Minus the log of the chance that an unrelated column matches these labels. One row a class is free."""
     sizes = np.bincount(y)
     sizes = sizes[sizes > 0]
-    return float(-(sizes * np.log(sizes / len(y))).sum() - np.log(np.arange(1, len(sizes) + 1)).sum())
+    return float(-((sizes - 1) * np.log(sizes / len(y))).sum())

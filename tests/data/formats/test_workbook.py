@@ -1,0 +1,50 @@
+import io
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+from foldwise.errors import InputError
+
+TABLE = [["x", "day", "label"], *([at + 0.125, datetime(2024, 1, at, 12), at % 2] for at in range(1, 7))]
+
+
+def workbook(**sheets):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def test_the_sheet_with_the_target_is_chosen(read):
+    glossary = [["column", "meaning"], *([name, "some words"] for name in ["label", *"abcdefghijklmnop"])]
+    dataset = read(workbook(notes=glossary, data=TABLE, empty=[]))
+    assert dataset.reading["sheet"] == "data"
+    assert dataset.raw.iloc[0].tolist() == [1.125, datetime(2024, 1, 1, 12)]
+    assert dataset.classes.tolist() == [0, 1]
+
+
+def test_rival_sheets_need_the_option(read):
+    content = workbook(train=TABLE, test=TABLE[:5])
+    with pytest.raises(InputError, match=r'"train", "test".*--sheet'):
+        read(content)
+    assert len(read(content, sheet="Test").y) == len(read(content, sheet="2").y) == 4
+    with pytest.raises(InputError, match='no sheet "other"'):
+        read(content, sheet="other")
+
+
+def test_true_numbers_are_not_reread_beside_decimal_commas(read):
+    rows = [["x", "typed", "label"], [1.125, "2,5", "a"], [3.375, "1,25", "b"]]
+    assert read(workbook(data=rows)).features.numbers.tolist() == [[1.125, 2.5], [3.375, 1.25]]
+
+
+def test_a_far_cell_is_refused_before_it_fills_memory(read):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["XFD1000000"] = "label"
+    book.save(content)
+    with pytest.raises(InputError, match="used range"):
+        read(content.getvalue())
