@@ -2,7 +2,7 @@
 
     python benchmarks/reading.py [ROWS ...]
 
-`load` does more than pandas: it also finds the header, codes the categories and runs every check.
+`load_rows` reads and codes a file by a known schema. `load` also types the columns and runs every check.
 """
 
 import sys
@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from foldwise.data.load import load
+from foldwise.data.load import load, load_rows
 from foldwise.data.options import Selection
 
 Result = TypeVar("Result")
@@ -46,6 +46,11 @@ def keyed(rows: int, generator: np.random.Generator) -> pd.DataFrame:
     return mixed(rows, generator).assign(id=[f"C{number:08}" for number in generator.permutation(rows)])
 
 
+def on_one_thread(path: Path) -> pd.DataFrame:
+    with path.open("rb") as stream:  # given a path, recent versions of pandas use several
+        return pd.read_csv(stream)
+
+
 def best_of_three(function: Callable[[], Result]) -> tuple[float, Result]:
     seconds = []
     for _ in range(3):
@@ -60,16 +65,20 @@ def measure(make: Callable[[int, np.random.Generator], pd.DataFrame], rows: int,
     table = make(rows, generator).assign(label=generator.choice(["no", "yes"], rows))
     pyarrow.csv.write_csv(pa.table(table), path, pyarrow.csv.WriteOptions(quoting_style="none"))
     theirs, frame = best_of_three(lambda: pd.read_csv(path))
+    serial, _ = best_of_three(lambda: on_one_thread(path))
     ours, dataset = best_of_three(lambda: load(path, selection=Selection(target="label")))
+    again, _ = best_of_three(lambda: load_rows(path, dataset.schema))
     numeric = dataset.raw.select_dtypes("number")
     np.testing.assert_allclose(numeric, frame[numeric.columns])
     np.testing.assert_array_equal(dataset.classes[dataset.y], frame["label"])
     size = path.stat().st_size / 1e6
-    return f"| {make.__name__} | {rows:,} | {size:.0f} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |"
+    timings = " | ".join(f"{seconds:.2f} ({seconds / theirs:.1f}x)" for seconds in (serial, again, ours))
+    return f"| {make.__name__} | {rows:,} | {size:.0f} | {theirs:.2f} | {timings} |"
 
 
 def main() -> None:
-    print("| Table | Rows | MB | pandas, s | foldwise, s | Ratio |\n|---|---|---|---|---|---|")
+    print("| Table | Rows | MB | pandas, seconds | pandas, one thread | load_rows | load |")
+    print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for make in (numbers, mixed, keyed):
             for rows in [int(argument) for argument in sys.argv[1:]] or [100_000, 1_000_000]:

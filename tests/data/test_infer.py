@@ -84,6 +84,13 @@ def test_an_open_date_order_needs_the_option(column):
     assert column(cells, date_order="mdy").raw["x"].dt.month.tolist() == [1, 3]
 
 
+def test_two_digit_years_may_come_first(column):
+    cells = ["24/01/05", "24/01/19", "24/02/27"]
+    with pytest.raises(InputError, match="--date-order"):
+        column(cells)
+    assert column(cells, date_order="ymd").raw["x"].dt.day.tolist() == [5, 19, 27]
+
+
 def test_other_columns_settle_what_one_leaves_open(read):
     row = read("a;b;c;d;label\n1.234;0,5;01/02/2024;25/12/2024;x\n7;1;01/03/2024;01/12/2024;y\n").raw.iloc[0]
     assert (row["a"], row["c"].month) == (1234, 2)

@@ -22,7 +22,7 @@ def from_python(X: Any) -> Table:
         return replace(from_matrix(sp.csr_array(given)), given=given)
     if isinstance(X, pd.DataFrame):
         return replace(from_frame(X), given=X)
-    if _is_polars(X):
+    if _is_polars(X, "DataFrame"):
         return replace(from_frame(X.to_pandas()), given=X)
     array = as_array(X)
     table = from_array(array)
@@ -41,7 +41,9 @@ def from_array(array: Array) -> Table:
     if array.ndim == 3:
         rows, height, width = array.shape
         return replace(from_matrix(array.reshape(rows, height * width)), image=(height, width))
-    return from_matrix(array) if array.dtype.kind in "biuf" else from_frame(pd.DataFrame(array))
+    if array.dtype.kind in "biuf":
+        return from_matrix(array)
+    return replace(from_frame(pd.DataFrame(array)), names=positional_names(array.shape[1]))
 
 
 def from_matrix(matrix: Any) -> Table:
@@ -97,8 +99,11 @@ def as_array(values: Any) -> Array:
     """An array that holds the values as they are, where NumPy would turn [1, "a"] into text."""
     if np.ma.isMaskedArray(values):
         return np.where(values.mask, np.nan, values.data)
+    # NumPy would turn whole numbers with gaps into floats.
+    if _is_polars(values, "Series") and values.null_count():
+        return np.array(values.to_list(), object)
     if isinstance(values, pd.Series) and not isinstance(values.dtype, np.dtype) and values.hasnans:
-        return values.astype(object).to_numpy()  # or else gaps would turn whole numbers into floats
+        return values.astype(object).to_numpy()
     if hasattr(values, "__array__"):
         return np.asarray(values)
     objects = np.array(values, dtype=object)
@@ -124,17 +129,17 @@ def cut(given: Any, rows: Rows | None = None, columns: Sequence[int] | None = No
     return given if rows is None or len(rows) == given.shape[0] else index[rows]
 
 
-def _is_polars(X: object) -> bool:
-    return type(X).__module__.startswith("polars.dataframe")
-
-
 def given_column(given: Any, position: int) -> Array:
     """One column of a caller's container, with its values as they are."""
-    if _is_polars(given):
-        column = given.to_series(position)
-        return np.array(column.to_list(), object) if column.null_count() else column.to_numpy()
+    if _is_polars(given, "DataFrame"):
+        return as_array(given.to_series(position))
     return (
         as_array(given.iloc[:, position])
         if isinstance(given, pd.DataFrame)
         else dense(given[:, [position]]).ravel()
     )
+
+
+def _is_polars(X: object, kind: str) -> bool:
+    """Asks without importing polars, which is optional."""
+    return type(X).__module__.startswith("polars.") and type(X).__name__ == kind

@@ -55,6 +55,14 @@ def order_evidence(text: Cells) -> tuple[set[str], Cells]:
     return {order for order, cells in required.items() if cells.any()}, text.filter(abs(dmy - mdy) > 0)
 
 
+def may_start_with_year(text: Cells, order: str) -> bool:
+    """Whether dates like 24/01/31 would lie much closer together with the year first than in `order`."""
+    parts = _parts(text)
+    year_first, other = _days(parts, "ymd"), _days(parts, order)
+    read = ~np.isnan(other)
+    return bool(read.any() and 3 * np.ptp(year_first[read]) < np.ptp(other[read]))
+
+
 def _parts(text: Cells) -> dict[str, Cells]:
     text = pc.ascii_lower(text)
     text = substitute(text, r"^(\d{4})[-/年](0[1-9]|1[0-2])月?$", r"\1-\2-01")

@@ -12,7 +12,7 @@ from foldwise.arrays import Array
 from foldwise.data.cells import GAP_WORDS, GAPS, among, distinct, is_text, matches, tidy
 from foldwise.data.columns import NUMBER, Rule, case_matters, category_keys
 from foldwise.data.dataset import GAP
-from foldwise.data.dates import order_evidence
+from foldwise.data.dates import may_start_with_year, order_evidence
 from foldwise.data.numerals import common_unit, decimal_evidence
 from foldwise.data.options import Reading
 from foldwise.data.table import Cells, Table
@@ -75,6 +75,8 @@ class Conventions:
         order = self.reading.date_order or (_only(required) if required else self.date_order)
         if order is None and len(open_cells):
             raise _unclear_order(name, open_cells)
+        if not self.reading.date_order and may_start_with_year(text[:_EVIDENCE], order or "dmy"):
+            raise _unclear_order(name, text)
         return Rule("date", date_order=order or "dmy")
 
 
@@ -179,6 +181,6 @@ def _unclear_decimal(name: str, cells: Cells) -> Unclear:
 
 def _unclear_order(name: str, cells: Cells) -> Unclear:
     return Unclear(
-        f'Column "{name}" holds {cells[0]}, where the day or the month may come first. '
-        "Say which with --date-order dmy or --date-order mdy."
+        f'Column "{name}" holds {cells[0]}, where the order of day, month and year is open. '
+        "Give it with --date-order dmy, mdy or ymd."
     )

@@ -115,6 +115,8 @@ def _from_numbers(name: str, numbers: Array, reading: Reading, from_file: bool) 
 
 def _from_objects(name: str, cells: Cells, reading: Reading, from_file: bool) -> Labels:
     given, index = _distinct_labels(name, cells)
+    if len(given) > 10 * limits.CLASSES:  # too many even if most are variant spellings
+        raise _too_many(name, len(given))
     texts = _spell(given)
     blank = _blank_marks(texts, reading)
     counts = np.bincount(index[index >= 0], minlength=len(texts))
@@ -198,7 +200,7 @@ def _is_continuous(classes: Array, counts: Array) -> bool:
 def _too_many(name: str, count: int) -> InputError:
     return InputError(
         f'The target "{name}" has {count:,} different values. Classes need several rows each, and the limit '
-        f"is {limits.CLASSES:,} classes. Check --target, or merge the rare classes."
+        f"is {limits.CLASSES:,} classes. Merge rare ones, or cut a continuous target into ranges."
     )
 
 

@@ -79,7 +79,7 @@ def load(
         _dataset(table, schema, features, labels, rows, grouping),
         time=read_time(table, roles, reading),
         time_column=roles.time,
-        image=image,
+        image=image or (None if rules else find_image(features.numbers)),
         left_out=left_out,
     )
     dataset = sample_rows(dataset, selection.rows, seed)
@@ -125,9 +125,7 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
 
 def _with_rows(table: Table) -> Table:
     if not len(table.names) or not len(table):
-        raise InputError(
-            "The table has no rows of data. Check that the file or array is the right one, and whole."
-        )
+        raise InputError("The table has no rows or no columns. Check that it is the right one, and whole.")
     return table
 
 
@@ -144,6 +142,7 @@ def _labelled(table: Table, y: Any, target: str | None, reading: Reading) -> tup
 
 
 def _image(table: Table, coded: Coded, roles: Roles) -> tuple[int, int] | None:
+    """The images' shape if every column is a pixel, in which case none may be left out."""
     if coded.special or len(roles.wanted) != len(coded.positions):
         return None
     return table.image or find_image(coded.numbers)

@@ -132,12 +132,13 @@ def _target(table: Table, wanted: str | None) -> str | None:
 
 
 def _likely_targets(table: Table) -> list[str]:
-    """Columns of a few values: those named like a target first, then from the last column back."""
+    """Columns of a few values: those named like a target, the last one, then those with fewest."""
     names = [*table.names[:-51:-1], *table.names[:-50][:50]]
     head = table.take(np.arange(0, len(table), max(1, len(table) // 2000)))
-    few = [name for name in names if 2 <= len(distinct(head[name])[0]) <= min(30, max(2, len(head) / 2))]
+    counts = {name: len(distinct(head[name])[0]) for name in names}
+    few = [name for name in names if 2 <= counts[name] <= min(30, max(2, len(head) / 2))]
     return sorted(
-        few, key=lambda name: (not _TARGET_NAME.search(name), name not in (names[0], table.names[0]))
+        few, key=lambda name: (not _TARGET_NAME.search(name), name != table.names[-1], counts[name])
     )
 
 

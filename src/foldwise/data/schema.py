@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from foldwise.arrays import Matrix, dense
-from foldwise.data.cells import among, is_text, strings, tidy
+from foldwise.arrays import Array, Matrix, dense
+from foldwise.data.cells import among, each_column, is_text, strings, tidy
 from foldwise.data.coded import as_floats, side_by_side
 from foldwise.data.columns import NUMBER, Rule
 from foldwise.data.containers import cut, from_python
@@ -87,13 +87,14 @@ class Schema:
         return blank_out(table, self.gaps)
 
     def code_table(self, table: Table) -> Features:
+        def coded(names: list[str]) -> list[Array]:
+            return each_column(lambda name: self.rule(name).code(table[name]), names, len(table))
+
         if table.matrix is not None and not self.rules:
             numbers = as_floats(cut(table.matrix, columns=self._positions(table)))
         else:
-            numbers = side_by_side(
-                [self.rule(name).code(table[name]) for name in self.measured], len(table), float
-            )
-        codes = [self.rules[name].code(table[name]) for name in self.categories]
+            numbers = side_by_side(coded(self.measured), len(table), float)
+        codes = coded(self.categories)
         numbers = sp.csr_array(numbers) if self.sparse else dense(numbers)
         dtype = np.float32 if self.single else np.float64
         return Features(numbers.astype(dtype, copy=False), side_by_side(codes, len(table), np.int32))

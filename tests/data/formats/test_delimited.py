@@ -19,6 +19,8 @@ TABLE = "x,colour,label\n" + ROWS
         TABLE.replace("label\n", "label,\n"),
         TABLE.replace("a\n", "a,\n").replace("b\n", "b,\n"),
         TABLE + "\x1a",
+        TABLE + "Source: Smith, Jones, Lee, 2024\n",
+        TABLE.replace("4.0", "# second batch\n4.0"),
     ],
 )
 def test_forms_of_one_table(read, content):
@@ -60,6 +62,11 @@ def test_target_may_be_named_like_one_of_its_classes(read):
         "ham": 1,
         "spam": 2,
     }
+
+
+def test_a_last_row_with_gaps_or_an_odd_name_is_data(read):
+    rows = "film,x,label\n" + "".join(f"part {at},{at}.5,{at % 2}\n" for at in range(6))
+    assert len(read(rows + "Total Recall,2.5,1\n").y) == len(read(rows + ",,1\n").y) == 7
 
 
 def test_header_option_overrules(read):

@@ -26,8 +26,9 @@ def find_copies(features: Features, y: Array) -> Array | None:
     members = np.empty(len(sizes), np.intp)  # one row of each set
     members[sets] = np.arange(len(sets))
 
+    variables: list[Array] = []
     if sp.issparse(features.numbers):
-        variables, surprise = [], _sparse_surprise(features.numbers[members], sizes)
+        surprise = _sparse_surprise(features.numbers[members], sizes)
     else:
         variables, surprise = _dense_surprise(_variables(features, members), sizes)
     twins = len(y) * np.exp(-surprise)

@@ -68,10 +68,12 @@ def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -
         above, start = int(np.searchsorted(rows, header)), header + 1
     below = rows[rows >= start]
     repeats = _repeats(grid, header, below)
-    below = np.setdiff1d(below, repeats, assume_unique=True) if len(repeats) else below
+    below = _without(below, repeats)
     units = int(header is not None and len(below) > 1 and body.is_units(grid.sample(below[:1])[0]))
     footer = _footer(grid, below[units:], body)
     data = below[units : len(below) - footer]
+    comments = _comments(grid, data)
+    data = _without(data, comments)
 
     # A line of bare separators among the data is a row of gaps, which `predict` must answer.
     kept = ~occupied & (grid.lengths > 1)
@@ -81,6 +83,7 @@ def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -
         "rows above the table": above,
         "rows of units": units,
         "repeated headers": len(repeats),
+        "comment lines": len(comments),
         "rows below the table": footer,
         "empty rows": int((~occupied & ~kept).sum()),
     }
@@ -111,10 +114,19 @@ def _repeats(grid: Grid, header: int | None, rows: Rows) -> Rows:
     return rows
 
 
+def _comments(grid: Grid, rows: Rows) -> Rows:
+    lone = rows[(grid.lengths == 1)[rows]]
+    return lone[flags(pc.starts_with(grid.columns[0].take(lone), "#"))]
+
+
+def _without(rows: Rows, some: Rows) -> Rows:
+    return np.delete(rows, np.searchsorted(rows, some))
+
+
 def _footer(grid: Grid, rows: Rows, body: Body) -> int:
     last = rows[1:][-_FOOTER_WITHIN:][::-1]
     for count, (at, row) in enumerate(zip(last, grid.sample(last), strict=True)):
-        if not any(row) or not body.is_footer(row, short=grid.lengths[at] < grid.lengths[rows[0]]):
+        if not any(row) or not body.is_footer(row, ragged=grid.lengths[at] != grid.lengths[rows[0]]):
             return count
     return len(last)
 

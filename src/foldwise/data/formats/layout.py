@@ -15,9 +15,10 @@ Row: TypeAlias = tuple[str, ...]
 _GAP_WORDS = frozenset(GAP_WORDS)
 # A number or a date in any spelling: digits, after at most a sign or a currency.
 _VALUE = re.compile(r"[^\w#]{0,3}\d[\d\W]*(?:[eET][-+]?\d[\d\W]*)?(?: ?[^\W\d]{1,3})?|[-+]?inf")
-_SUMMARY = re.compile(
-    r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|[合総小]?計|平均)\b.*|.*:"
+_TOTAL = re.compile(
+    r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|[合総小]?計|平均)(?: \(.*)?|.*:"
 )
+_NOTE = re.compile(r"[*※#].*|[^:]+: .*")
 _HEADER_WITHIN = 100  # rows from the top
 
 
@@ -75,15 +76,18 @@ class Body:
     def is_units(self, row: Row) -> bool:
         return self.misplaced_words(row) > 0 and not self.values(row) and not self.recurring_words(row)
 
-    def is_footer(self, row: Row, *, short: bool) -> bool:
-        """Whether a last row is a note or a total. `short` says that its line lacked separators."""
+    def is_footer(self, row: Row, *, ragged: bool) -> bool:
+        """Whether a last row is a note or a total. `ragged` says that its line has too few or many cells."""
         at, first = next((at, cell) for at, cell in enumerate(row) if cell)
-        if _SUMMARY.fullmatch(first) and (at in self.measured or not self.recurring_words(row)):
+        marked = _TOTAL.fullmatch(first) or (ragged and _NOTE.fullmatch(first))
+        if marked and (at in self.measured or not self.recurring_words(row)):
             return True
-        if self.values(row) or self.recurring_words(row) or _is_gap(first):
+        if self.recurring_words(row) or _is_gap(first) or _is_value(first):
             return False
+        if at in self.measured:  # words where a number belongs
+            return ragged or (not self.values(row) and self.filled > 1)
         prose = " " in first or not first.isascii()
-        return (at in self.measured and self.filled > 1) or (not self.is_wide(row) and (short or prose))
+        return not self.values(row) and not self.is_wide(row) and (ragged or prose)
 
 
 def find_header(
