@@ -25,12 +25,12 @@ GAP_WORDS = (
 _PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
-def each_column(function: Callable[[Item], Result], columns: Sequence[Item], rows: int) -> list[Result]:
-    """`function` of each column, on as many threads as Arrow uses if the columns are long."""
+def map_parts(function: Callable[[Item], Result], parts: Sequence[Item], rows: int) -> list[Result]:
+    """`function` of each column or band of a table, on as many threads as Arrow uses if it is long."""
     if rows < 50_000:
-        return [function(column) for column in columns]
+        return [function(part) for part in parts]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(function, columns))
+        return list(pool.map(function, parts))
 
 
 def is_text(cells: Cells) -> bool:

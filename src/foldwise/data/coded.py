@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, dense
-from foldwise.data.cells import each_column
+from foldwise.arrays import Array, Matrix, chunks, dense
+from foldwise.data.cells import map_parts
 from foldwise.data.columns import NUMBER, Rule, stray_cells
 from foldwise.data.containers import cut
 from foldwise.data.dataset import Features, Finding
@@ -41,7 +41,7 @@ class Coded:
                     raise
                 return None
 
-        results = zip(names, each_column(typed, names, len(table)), strict=True)
+        results = zip(names, map_parts(typed, names, len(table)), strict=True)
         columns = {name: column for name, column in results if column}
         measured = [name for name, column in columns.items() if column.rule.kind != "category"]
         numbers = side_by_side([columns[name].values for name in measured], len(table), np.float64)
@@ -83,9 +83,12 @@ def as_floats(matrix: Matrix) -> Matrix:
 def side_by_side(columns: Sequence[Array], rows: int, dtype: type) -> Array:
     """Columns as one matrix in row order. It is filled in bands that fit the cache."""
     matrix: Array = np.empty((rows, len(columns)), dtype)
-    for start in range(0, rows, 4096):
+
+    def fill(band: slice) -> None:
         for at, column in enumerate(columns):
-            matrix[start : start + 4096, at] = column[start : start + 4096]
+            matrix[band, at] = column[band]
+
+    map_parts(fill, chunks(rows, 16_384), rows)
     return matrix
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, dense
-from foldwise.data.cells import among, each_column, is_text, strings, tidy
+from foldwise.data.cells import among, is_text, map_parts, strings, tidy
 from foldwise.data.coded import as_floats, side_by_side
 from foldwise.data.columns import NUMBER, Rule
 from foldwise.data.containers import cut, from_python
@@ -88,7 +88,7 @@ class Schema:
 
     def code_table(self, table: Table) -> Features:
         def coded(names: list[str]) -> list[Array]:
-            return each_column(lambda name: self.rule(name).code(table[name]), names, len(table))
+            return map_parts(lambda name: self.rule(name).code(table[name]), names, len(table))
 
         if table.matrix is not None and not self.rules:
             numbers = as_floats(cut(table.matrix, columns=self._positions(table)))

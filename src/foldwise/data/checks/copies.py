@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from scipy.special import pdtrc
 
 from foldwise.arrays import Array, Rows, chunks
+from foldwise.data.cells import map_parts
 from foldwise.data.dataset import Features
 from foldwise.data.groups import LARGEST_SHARE, apart
 
@@ -41,10 +41,13 @@ def find_copies(features: Features, y: Array) -> Array | None:
     by_chance = max(
         twins[rare].sum(), _pairs_by_near_twins([codes[rare] for codes in variables], sizes[rare])
     )
-    extra = extra_by_class.sum()
-    if extra <= 2 * by_chance or pdtrc(extra - 1, by_chance) > _SIGNIFICANCE:
-        return None
-    return apart(sets, ~copied[sets])
+    return apart(sets, ~copied[sets]) if _far_exceeds(extra_by_class.sum(), by_chance) else None
+
+
+def _far_exceeds(count: float, expected: float) -> bool:
+    from scipy.special import pdtrc  # Poisson's upper tail; slow to import, and most tables never get here
+
+    return bool(count > 2 * expected and pdtrc(count - 1, expected) < _SIGNIFICANCE)
 
 
 def _variables(features: Features, rows: Rows) -> Iterator[Array]:
@@ -112,8 +115,12 @@ def _hash_rows(features: Features) -> Array:
         sums = np.cumsum(_mix(numbers.data) * weights[numbers.indices])
         return np.diff(np.append(np.uint64(0), sums)[numbers.indptr])
     of_numbers, of_codes = np.split(weights, [numbers.shape[1]])
-    bands = chunks(len(features), 50_000 // len(weights))
-    return np.concatenate([_mix(numbers[rows]) @ of_numbers + _mix(codes[rows]) @ of_codes for rows in bands])
+    bands = chunks(len(features), 200_000 // len(weights))
+    return np.concatenate(
+        map_parts(
+            lambda rows: _mix(numbers[rows]) @ of_numbers + _mix(codes[rows]) @ of_codes, bands, len(features)
+        )
+    )
 
 
 def _mix(numbers: Array) -> Array:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from foldwise.arrays import Array
-from foldwise.data.cells import distinct, matches, substitute
+from foldwise.data.cells import distinct, map_parts, matches, substitute
 from foldwise.data.coded import Coded
 from foldwise.data.dataset import GAP
 from foldwise.data.infer import Column
@@ -38,7 +38,9 @@ class Identifier:
 
 
 def find_identifiers(coded: Coded, y: Array) -> list[Identifier]:
-    reasons = {name: _number_reason(name, coded[name].values) for name in _whole_number_suspects(coded)}
+    suspects = list(_whole_number_suspects(coded))
+    verdicts = map_parts(lambda name: _number_reason(name, coded[name].values), suspects, len(y))
+    reasons = dict(zip(suspects, verdicts, strict=True))
     for name, column in coded.special.items():
         if column.rule.kind == "category":
             reasons[name] = _text_reason(name, column, y)

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from foldwise.arrays import Array, chunks
 from foldwise.data import limits
-from foldwise.data.cells import each_column
+from foldwise.data.cells import map_parts
 from foldwise.data.formats.grid import Grid, find_table
 from foldwise.data.options import Reading
 from foldwise.data.table import Cells, Table, loosely
@@ -127,7 +127,7 @@ def _split_regular(
         parsing,
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    return each_column(pa.ChunkedArray.combine_chunks, table.columns, len(table))
+    return map_parts(pa.ChunkedArray.combine_chunks, table.columns, len(table))
 
 
 def _first_lines(content: bytes, separator: str) -> Iterator[int]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array, Rows
 from foldwise.data import limits
-from foldwise.data.cells import each_column, filled, flags, strings, trim
+from foldwise.data.cells import filled, flags, map_parts, strings, trim
 from foldwise.data.dataset import Finding
 from foldwise.data.formats.layout import Body, Row, find_header
 from foldwise.data.table import Cells, Table, counted, distinct_names, positional_names
@@ -45,7 +45,7 @@ class Grid:
 
 
 def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -> Table:
-    grid = replace(grid, columns=each_column(trim, grid.columns, len(grid.lines)))
+    grid = replace(grid, columns=map_parts(trim, grid.columns, len(grid.lines)))
     occupied = np.zeros(len(grid.lines), bool)
     for cells in grid.columns:
         occupied |= filled(cells)
