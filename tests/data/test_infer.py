@@ -77,6 +77,14 @@ def test_an_open_decimal_mark_needs_the_option(column):
     assert column(["1,234", "5"], decimal="point").raw["x"][0] == 1234
 
 
+def test_points_beside_whole_hundreds_may_be_thousands(column):
+    cells = ["850", "1.065", "72", "12.400"]
+    with pytest.raises(InputError, match="--decimal"):
+        column(cells)
+    assert column(cells, decimal="comma").raw["x"].tolist() == [850, 1065, 72, 12400]
+    assert column([*cells, "3.5"]).raw["x"][1] == 1.065
+
+
 def test_an_open_date_order_needs_the_option(column):
     cells = ["01/02/2024", "03/02/2024"]
     with pytest.raises(InputError, match=r'"x" holds 01/02/2024.*--date-order'):

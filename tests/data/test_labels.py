@@ -35,7 +35,7 @@ def test_gaps_do_not_turn_whole_labels_into_floats(screened, frame):
     ("labels", "classes"),
     [
         (["+1", "1.0", "\uff11", "-1", "10", "2"], {-1: 1, 1: 3, 2: 1, 10: 1}),
-        (["Yes", " yes", "Yes ", "no"], {"Yes": 3, "no": 1}),
+        (["Yes", " yes", "Yes ", "Yes.", "no"], {"Yes": 4, "no": 1}),
         (["NA", "EU", "None"], {"EU": 1, "NA": 1, "None": 1}),
         (["yes", "NA", "no", "", "?"], {"no": 1, "yes": 1}),
         (["0", "none", "1"], {0: 1, 1: 1}),

@@ -68,7 +68,7 @@ NUMBER = Rule()
 
 def category_keys(text: Cells, keep_case: bool) -> Cells:
     """Tidy text in the form in which two spellings of one category are equal."""
-    return text if keep_case else pc.utf8_lower(text)
+    return pc.utf8_rtrim(text if keep_case else pc.utf8_lower(text), ".")
 
 
 def case_matters(text: Cells) -> bool:

@@ -13,7 +13,7 @@ from foldwise.data.cells import GAP_WORDS, GAPS, among, distinct, is_text, match
 from foldwise.data.columns import NUMBER, Rule, case_matters, category_keys
 from foldwise.data.dataset import GAP
 from foldwise.data.dates import may_start_with_year, order_evidence
-from foldwise.data.numerals import common_unit, decimal_evidence
+from foldwise.data.numerals import common_unit, decimal_evidence, looks_like_thousands
 from foldwise.data.options import Reading
 from foldwise.data.table import Cells, Table
 from foldwise.errors import InputError
@@ -68,6 +68,8 @@ class Conventions:
         doubtful = open_cells.filter(pc.match_substring(open_cells, ","))  # 1.234 alone is not in doubt
         if decimal is None and len(doubtful):
             raise _unclear_decimal(name, doubtful)
+        if not self.reading.decimal and len(open_cells) and looks_like_thousands(text, decimal or "point"):
+            raise _unclear_decimal(name, open_cells)
         return Rule("number", decimal=decimal or "point", unit=unit)
 
     def date_rule(self, name: str, text: Cells) -> Rule:
@@ -85,7 +87,7 @@ def infer(name: str, conventions: Conventions) -> Column:
     declared = name in conventions.table.categories
     for rule in () if declared else (NUMBER, Rule("date")):
         values = rule.code_plain(cells)
-        if values is not None and not (rule is NUMBER and is_text(cells) and conventions.decimal == "comma"):
+        if values is not None and not (rule is NUMBER and is_text(cells) and _in_doubt(values, conventions)):
             return Column(rule, values)
     spellings, index = distinct(cells)
     text = tidy(spellings)
@@ -116,6 +118,22 @@ def adapt(name: str, rule: Rule, cells: Cells, reading: Reading) -> Rule:
     if len(open_cells) and required and not required & {rule.decimal, rule.date_order}:
         raise (_unclear_decimal if rule.kind == "number" else _unclear_order)(name, open_cells)
     return rule
+
+
+def _in_doubt(numbers: Array, conventions: Conventions) -> bool:
+    """Whether the points in text that reads as plain numbers might set off thousands."""
+    if conventions.decimal == "comma":
+        return True
+    head = abs(numbers[: _PROBE * 10])
+    whole, fractional = head[head == np.floor(head)], head[head > np.floor(head)]
+    # Thousandths that all end in zero are ordinary decimals, and the usual case must stay on the quick path.
+    thousandths = np.round(fractional % 1 * 1000, 6)
+    return bool(
+        (thousandths % 10).any()
+        and not (thousandths % 1).any()
+        and fractional.min() > 1
+        and 100 <= whole.max(initial=0) < 1000
+    )
 
 
 def _measure(name: str, text: Cells, index: Array, counts: Array, conventions: Conventions) -> Column | None:

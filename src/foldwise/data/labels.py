@@ -11,7 +11,7 @@ import pandas as pd
 from foldwise.arrays import Array
 from foldwise.data import limits
 from foldwise.data.cells import GAP_WORDS, GAPS, distinct, is_text, strings, tidy
-from foldwise.data.columns import case_matters
+from foldwise.data.columns import case_matters, category_keys
 from foldwise.data.containers import as_text
 from foldwise.data.dataset import GAP, Finding
 from foldwise.data.options import Reading
@@ -124,14 +124,14 @@ def _from_objects(name: str, cells: Cells, reading: Reading, from_file: bool) ->
     present.sort(key=lambda at: (-counts[at], texts[at]))  # the commonest spelling names its class
     numeric = from_file and all(_NUMBER.fullmatch(texts[at]) for at in present)
     keep_case = reading.keep_case or case_matters(strings([texts[at] for at in present]))
-    key = _meaning if numeric else str if keep_case else str.casefold
+    keys = [*map(_meaning, texts)] if numeric else category_keys(strings(texts), keep_case).to_pylist()
     spellings = defaultdict(list)
     for at in present:
-        spellings[key(texts[at])].append(at)
+        spellings[keys[at]].append(at)
 
     values = given.tolist()
     if from_file:
-        values = [_meaning(text) for text in texts] if numeric else _as_written(values, present)
+        values = keys if numeric else _as_written(values, present)
     ordered = sorted(spellings.values(), key=lambda each: _sort_key(values[each[0]]))
     y = np.full(len(texts) + 1, GAP)  # pandas numbers a missing value -1, which lands on the spare slot
     for number, each in enumerate(ordered):
@@ -172,9 +172,8 @@ def _blank_marks(texts: list[str], reading: Reading) -> set[str]:
 def _merged(name: str, spellings: list[list[str]]) -> list[Finding]:
     if not (spellings := [each for each in spellings if len(each) > 1]):
         return []
-    message = (
-        f"Labels that differ only in letter case are one class: {'; '.join(map(listed, spellings[:5]))}."
-    )
+    examples = "; ".join(map(listed, spellings[:5]))
+    message = f"Labels that differ only in case or a final full stop are one class: {examples}."
     return [Finding("merged-labels", (name,), message, "Pass --keep-case if they are different classes.")]
 
 
@@ -210,7 +209,7 @@ def _spell(values: Array) -> list[str]:
 
 def _meaning(text: str) -> int | float | str:
     if not _NUMBER.fullmatch(text):
-        return text.casefold()
+        return text.lower().rstrip(".")
     if text.lstrip("+-").isdecimal():
         return int(text)
     number = float(text.replace(",", "."))

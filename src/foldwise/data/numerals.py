@@ -38,6 +38,15 @@ def decimal_evidence(text: Cells, unit: str = "") -> tuple[set[str], Cells]:
     return {decimal for decimal, cells in required.items() if cells.any()}, text.filter(point & comma)
 
 
+def looks_like_thousands(text: Cells, decimal: str) -> bool:
+    """Whether cells such as 850 and 1.065 are more likely whole numbers than `decimal` makes them."""
+    mark = f"[{_MARKS[decimal]}]"
+    grouped = matches(text, rf"-?[1-9]\d{{0,2}}{mark}\d{{3}}")
+    contrary = matches(text, rf".*{mark}\d.*|-?\d{{4,}}") & ~grouped
+    several = grouped.sum() > 1  # one such value may be a mean that filled the gaps
+    return bool(several and not contrary.any() and matches(text, r"-?\d{3}").any())
+
+
 def common_unit(text: Cells) -> str:
     """The unit that follows nearly every number, if one does."""
     units = extract(text, rf"[^A-Za-z]*\d\)?-? ?(?P<unit>{_LETTER}(?:{_LETTER}|[/. ])*[23]?)")[

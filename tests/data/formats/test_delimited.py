@@ -15,6 +15,7 @@ TABLE = "x,colour,label\n" + ROWS
         f"```csv\n{TABLE}```\n",
         "# made by a script, version 2\n" + TABLE,
         TABLE.replace("label\n", "label\nkg,,\n"),
+        TABLE.replace("label\n", "label\n-,-,\n"),
         "Measures,,Outcome\n" + TABLE,
         TABLE.replace("label\n", "label,\n"),
         TABLE.replace("a\n", "a,\n").replace("b\n", "b,\n"),

@@ -74,6 +74,8 @@ class Body:
         return any(settled) and not self.recurring_words(row)
 
     def is_units(self, row: Row) -> bool:
+        if not "".join(row).strip("-"):
+            return True
         return self.misplaced_words(row) > 0 and not self.values(row) and not self.recurring_words(row)
 
     def is_footer(self, row: Row, *, ragged: bool) -> bool:
