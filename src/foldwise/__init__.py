@@ -8,11 +8,27 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foldwise.errors import InputError as InputError
+    from foldwise.errors import NothingRan as NothingRan
+    from foldwise.families.logistic import LogisticClassifier as LogisticClassifier
+    from foldwise.families.svm import SVMClassifier as SVMClassifier
+    from foldwise.families.trees import ForestClassifier as ForestClassifier
+    from foldwise.studies.classifier import TableClassifier as TableClassifier
+    from foldwise.studies.compare import compare as compare
+    from foldwise.studies.comparison import Comparison as Comparison
+    from foldwise.studies.load import load as load
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
+    "NothingRan": "errors",
+    "ForestClassifier": "families.trees",
+    "LogisticClassifier": "families.logistic",
+    "SVMClassifier": "families.svm",
+    "Comparison": "studies.comparison",
+    "compare": "studies.compare",
+    "load": "studies.load",
+    "TableClassifier": "studies.classifier",
 }
 __all__ = list(_HOMES)
 

@@ -7,11 +7,14 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise.stored import stored
+
 Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = NDArray[np.intp]
 Matrix: TypeAlias = Any  # (rows, columns): a NumPy array or a SciPy CSR matrix
 
 
+@stored("prediction")
 @dataclass(frozen=True)
 class Prediction:
     """A model's answers for some rows, laid out as scikit-learn's methods lay them out."""
@@ -37,12 +40,10 @@ class Prediction:
 
     @staticmethod
     def join(parts: "Sequence[Prediction]") -> "Prediction":
-        """The parts' rows, one after another."""
-        fields = zip(*((part.labels, part.probabilities, part.decisions) for part in parts), strict=True)
-        labels, *scores = fields
-        return Prediction(
-            np.concatenate(labels), *(None if each[0] is None else np.concatenate(each) for each in scores)
-        )
+        """The parts' rows, one after another, with the kinds of score that all of them have."""
+        labels, *scores = zip(*((p.labels, p.probabilities, p.decisions) for p in parts), strict=True)
+        joined = (None if any(each is None for each in kind) else np.concatenate(kind) for kind in scores)
+        return Prediction(np.concatenate(labels), *joined)
 
 
 def dense(X: Matrix) -> Array:

@@ -1,8 +1,12 @@
-"""The two ways in which foldwise stops on purpose."""
+"""The ways in which foldwise stops on purpose."""
 
 
 class InputError(ValueError):
     """The data or the options cannot be used. The message names the cause and the remedy."""
+
+
+class NothingRan(RuntimeError):
+    """Every model of a study failed or was left out. The message gives each one's cause."""
 
 
 class Cancelled(BaseException):

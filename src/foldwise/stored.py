@@ -12,8 +12,6 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from foldwise.arrays import Array
-
 Class = TypeVar("Class", bound=type)
 
 _CLASSES: dict[str, type] = {}
@@ -36,7 +34,7 @@ def stored(name: str) -> Callable[[Class], Class]:
 
 def dumps(value: Any) -> bytes:
     """An npz archive that holds `value`'s arrays, and its structure as JSON."""
-    arrays: list[Array] = []
+    arrays: list[Any] = []
     structure = json.dumps(_flatten(value, arrays)).encode()
     buffer = io.BytesIO()
     np.savez(buffer, *arrays, structure=np.frombuffer(structure, np.uint8), allow_pickle=False)
@@ -48,7 +46,7 @@ def loads(content: bytes) -> Any:
         return _restore(json.loads(archive["structure"].tobytes()), archive)
 
 
-def _flatten(value: Any, arrays: list[Array]) -> Any:
+def _flatten(value: Any, arrays: list[Any]) -> Any:
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"array": len(arrays) - 1}

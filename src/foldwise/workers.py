@@ -1,15 +1,16 @@
 """One pool of threads for a whole study, which tasks and the solvers inside them share."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
-from threading import Lock
+from threading import Condition, Lock, Thread
+from time import monotonic
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from foldwise.errors import Cancelled
@@ -17,20 +18,38 @@ from foldwise.errors import Cancelled
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_enclosing: ContextVar[tuple["_Batch", ...]] = ContextVar("enclosing", default=())
+
+
+class _Batch:
+    """One call of `Workers.map`."""
+
+    def __init__(self, function: Callable[[Any], Any], items: list[Any]) -> None:
+        self.function, self.items = function, items
+        self.results: list[Any] = [None] * len(items)
+        self.error: BaseException | None = None
+        self.started = self.running = 0
+        self.lineage = (*_enclosing.get(), self)
+
+    @property
+    def waiting(self) -> bool:
+        return self.error is None and self.started < len(self.items)
+
 
 class Workers:
-    """Runs functions on up to `jobs` threads and carries the flag that cancels them.
+    """Runs functions on up to `jobs` threads, the caller's among them, and carries the flag that cancels them."""
 
-    `Workers()` runs everything on the calling thread; `open_workers` starts a pool.
-    """
-
-    def __init__(self, jobs: int = 1, pool: ThreadPoolExecutor | None = None) -> None:
+    def __init__(self, jobs: int = 1) -> None:
         self.jobs = jobs
-        self.pool = pool
         self.flag = np.zeros(1, np.uint8)  # an array, so that compiled loops can watch it
+        self._changed = Condition()
+        self._batches: list[_Batch] = []
+        self._threads = 1
 
     def cancel(self) -> None:
-        self.flag[0] = 1
+        with self._changed:
+            self.flag[0] = 1
+            self._changed.notify_all()
 
     def check(self) -> None:
         if self.flag[0]:
@@ -39,46 +58,86 @@ class Workers:
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`function` of each item, in order.
 
-        Calls may nest: the caller works through the items itself and idle threads join in, so the last
-        long task of a study still uses every core and no thread waits for a free one.
+        Calls may nest. Idle threads join in, so the last long task of a study still uses every core.
         """
-        waiting = deque(enumerate(items))
-        results: list[Any] = [None] * len(waiting)
-
-        def drain() -> None:
-            try:
-                while (entry := _take(waiting)) is not None:
-                    self.check()
-                    results[entry[0]] = function(entry[1])
-            finally:
-                waiting.clear()
-
-        spare = min(self.jobs, len(waiting)) - 1
-        helpers = [self.pool.submit(drain) for _ in range(spare)] if self.pool else []
+        batch = _Batch(function, list(items))
+        with self._changed:
+            self._batches.append(batch)
+            while self._threads < min(self.jobs, sum(len(each.items) for each in self._batches)):
+                self._threads += 1
+                _start(self._help, None)
+            self._changed.notify_all()
         try:
-            drain()
-        except KeyboardInterrupt:
-            self.cancel()
-            raise
+            self._help(batch)
         finally:
-            started = [helper for helper in helpers if not helper.cancel()]
-            wait(started)
-        for helper in started:
-            helper.result()
+            with self._changed:
+                self._batches.remove(batch)
+        if batch.error is not None:
+            raise batch.error
         self.check()
-        return results
+        return batch.results
 
+    def watch(self, function: Callable[[], Result], deadline: float | None = None) -> Result:
+        """Call `function` on another thread, so that Ctrl-C or a `monotonic` deadline cancels it at once."""
+        outcome: Future[Result] = Future()
 
-def _take(waiting: deque[Item]) -> Item | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
+        def call() -> None:
+            try:
+                outcome.set_result(function())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        thread = _start(call)
+        try:
+            thread.join(None if deadline is None else max(0, deadline - monotonic()))
+        finally:
+            if not outcome.done():
+                self.cancel()
+                thread.join(0.2)  # another library's fit cannot be stopped, and is left to end by itself
+        if not outcome.done():
+            raise Cancelled
+        return outcome.result()
+
+    def _help(self, until: _Batch | None) -> None:
+        """Work on `until` and the calls nested in it till it ends, or with None on anything till cancelled."""
+        while (work := self._next(until)) is not None:
+            batch, position = work
+            token = _enclosing.set(batch.lineage)
+            try:
+                batch.results[position] = batch.function(batch.items[position])
+            except BaseException as error:
+                batch.error = batch.error or error
+            _enclosing.reset(token)
+            with self._changed:
+                batch.running -= 1
+                if not batch.running:
+                    self._changed.notify_all()
+
+    def _next(self, until: _Batch | None) -> tuple[_Batch, int] | None:
+        with self._changed:
+            while not self.flag[0] and (until is None or until.waiting or until.running):
+                for batch in self._batches:
+                    if batch.waiting and (until is None or until in batch.lineage):
+                        batch.started += 1
+                        batch.running += 1
+                        return batch, batch.started - 1
+                self._changed.wait()
         return None
+
+
+def _start(function: Callable[..., None], *args: Any) -> Thread:
+    def run() -> None:
+        _libraries().limit(limits=1, user_api="openmp")  # the limit is this thread's alone, and ends with it
+        function(*args)
+
+    thread = Thread(target=copy_context().run, args=(run,), name="foldwise", daemon=True)
+    thread.start()
+    return thread
 
 
 @cache
 def _libraries() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded before it can be found)
+    import sklearn.base  # noqa: F401  (BLAS and OpenMP must be loaded before they can be found)
 
     return ThreadpoolController()
 
@@ -93,7 +152,7 @@ class _SingleThreadedBlas:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _libraries().limit(limits=1, user_api="blas")
+                self._limit = _libraries().select(user_api="blas").limit(limits=1)
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -104,23 +163,19 @@ class _SingleThreadedBlas:
 
 
 _single_threaded_blas = _SingleThreadedBlas()
+_cores = cache(cpu_count)
 
 
 @contextmanager
 def open_workers(jobs: int | None = -1) -> Iterator[Workers]:
-    """Start `jobs` threads, counted as scikit-learn counts `n_jobs`.
+    """Allow `jobs` threads, counted as scikit-learn counts `n_jobs`.
 
     BLAS runs on one thread meanwhile. That avoids oversubscription, and keeps every sum in one order, so
     results do not depend on `jobs`.
     """
-    count = effective_n_jobs(jobs)
-    with _single_threaded_blas, ThreadPoolExecutor(count, "foldwise", _limit_openmp) as pool:
-        workers = Workers(count, pool)
+    workers = Workers(max(1, _cores() + 1 + jobs) if jobs and jobs < 0 else jobs or 1)
+    with _single_threaded_blas:
         try:
             yield workers
         finally:
             workers.cancel()
-
-
-def _limit_openmp() -> None:
-    _libraries().limit(limits=1, user_api="openmp")  # the limit is this thread's alone, and ends with it

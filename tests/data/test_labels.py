@@ -16,9 +16,7 @@ def labelled(read):
     return labelled
 
 
-@pytest.mark.parametrize(
-    "labels", [[True, False], [-1, 1], ["真札", "偽札"], ["1", "01"], [0.5, 1.0], [" a", 2]]
-)
+@pytest.mark.parametrize("labels", [[True, False], [-1, 1], ["真札", "偽札"], ["1", "01"], [0.5, 1.0], [" a", 2]])
 @pytest.mark.parametrize("container", [list, pd.Series, lambda labels: np.array(labels, object)])
 def test_python_labels_come_back_as_given(labels, container):
     dataset = load(np.eye(6), container(labels * 3))

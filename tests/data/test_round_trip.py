@@ -34,14 +34,10 @@ FORMS = st.fixed_dictionaries(
         "marks": st.sampled_from([("", "."), (",", "."), ("", ","), (".", ","), (" ", ",")]),
         "dates": st.sampled_from(DATES),
         "gap": st.sampled_from(["", "?", "NA", "n/a", "-", "#N/A"]),
-        "above": st.sampled_from(
-            [[], [["Survey of 2024"], []], [["Exported:", "2024-05-01"], ["By:", "me"]]]
-        ),
+        "above": st.sampled_from([[], [["Survey of 2024"], []], [["Exported:", "2024-05-01"], ["By:", "me"]]]),
         "below": st.sampled_from([[], [[], ["Source: our survey"]], [["Total", "99"]], [[""] * 5] * 3]),
         "order": st.permutations(range(5)),
-        **dict.fromkeys(
-            ["header", "header_again", "empty_row", "empty_column", "sloppy", "gzip"], st.booleans()
-        ),
+        **dict.fromkeys(["header", "header_again", "empty_row", "empty_column", "sloppy", "gzip"], st.booleans()),
     }
 )
 
@@ -51,9 +47,7 @@ def make_table(seed, script, rows=40):
     places, labels = WORDS[script]
     return pd.DataFrame(
         {
-            "amount": np.where(
-                generator.random(rows) < 0.1, np.nan, generator.normal(0, 5000, rows).round(2)
-            ),
+            "amount": np.where(generator.random(rows) < 0.1, np.nan, generator.normal(0, 5000, rows).round(2)),
             "count": generator.integers(0, 9, rows).astype(float),
             "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(generator.integers(0, 999, rows), "D"),
             "place": generator.permutation(np.resize(places, rows)),
@@ -66,9 +60,7 @@ def spell(table, form):
     """The rows of cells that a person might have typed for `table`."""
     marks = str.maketrans(dict(zip(",.", form["marks"], strict=True)))
     cells = table.assign(
-        amount=[
-            form["gap"] if np.isnan(value) else f"{value:,.2f}".translate(marks) for value in table["amount"]
-        ],
+        amount=[form["gap"] if np.isnan(value) else f"{value:,.2f}".translate(marks) for value in table["amount"]],
         count=table["count"].astype(int).astype(str),
         day=table["day"].dt.strftime(form["dates"]),
     )
@@ -97,9 +89,7 @@ def assert_reads_back(path, table, header):
 def test_delimited_text_reads_back(save, form):
     table = make_table(form["seed"], form["script"]).iloc[:, form["order"]]
     text = io.StringIO()
-    writer = csv.writer(
-        text, delimiter=form["separator"], lineterminator=form["line_end"], quoting=form["quoting"]
-    )
+    writer = csv.writer(text, delimiter=form["separator"], lineterminator=form["line_end"], quoting=form["quoting"])
     writer.writerows(spell(table, form))
     content = text.getvalue().encode(form["encoding"] or form["script"])
     assert_reads_back(save(gzip.compress(content) if form["gzip"] else content), table, form["header"])
@@ -124,10 +114,7 @@ def whole_file(form):
         case "gzip":
             return gzip.compress(text, mtime=0)
         case "arff":
-            return (
-                b"@relation r\n@attribute x real\n@attribute label {a,b}\n@data\n"
-                + b"1,a\n{0 2,1 b}\n2,a\n" * 6
-            )
+            return b"@relation r\n@attribute x real\n@attribute label {a,b}\n@data\n" + b"1,a\n{0 2,1 b}\n2,a\n" * 6
         case "libsvm":
             return b"+1 1:0.5 7:2\n-1 2:1\n-1 1:0.5 7:2\n" * 6
         case "idx":

@@ -61,9 +61,7 @@ class Coded:
     def features(self, names: Sequence[str]) -> tuple[Features, dict[str, Rule]]:
         """The named columns as arrays, and the rules of those that are not plain numbers."""
         special = {name: self.special[name].settled() for name in names if name in self.special}
-        numbers = cut(
-            self.numbers, columns=[self.positions[name] for name in names if name in self.positions]
-        )
+        numbers = cut(self.numbers, columns=[self.positions[name] for name in names if name in self.positions])
         codes = [column.values for column in special.values() if column.rule.kind == "category"]
         rules = {name: column.rule for name, column in special.items()}
         return Features(numbers, side_by_side(codes, numbers.shape[0], np.int32)), rules

@@ -59,9 +59,7 @@ def from_frame(frame: pd.DataFrame) -> Table:
     if not others and isinstance(dtype, np.dtype) and dtype.kind in "iuf":
         return Table(names, matrix=frame.to_numpy(), named=named)
     columns = [column for _, column in frame.items()]
-    categories = frozenset(
-        name for name, column in zip(names, columns, strict=True) if column.dtype == "category"
-    )
+    categories = frozenset(name for name, column in zip(names, columns, strict=True) if column.dtype == "category")
     return Table(names, [as_cells(column) for column in columns], named=named, categories=categories)
 
 
@@ -115,9 +113,7 @@ def as_column(values: Any, rows: int, role: str) -> Array:
     """One value for each of the table's rows."""
     array = as_array(values)
     if array.shape not in ((rows,), (rows, 1)):
-        raise InputError(
-            f"The table has {rows:,} rows, but {role} has shape {array.shape}; give one value a row."
-        )
+        raise InputError(f"The table has {rows:,} rows, but {role} has shape {array.shape}; give one value a row.")
     return array.ravel()
 
 
@@ -133,11 +129,7 @@ def given_column(given: Any, position: int) -> Array:
     """One column of a caller's container, with its values as they are."""
     if _is_polars(given, "DataFrame"):
         return as_array(given.to_series(position))
-    return (
-        as_array(given.iloc[:, position])
-        if isinstance(given, pd.DataFrame)
-        else dense(given[:, [position]]).ravel()
-    )
+    return as_array(given.iloc[:, position]) if isinstance(given, pd.DataFrame) else dense(given[:, [position]]).ravel()
 
 
 def _is_polars(X: object, kind: str) -> bool:

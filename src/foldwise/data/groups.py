@@ -77,9 +77,7 @@ def _stems(cells: Cells, column: str | None, pattern: str) -> Cells:
     for text in spellings:
         match = regex.search(text)
         if text and match is None:
-            raise InputError(
-                f'--group-pattern {pattern} does not match "{text}" in column "{column}". Widen it.'
-            )
+            raise InputError(f'--group-pattern {pattern} does not match "{text}" in column "{column}". Widen it.')
         stems.append(next(filter(None, match.groups()), match[0]) if match else "")
     return strings(stems).take(index)
 

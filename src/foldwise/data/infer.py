@@ -35,9 +35,7 @@ class Column:
             return self
         order = pc.sort_indices(category_keys(self.levels, self.rule.keep_case)).to_numpy()
         ranks = np.append(np.argsort(order), GAP).astype(np.int32)
-        return Column(
-            replace(self.rule, levels=tuple(self.levels.take(order).to_pylist())), ranks[self.values]
-        )
+        return Column(replace(self.rule, levels=tuple(self.levels.take(order).to_pylist())), ranks[self.values])
 
 
 @dataclass(frozen=True)
@@ -112,9 +110,7 @@ def adapt(name: str, rule: Rule, cells: Cells, reading: Reading) -> Rule:
     if rule.code_plain(head := cells[:_EVIDENCE]) is not None:
         return rule
     text = tidy(head)
-    required, open_cells = (
-        decimal_evidence(text, rule.unit) if rule.kind == "number" else order_evidence(text)
-    )
+    required, open_cells = decimal_evidence(text, rule.unit) if rule.kind == "number" else order_evidence(text)
     if len(open_cells) and required and not required & {rule.decimal, rule.date_order}:
         raise (_unclear_decimal if rule.kind == "number" else _unclear_order)(name, open_cells)
     return rule

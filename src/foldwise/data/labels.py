@@ -45,9 +45,7 @@ def read_labels(name: str, cells: Cells, reading: Reading, *, from_file: bool) -
 
 def blank_labels(name: str, count: int) -> list[Finding]:
     message = f'Left out {counted(count, "row")} with no value for "{name}".'
-    return (
-        [Finding("blank-target", (name,), message, "Fill in the labels to use those rows.")] if count else []
-    )
+    return [Finding("blank-target", (name,), message, "Fill in the labels to use those rows.")] if count else []
 
 
 def check_classes(labels: Labels, *, insisted: bool) -> None:
@@ -61,9 +59,7 @@ def check_classes(labels: Labels, *, insisted: bool) -> None:
             f"{classes[0]:g} to {classes[-1]:g}. Cut it into classes, "
             f'or pass --keep "{name}" if each number is a class.'
         )
-    if len(classes) > limits.CLASSES or (
-        not insisted and len(classes) > max(_MANY_CLASSES, counts.sum() / 2)
-    ):
+    if len(classes) > limits.CLASSES or (not insisted and len(classes) > max(_MANY_CLASSES, counts.sum() / 2)):
         raise _too_many(name, len(classes))
 
 
@@ -77,9 +73,7 @@ def small_classes(labels: Labels) -> list[Finding]:
         f"Too few rows for every fold: class {named}{more}. Every row is kept, such a class is spread over "
         "as many folds as it has rows, and it cannot be predicted where it is absent from training."
     )
-    return [
-        Finding("small-class", (labels.name,), message, "Collect more rows, or merge it with another class.")
-    ]
+    return [Finding("small-class", (labels.name,), message, "Collect more rows, or merge it with another class.")]
 
 
 def align(labels: Labels, known: Array) -> Labels:
@@ -96,9 +90,7 @@ def align(labels: Labels, known: Array) -> Labels:
     findings = labels.findings
     if new:
         message = f"The test rows have labels that training lacks, and no model can predict: {listed(new)}."
-        findings += (
-            Finding("unseen-class", (labels.name,), message, "Check their spelling, or train on them."),
-        )
+        findings += (Finding("unseen-class", (labels.name,), message, "Check their spelling, or train on them."),)
     classes = _as_classes([*known.tolist(), *new]) if new else known
     return Labels(labels.name, np.array([*places, GAP])[labels.y], classes, findings)
 
@@ -155,9 +147,7 @@ def _distinct_labels(name: str, cells: Cells) -> tuple[Array, Array]:
 def _as_written(values: list[Any], present: list[int]) -> list[Any]:
     """A file's labels without stray spaces, and as booleans if that is how they would be written again."""
     texts = [" ".join(as_text(value).split()) for value in values]
-    return (
-        [text == "True" for text in texts] if {texts[at] for at in present} <= {"True", "False"} else [*texts]
-    )
+    return [text == "True" for text in texts] if {texts[at] for at in present} <= {"True", "False"} else [*texts]
 
 
 def _blank_marks(texts: list[str], reading: Reading) -> set[str]:
@@ -191,9 +181,7 @@ def _is_continuous(classes: Array, counts: Array) -> bool:
     if (classes % 1).any():  # a few recurring fractions, like half stars, are classes
         return many or len(classes) > max(2, counts.sum() / 3)
     numbered = classes[0] in (0, 1) and classes[-1] <= len(classes)
-    return many and (
-        (counts < SMALL_CLASS).mean() > 1 / 3 or (len(classes) > 2 * _MANY_CLASSES and not numbered)
-    )
+    return many and ((counts < SMALL_CLASS).mean() > 1 / 3 or (len(classes) > 2 * _MANY_CLASSES and not numbered))
 
 
 def _too_many(name: str, count: int) -> InputError:

@@ -55,9 +55,7 @@ def load(
     check_classes(labels, insisted=labels.name in roles.keep)
     table = blank_out(table, reading.gaps)
 
-    coded = Coded.of(
-        table, [name for name in table.names if name != roles.target], set(roles.wanted), reading
-    )
+    coded = Coded.of(table, [name for name in table.names if name != roles.target], set(roles.wanted), reading)
     image = _image(table, coded, roles)
     screening = Screening() if image else screen_columns(table, coded, roles, labels.y)
     left_out = roles.set_aside | screening.left_out
@@ -111,9 +109,7 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
     labels = align(replace(labels, name=train.target), train.classes)
     features = schema.code_table(table)
     column = train.groups_column
-    grouping = (
-        group_by(table[column], column, train.group_pattern) if column and column in table.positions else None
-    )
+    grouping = group_by(table[column], column, train.group_pattern) if column and column in table.positions else None
     return replace(
         _dataset(table, schema, features, labels, rows, grouping),
         schema=train.schema,
@@ -161,14 +157,10 @@ def _dataset(
     table: Table, schema: Schema, features: Features, labels: Labels, rows: Rows, grouping: Grouping | None
 ) -> Dataset:
     raw = schema.select_table(table, features)
-    dataset = Dataset(
-        features, schema, raw, labels.y, labels.classes, labels.name, rows, reading=dict(table.reading)
-    )
+    dataset = Dataset(features, schema, raw, labels.y, labels.classes, labels.name, rows, reading=dict(table.reading))
     if grouping is None:
         return dataset
-    return replace(
-        dataset, groups=grouping.groups, groups_column=grouping.column, group_pattern=grouping.pattern
-    )
+    return replace(dataset, groups=grouping.groups, groups_column=grouping.column, group_pattern=grouping.pattern)
 
 
 def _read_like(source: Any, schema: Schema, reading: Reading) -> tuple[Table, Schema]:

@@ -49,9 +49,7 @@ def looks_like_thousands(text: Cells, decimal: str) -> bool:
 
 def common_unit(text: Cells) -> str:
     """The unit that follows nearly every number, if one does."""
-    units = extract(text, rf"[^A-Za-z]*\d\)?-? ?(?P<unit>{_LETTER}(?:{_LETTER}|[/. ])*[23]?)")[
-        "unit"
-    ].to_pylist()
+    units = extract(text, rf"[^A-Za-z]*\d\)?-? ?(?P<unit>{_LETTER}(?:{_LETTER}|[/. ])*[23]?)")["unit"].to_pylist()
     unit = max(sorted(set(units)), key=units.count, default="")
     return unit if units.count(unit) >= _UNIT_SHARE * len(units) else ""
 

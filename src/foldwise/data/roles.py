@@ -43,13 +43,9 @@ def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles
     if labels_name and selection.target is not None:
         raise InputError("Both y and a target column were given. Give one of them.")
     target = None if labels_name else _target(table, selection.target)
-    ungrouped = selection.groups is False or (
-        isinstance(selection.groups, str) and selection.groups == "none"
-    )
+    ungrouped = selection.groups is False or (isinstance(selection.groups, str) and selection.groups == "none")
     given = {"groups": None if ungrouped else selection.groups, "time": selection.time}
-    columns = {
-        role: table.find(value, f"--{role}") for role, value in given.items() if isinstance(value, str | int)
-    }
+    columns = {role: table.find(value, f"--{role}") for role, value in given.items() if isinstance(value, str | int)}
     arrays = {
         role: as_cells(as_column(value, len(table), role))
         for role, value in given.items()
@@ -62,9 +58,7 @@ def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles
     keep = set(selection.keep) & {labels_name or _UNNAMED}
     keep |= _find_all(table, [name for name in selection.keep if name not in keep], "--keep")
     if target in features or target in columns.values():
-        raise InputError(
-            f'The target "{target}" cannot be in --features, --groups or --time too. Remove it there.'
-        )
+        raise InputError(f'The target "{target}" cannot be in --features, --groups or --time too. Remove it there.')
     set_aside = {name: "dropped" for name in table.names if name in drop and name != target}
     set_aside |= {name: role for role, name in columns.items() if name not in keep | features}
     chosen = (name for name in table.names if not features or name in features)
@@ -105,9 +99,7 @@ def read_time(table: Table, roles: Roles, reading: Reading) -> Array | None:
         return None
     column = infer(name, Conventions(table, reading))
     if column.rule.kind == "category":
-        raise InputError(
-            f'--time needs numbers or dates, and "{name}" holds {listed(column.levels[:3].to_pylist())}.'
-        )
+        raise InputError(f'--time needs numbers or dates, and "{name}" holds {listed(column.levels[:3].to_pylist())}.')
     if gaps := int(np.isnan(column.values).sum()):
         raise InputError(
             f'--time needs a value in every row, and "{name}" lacks {counted(gaps, "value")}. Fill them in.'
@@ -121,13 +113,9 @@ def _target(table: Table, wanted: str | None) -> str | None:
     if table.labels is not None:
         return None
     if table.reading.get("format") == "idx":
-        raise InputError(
-            'No labels lie beside the images. Their file has "labels-idx1" for "images-idx3" in its name.'
-        )
+        raise InputError('No labels lie beside the images. Their file has "labels-idx1" for "images-idx3" in its name.')
     likely = _likely_targets(table)
-    hint = (
-        f"Likely columns: {listed(likely, 8)}." if likely else f"The columns are {listed(table.names, 20)}."
-    )
+    hint = f"Likely columns: {listed(likely, 8)}." if likely else f"The columns are {listed(table.names, 20)}."
     raise InputError(f"Name the column to predict with --target. {hint}")
 
 
@@ -137,9 +125,7 @@ def _likely_targets(table: Table) -> list[str]:
     head = table.take(np.arange(0, len(table), max(1, len(table) // 2000)))
     counts = {name: len(distinct(head[name])[0]) for name in names}
     few = [name for name in names if 2 <= counts[name] <= min(30, max(2, len(head) / 2))]
-    return sorted(
-        few, key=lambda name: (not _TARGET_NAME.search(name), name != table.names[-1], counts[name])
-    )
+    return sorted(few, key=lambda name: (not _TARGET_NAME.search(name), name != table.names[-1], counts[name]))
 
 
 def _find_all(table: Table, names: Sequence[str], option: str) -> set[str]:

@@ -109,9 +109,7 @@ class Schema:
         values = dict(zip(self.categories, features.codes.T, strict=True))
         for name, rule in self.rules.items():
             if rule.kind != "number":
-                frame[name] = rule.typed(
-                    table[name], values[name] if name in values else frame[name].to_numpy()
-                )
+                frame[name] = rule.typed(table[name], values[name] if name in values else frame[name].to_numpy())
         return frame[list(self.names)]
 
     def _positions(self, table: Table) -> list[int]:
@@ -156,9 +154,7 @@ def blank_out(table: Table, marks: Sequence[str]) -> Table:
         return replace(table, columns=[blank(cells) for cells in table.columns])
     if not sp.issparse(matrix := table.matrix):
         return replace(table, matrix=blank(matrix))
-    return replace(
-        table, matrix=sp.csr_array((blank(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
-    )
+    return replace(table, matrix=sp.csr_array((blank(matrix.data), matrix.indices, matrix.indptr), matrix.shape))
 
 
 def _with_zeros(table: Table, names: tuple[str, ...]) -> Table:
@@ -166,7 +162,5 @@ def _with_zeros(table: Table, names: tuple[str, ...]) -> Table:
     spare: Matrix = sp.hstack([table.matrix, sp.csr_array((len(table), 1))], format="csr")
     positions = [table.positions.get(name, len(table.names)) for name in names]
     if min(positions) == len(table.names) and not names[0].isdecimal():
-        raise InputError(
-            f"The new rows are in libsvm format, and the model needs the columns {listed(names)}."
-        )
+        raise InputError(f"The new rows are in libsvm format, and the model needs the columns {listed(names)}.")
     return replace(table, names=names, matrix=spare[:, positions])

@@ -40,9 +40,7 @@ class Screening:
 def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screening:
     """Identifiers are sought among all columns, since one that was dropped still tells the groups."""
     identifiers = [found for found in find_identifiers(coded, y) if found.name not in roles.keep]
-    reasons = dict.fromkeys(_empty_columns(coded), "empty") | {
-        found.name: found.reason for found in identifiers
-    }
+    reasons = dict.fromkeys(_empty_columns(coded), "empty") | {found.name: found.reason for found in identifiers}
     leaks, strong = find_leaks(coded, [name for name in roles.wanted if name not in reasons], y)
     reasons |= dict.fromkeys(leaks, "leak")
     left_out = {name: reasons[name] for name in roles.wanted if name in reasons and name not in roles.keep}
@@ -52,9 +50,7 @@ def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screen
         if (names := [name for name in left_out if left_out[name] == reason])
     ]
     if strong := [name for name in leaks if name in roles.keep] + strong:
-        message = (
-            f"Kept {listed(strong)}, though {_it(strong)} predicts the target almost perfectly on its own."
-        )
+        message = f"Kept {listed(strong)}, though {_it(strong)} predicts the target almost perfectly on its own."
         remedy = "If it is known only after the outcome, leave it out with --drop."
         findings.append(Finding("strong-column", tuple(strong), message, remedy))
     identifiers.sort(key=lambda found: table.positions[found.name])
@@ -72,9 +68,7 @@ def find_groups(table: Table, coded: Coded, screening: Screening, roles: Roles, 
     return _group_by_identifier(table, coded, screening.identifiers, y) if roles.automatic_groups else None
 
 
-def _group_by_identifier(
-    table: Table, coded: Coded, identifiers: list[Identifier], y: Array
-) -> Grouping | None:
+def _group_by_identifier(table: Table, coded: Coded, identifiers: list[Identifier], y: Array) -> Grouping | None:
     """Of several identifiers that repeat, one of people is preferred, and then the coarsest."""
     options = [
         (not found.person, grouping.count, at, grouping)
@@ -99,11 +93,7 @@ def _group_by_pattern(table: Table, identifiers: list[Identifier], pattern: str)
     fitting = [found.name for found in identifiers if matches_all(table[found.name], pattern)]
     options = [each for name in fitting if (each := group_by(table[name], name, pattern)).count < len(table)]
     if len(options) != 1:
-        found = (
-            f"groups each of {listed([each.column for each in options])}"
-            if options
-            else "groups no identifier"
-        )
+        found = f"groups each of {listed([each.column for each in options])}" if options else "groups no identifier"
         raise InputError(f"--group-pattern {pattern} {found}. Check it, and name its column with --groups.")
     return options[0]
 
@@ -111,9 +101,7 @@ def _group_by_pattern(table: Table, identifiers: list[Identifier], pattern: str)
 def group_copies(features: Features, y: Array, grouping: Grouping | None) -> Grouping | None:
     if (copies := find_copies(features, y)) is None:
         return grouping
-    merged = (
-        Grouping(copies) if grouping is None else replace(grouping, groups=merge(grouping.groups, copies))
-    )
+    merged = Grouping(copies) if grouping is None else replace(grouping, groups=merge(grouping.groups, copies))
     if grouping is not None and merged.count == grouping.count:
         return grouping
     message = (
@@ -125,9 +113,7 @@ def group_copies(features: Features, y: Array, grouping: Grouping | None) -> Gro
 
 
 def _empty_columns(coded: Coded) -> list[str]:
-    empty = [
-        name for name, column in coded.special.items() if column.levels is not None and not len(column.levels)
-    ]
+    empty = [name for name, column in coded.special.items() if column.levels is not None and not len(column.levels)]
     if sp.issparse(coded.numbers):
         return empty
     names = list(coded.positions)

@@ -56,16 +56,12 @@ def read(source: Any, reading: Reading, expected: Collection[str] = ()) -> Table
         raise InputError(f"{path}: {error}") from None
     except _DAMAGE as error:
         cause = " ".join(str(error).split())[:200].rstrip(".")
-        raise InputError(
-            f"{path} cannot be read: {cause}. Check that it is whole, or save it again."
-        ) from error
+        raise InputError(f"{path} cannot be read: {cause}. Check that it is whole, or save it again.") from error
 
 
 def _content(path: Path) -> bytes:
     if path.is_dir() or not path.exists():
-        raise InputError(
-            f"There is no such file. Give a file, openml:NAME or one of {listed(named.BUNDLED)}."
-        )
+        raise InputError(f"There is no such file. Give a file, openml:NAME or one of {listed(named.BUNDLED)}.")
     limits.check(path.stat().st_size, limits.BYTES, "bytes")
     content = path.read_bytes()
     for signature, open_packed in _COMPRESSIONS.items():
@@ -137,13 +133,9 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
         ).best()
         if match is None:
-            raise InputError(
-                f"This is not text in a usual encoding. Set --encoding, or save it as {_FORMATS}."
-            )
+            raise InputError(f"This is not text in a usual encoding. Set --encoding, or save it as {_FORMATS}.")
         encoding = match.encoding
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode(), encoding.replace("_", "-")
     except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"The text cannot be read as {encoding} ({error}). Set another --encoding."
-        ) from None
+        raise InputError(f"The text cannot be read as {encoding} ({error}). Set another --encoding.") from None

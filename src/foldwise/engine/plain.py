@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.sweep import Job, Record
+from foldwise.engine.sweep import Job, Record, Setting
 from foldwise.workers import Workers
 
 
@@ -30,6 +30,10 @@ class Fitted:
         return getattr(self.estimator, method)(X) if self.scores and hasattr(self.estimator, method) else None
 
 
+def configured(estimator: BaseEstimator, setting: Setting) -> BaseEstimator:
+    return clone(estimator).set_params(**clone(dict(setting), safe=False))
+
+
 def plain_fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Fitted:
     return Fitted(clone(estimator).fit(X, y))
 
@@ -38,7 +42,7 @@ def plain_sweep(job: Job) -> Iterator[Record]:
     for (at, split), (position, setting) in product(enumerate(job.splits), enumerate(job.settings)):
         job.workers.check()
         try:
-            estimator = clone(job.estimator).set_params(**clone(dict(setting), safe=False))
+            estimator = configured(job.estimator, setting)
             model = Fitted(estimator.fit(split.X_train, split.y[split.train]), job.scores)
             yield Record(at, position, model.predict(split.X_test, job.workers))
         except Exception as error:

@@ -33,7 +33,7 @@ class SolverClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise ValueError("The training rows hold only one class; a classifier needs at least two.")
         with open_workers(getattr(self, "n_jobs", None)) as workers:
-            self.model_ = self.solve(X, y, workers)
+            self.model_ = workers.watch(lambda: self.solve(X, y, workers))
         if not getattr(self, "converged_", True):
             advice = "The solver hit its iteration cap; scale the columns, lower C or raise max_iter."
             warnings.warn(advice, ConvergenceWarning, stacklevel=2)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.engine.plain import configured
 from foldwise.engine.sweep import Family, Grid, Job, Record, Shape
 from foldwise.families._paths import frozen_by
 from foldwise.solvers.linear import probabilities
@@ -68,7 +68,7 @@ def sweep(job: Job) -> Iterator[Record]:
         for group in job.paths("n_estimators"):
             job.workers.check()
             longest = max(group, key=lambda setting: job.params[setting]["n_estimators"])
-            estimator = clone(job.estimator).set_params(**job.settings[longest])
+            estimator = configured(job.estimator, job.settings[longest])
             whole = _freeze(estimator.fit(split.X_train, split.y_train)).forest
             for setting in group:
                 part = Forest(whole.batches[: job.params[setting]["n_estimators"]], whole.classes)

@@ -18,7 +18,14 @@ from foldwise.stored import stored
 from foldwise.workers import Workers
 
 _WRAPPERS_OWN = ("n_estimators", "class_weight", "importance_type", "objective")
-_LEAVE_BINS_ALONE = ("n_estimators", "num_leaves", "max_depth", "learning_rate", "colsample_bytree", "reg_lambda")
+_LEAVE_BINS_ALONE = (
+    "n_estimators",
+    "num_leaves",
+    "max_depth",
+    "learning_rate",
+    "colsample_bytree",
+    "reg_lambda",
+)
 
 
 @stored("lightgbm")
@@ -46,7 +53,7 @@ def _train(params: Setting, data: lightgbm.Dataset, classes: int, workers: Worke
     native = {name: value for name, value in params.items() if name not in _WRAPPERS_OWN and value is not None}
     native |= {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
     watch = [lambda _: workers.check()]
-    return lightgbm.train(native, data, params["n_estimators"], callbacks=watch, keep_training_booster=True)  # type: ignore[arg-type]
+    return lightgbm.train(native, data, params["n_estimators"], callbacks=watch, keep_training_booster=True)
 
 
 def fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Boosted:
@@ -55,7 +62,7 @@ def fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Boos
 
 def sweep(job: Job) -> Iterator[Record]:
     for at, split in enumerate(job.splits):
-        X_test, binned = split.X_test, {}
+        X_test, binned = split.X_test, dict[int, lightgbm.Dataset]()
         for group in job.paths(*_LEAVE_BINS_ALONE):
             binned |= dict.fromkeys(group, lightgbm.Dataset(split.X_train, split.y_train))
         for group in job.paths("n_estimators"):

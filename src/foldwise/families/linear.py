@@ -51,6 +51,18 @@ FAMILIES = (
         declines=only(loss=["hinge", "squared_hinge", "perceptron"]),
         **_PLAIN,
     ),
-    Family(name="multinomial-nb", about="naive Bayes for counts", estimator=MultinomialNB(), fit=frozen_by(_multinomial), **_BAYES),
-    Family(name="bernoulli-nb", about="naive Bayes for zero or not", estimator=BernoulliNB(), fit=frozen_by(_bernoulli), **_BAYES),
+    Family(
+        name="multinomial-nb",
+        about="naive Bayes for counts",
+        estimator=MultinomialNB(),
+        fit=frozen_by(_multinomial),
+        **_BAYES,
+    ),
+    Family(
+        name="bernoulli-nb",
+        about="naive Bayes for zero or not",
+        estimator=BernoulliNB(),
+        fit=frozen_by(_bernoulli),
+        **_BAYES,
+    ),
 )

@@ -8,7 +8,13 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix
 from foldwise.engine.sweep import CAPPED, Family, Job, Record, Setting
-from foldwise.families._estimator import DecisionMixin, ProbabilityMixin, SolverClassifier, class_weights, solve
+from foldwise.families._estimator import (
+    DecisionMixin,
+    ProbabilityMixin,
+    SolverClassifier,
+    class_weights,
+    solve,
+)
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.logistic import Problem, logistic_path
 from foldwise.workers import Workers

@@ -101,8 +101,8 @@ def _row_count(amount: float, rows: int) -> int:
 
 def _rules(params: dict[str, Any], shape: tuple[int, ...], weights: Array) -> Rules:
     rows, columns = shape
-    tries = params["max_features"]
-    named = {"sqrt": sqrt(columns), "log2": log2(columns), None: columns}
+    tries: Any = params["max_features"]
+    named: dict[Any, float] = {"sqrt": sqrt(columns), "log2": log2(columns), None: columns}
     tries = named.get(tries, tries) if isinstance(tries, Integral | str | None) else tries * columns
     return Rules(
         tries=max(1, int(tries)),
@@ -157,7 +157,12 @@ def _forest_grid(shape: Shape) -> Grid:
     return {"max_features": ["sqrt", wider], "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
 
 
-_COMMON: dict[str, Any] = {"sweep": sweep, "fit": solve, "shared": (*CUTS, "max_features"), "view": "unscaled"}
+_COMMON: dict[str, Any] = {
+    "sweep": sweep,
+    "fit": solve,
+    "shared": (*CUTS, "max_features"),
+    "view": "unscaled",
+}
 FAMILIES = (
     Family(
         name="tree",

@@ -38,9 +38,7 @@ def test_npz_pairs_its_arrays_and_never_unpickles(tmp_path):
 
 
 def test_parquet_keeps_its_types(read):
-    table = pd.DataFrame(
-        {"zone": pd.Categorical(["1", "2"]), "day": pd.to_datetime(["2024-01-01"] * 2), "x": [1, 2]}
-    )
+    table = pd.DataFrame({"zone": pd.Categorical(["1", "2"]), "day": pd.to_datetime(["2024-01-01"] * 2), "x": [1, 2]})
     dataset = read(table.assign(label=[True, False]).to_parquet())
     assert dataset.schema.kinds == {"zone": "category", "day": "date", "x": "number"}
     assert dataset.classes[dataset.y].tolist() == [True, False]

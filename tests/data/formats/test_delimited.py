@@ -47,9 +47,7 @@ def test_every_line_is_accounted_for(read):
 
 @pytest.mark.parametrize("header", ["0,1,2,3", "2019,2021,2024,y", "400.5,402.1,403.9,kind"])
 def test_numbers_can_be_names(read, header):
-    dataset = read(
-        header + "\n" + "".join(f"{at}.5,7,{at % 3},{at % 2}\n" for at in range(12)), target="last"
-    )
+    dataset = read(header + "\n" + "".join(f"{at}.5,7,{at % 3},{at % 2}\n" for at in range(12)), target="last")
     assert (len(dataset.y), dataset.target) == (12, header.split(",")[-1])
 
 

@@ -38,9 +38,7 @@ def find_copies(features: Features, y: Array) -> Array | None:
     extra_by_class = np.bincount(y[members], copied * (sizes - 1), y.max() + 1)
     if (extra_by_class < _MATERIAL * np.bincount(y)).all():
         return None
-    by_chance = max(
-        twins[rare].sum(), _pairs_by_near_twins([codes[rare] for codes in variables], sizes[rare])
-    )
+    by_chance = max(twins[rare].sum(), _pairs_by_near_twins([codes[rare] for codes in variables], sizes[rare]))
     return apart(sets, ~copied[sets]) if _far_exceeds(extra_by_class.sum(), by_chance) else None
 
 
@@ -117,9 +115,7 @@ def _hash_rows(features: Features) -> Array:
     of_numbers, of_codes = np.split(weights, [numbers.shape[1]])
     bands = chunks(len(features), 200_000 // len(weights))
     return np.concatenate(
-        map_parts(
-            lambda rows: _mix(numbers[rows]) @ of_numbers + _mix(codes[rows]) @ of_codes, bands, len(features)
-        )
+        map_parts(lambda rows: _mix(numbers[rows]) @ of_numbers + _mix(codes[rows]) @ of_codes, bands, len(features))
     )
 
 

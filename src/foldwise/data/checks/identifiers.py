@@ -14,15 +14,10 @@ from foldwise.data.coded import Coded
 from foldwise.data.dataset import GAP
 from foldwise.data.infer import Column
 
-_PEOPLE = (
-    "subject|subj|patient|participant|person|speaker|user|customer|client|student|animal|donor"
-    "|被験者|患者|顧客"
-)
+_PEOPLE = "subject|subj|patient|participant|person|speaker|user|customer|client|student|animal|donor|被験者|患者|顧客"
 _PERSON = re.compile(rf"(?:{_PEOPLE}) ?(?:id|no|nr|num|number|code|key|name|番号)?|id|pid|uid")
 _IDENTIFIER = re.compile(r"(?:.* |.*[^ -~])?(?:id|uuid|guid|identifier)|id .*")
-_SERIAL = re.compile(
-    r"(?:.* )?(?:no|nr|number|key|serial)|index|idx|row|rownum|rowid|unnamed 0|index level 0|.*番号|"
-)
+_SERIAL = re.compile(r"(?:.* )?(?:no|nr|number|key|serial)|index|idx|row|rownum|rowid|unnamed 0|index level 0|.*番号|")
 _UNNAMED = "column_1"
 
 _FEW_PEOPLE = 5  # values below which even a column called "subject" is a category
@@ -69,11 +64,7 @@ def _whole_number_suspects(coded: Coded) -> Iterator[str]:
 
 def _number_reason(name: str, values: Array) -> str | None:
     values = values[np.isfinite(values)]
-    if (
-        len(values)
-        and 2 * (np.ptp(values) + 1) <= len(values)
-        and not (_is(_PERSON, name) or _is(_IDENTIFIER, name))
-    ):
+    if len(values) and 2 * (np.ptp(values) + 1) <= len(values) and not (_is(_PERSON, name) or _is(_IDENTIFIER, name)):
         return None  # too few values are possible, so sorting can be spared
     if len(values) < 8 or (values != np.round(values)).any():
         return None
@@ -88,9 +79,7 @@ def _number_reason(name: str, values: Array) -> str | None:
     unbroken = count >= 2 * _MANY and count >= 0.98 * (ordered[-1] - ordered[0] + 1)
     if (abs(steps) == 1).mean() >= 0.9 or (count == rows and ties >= 9) or unbroken:
         return "row number"
-    issued_in_order = (
-        name == _UNNAMED and rows >= _MANY and ordered[0] >= 10_000 and (steps >= 0).mean() >= 0.8
-    )
+    issued_in_order = name == _UNNAMED and rows >= _MANY and ordered[0] >= 10_000 and (steps >= 0).mean() >= 0.8
     return "identifier" if issued_in_order or (_is(_SERIAL, name) and count >= 0.9 * rows) else None
 
 
@@ -108,17 +97,13 @@ def _text_reason(name: str, column: Column, y: Array) -> str | None:
         return "identifier"
     if count < _MANY or (column.values == GAP).mean() > 0.1:
         return None
-    serial = (
-        numbered and len(distinct(substitute(sample, r"\d+", "0"))[0]) == 1 and matches(sample, r"\D.*").all()
-    )
+    serial = numbered and len(distinct(substitute(sample, r"\d+", "0"))[0]) == 1 and matches(sample, r"\D.*").all()
     return "identifier" if (serial and rows <= 50 * count) or _fixes_class(column.values, count, y) else None
 
 
 def _named_as_identifier(name: str, count: int, rows: int) -> bool:
     """A name like "region_id" over a few values is a category's code."""
-    return (count >= _FEW_PEOPLE and _is(_PERSON, name)) or (
-        count >= min(_MANY, rows) and _is(_IDENTIFIER, name)
-    )
+    return (count >= _FEW_PEOPLE and _is(_PERSON, name)) or (count >= min(_MANY, rows) and _is(_IDENTIFIER, name))
 
 
 def _fixes_class(codes: Array, count: int, y: Array) -> bool:
@@ -128,9 +113,7 @@ def _fixes_class(codes: Array, count: int, y: Array) -> bool:
     class_of = np.empty(count, y.dtype)
     class_of[codes[known]] = y[known]
     mixed_by_chance = (known.sum() - count) * (1 - sizes.max() / len(y))
-    return (
-        count >= 4 * len(sizes) and mixed_by_chance >= 10 and bool((class_of[codes[known]] == y[known]).all())
-    )
+    return count >= 4 * len(sizes) and mixed_by_chance >= 10 and bool((class_of[codes[known]] == y[known]).all())
 
 
 def _is(pattern: re.Pattern[str], name: str) -> bool:

@@ -40,9 +40,7 @@ def _mixing_by_column(coded: Coded, rows: Rows, y: Array) -> dict[str, float]:
         enough = max(3, np.bincount(y).min() / 2)
         busy = np.flatnonzero(np.bincount(sample.indices, minlength=len(names)) >= enough)
         names, sample = [names[at] for at in busy], sample[:, busy]
-    shares = [
-        share for part in chunks(len(names), 1000) for share in _mixing(dense(sample[:, part]).T, y).tolist()
-    ]
+    shares = [share for part in chunks(len(names), 1000) for share in _mixing(dense(sample[:, part]).T, y).tolist()]
     categories = {name: column.values for name, column in coded.special.items() if column.levels is not None}
     mixing = {name: float(_mixing(codes[None, rows], y)[0]) for name, codes in categories.items()}
     return mixing | dict(zip(names, shares, strict=True))
@@ -59,9 +57,7 @@ def _mixing(columns: Array, y: Array) -> Array:
 
 def _with_gaps(coded: Coded, name: str) -> Array:
     column = coded[name]
-    return (
-        np.where(column.values == GAP, np.nan, column.values) if column.levels is not None else column.values
-    )
+    return np.where(column.values == GAP, np.nan, column.values) if column.levels is not None else column.values
 
 
 def _restates(values: Array, y: Array, sample: Rows, needed: float) -> bool:

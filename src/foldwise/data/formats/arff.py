@@ -25,17 +25,13 @@ def read_arff(content: bytes) -> Table:
             attributes.append((_unquote(attribute[1]), attribute[2]))
     data = list(lines)
     if not attributes or not data:
-        raise InputError(
-            "The ARFF file has no @attribute lines, or no rows after @data. Check that it is whole."
-        )
+        raise InputError("The ARFF file has no @attribute lines, or no rows after @data. Check that it is whole.")
     limits.check_shape(len(data), len(attributes))
     # A sparse row leaves out zeros, and a nominal attribute's zero is its first value.
     zeros = [_cells(kind.strip("{}"))[0] if kind.startswith("{") else "0" for _, kind in attributes]
     rows = [_row(number, line, zeros) for number, line in data]
     names = distinct_names(name for name, _ in attributes)
-    nominal = frozenset(
-        name for name, (_, kind) in zip(names, attributes, strict=True) if kind.startswith("{")
-    )
+    nominal = frozenset(name for name, (_, kind) in zip(names, attributes, strict=True) if kind.startswith("{"))
     columns = [strings(cells) for cells in zip(*rows, strict=True)]
     return Table(names, columns, categories=nominal, reading={"format": "ARFF"})
 
@@ -48,9 +44,7 @@ def _row(number: int, line: str, zeros: list[str]) -> list[str]:
     else:
         cells = _cells(line)
     if len(cells) != len(zeros):
-        raise InputError(
-            f"Line {number} has {len(cells)} values for {len(zeros)} attributes. Correct or remove it."
-        )
+        raise InputError(f"Line {number} has {len(cells)} values for {len(zeros)} attributes. Correct or remove it.")
     return cells
 
 

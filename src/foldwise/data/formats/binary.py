@@ -39,9 +39,7 @@ def read_npz(content: bytes) -> Table:
         keys = {key.lower(): key for key in archive.files}
         pairs = [(keys[X], keys.get(y)) for X, y in _NPZ_PAIRS if X in keys]
         if not pairs:
-            raise InputError(
-                f"The archive holds {listed(archive.files)}. Save it as numpy.savez(FILE, X=X, y=y)."
-            )
+            raise InputError(f"The archive holds {listed(archive.files)}. Save it as numpy.savez(FILE, X=X, y=y).")
         X, y = max(pairs, key=lambda pair: pair[1] is not None)
         table = from_array(archive[X])
         labels = as_column(archive[y], len(table), f'"{y}"') if y else None
@@ -67,9 +65,5 @@ def _idx_array(content: bytes) -> Array:
     shape = np.frombuffer(content, ">u4", dimensions, 4).tolist()
     start = 4 + 4 * dimensions
     if (size := start + math.prod(shape) * dtype.itemsize) != len(content):
-        raise InputError(
-            f"The idx file has {len(content):,} bytes where its header promises {size:,}. Fetch it again."
-        )
-    return (
-        np.frombuffer(content, dtype, offset=start).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
-    )
+        raise InputError(f"The idx file has {len(content):,} bytes where its header promises {size:,}. Fetch it again.")
+    return np.frombuffer(content, dtype, offset=start).reshape(shape).astype(dtype.newbyteorder("="), copy=False)

@@ -85,9 +85,7 @@ def _records(lines: Iterable[str], separator: str, *, strict: bool = False) -> A
 def _split(content: bytes, separator: str, width: int) -> tuple[Grid, int]:
     """The grid, and the count of blank lines. Arrow splits the lines of `width` cells, Python the rest."""
     characters = np.frombuffer(content, np.uint8)
-    line_count = sum(
-        int(np.count_nonzero(characters[part] == _FEED)) for part in chunks(len(content), _HEAD_BYTES)
-    )
+    line_count = sum(int(np.count_nonzero(characters[part] == _FEED)) for part in chunks(len(content), _HEAD_BYTES))
     limits.check_shape(line_count, width)
     ragged: dict[int, str] = {}
     try:
@@ -108,9 +106,7 @@ def _split(content: bytes, separator: str, width: int) -> tuple[Grid, int]:
     return grid, blank_lines
 
 
-def _split_regular(
-    content: bytes, separator: str, width: int, ragged: dict[int, str] | None = None
-) -> list[Cells]:
+def _split_regular(content: bytes, separator: str, width: int, ragged: dict[int, str] | None = None) -> list[Cells]:
     """The columns of the rows that have `width` cells. Other rows are an error, or go into `ragged`."""
     names = [str(at) for at in range(width)]
     parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content)
@@ -154,8 +150,7 @@ def _merge(regular: Grid, ragged: Grid, positions: Array) -> Grid:
     is_ragged[positions] = True
     order = np.argsort(np.argsort(is_ragged, kind="stable"), kind="stable")
     parts = [
-        grid.columns + [pa.repeat("", len(grid.columns[0]))] * (width - len(grid.columns))
-        for grid in (regular, ragged)
+        grid.columns + [pa.repeat("", len(grid.columns[0]))] * (width - len(grid.columns)) for grid in (regular, ragged)
     ]
     columns = [pa.concat_arrays(pair).take(order) for pair in zip(*parts, strict=True)]
     return Grid(columns, regular.lines, np.concatenate([regular.lengths[~is_ragged], ragged.lengths])[order])

@@ -31,9 +31,7 @@ class Grid:
     def of(cls, rows: Sequence[Sequence[str]], lines: Sequence[int] | Array) -> Self:
         lengths = np.array([len(row) for row in rows], int)
         limits.check_shape(len(rows), lengths.max(initial=0))
-        return cls(
-            [strings(cells) for cells in zip_longest(*rows, fillvalue="")], np.array(lines, int), lengths
-        )
+        return cls([strings(cells) for cells in zip_longest(*rows, fillvalue="")], np.array(lines, int), lengths)
 
     def row(self, at: int) -> list[str]:
         return [cells[at].as_py() for cells in self.columns]

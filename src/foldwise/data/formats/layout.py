@@ -15,9 +15,7 @@ Row: TypeAlias = tuple[str, ...]
 _GAP_WORDS = frozenset(GAP_WORDS)
 # A number or a date in any spelling: digits, after at most a sign or a currency.
 _VALUE = re.compile(r"[^\w#]{0,3}\d[\d\W]*(?:[eET][-+]?\d[\d\W]*)?(?: ?[^\W\d]{1,3})?|[-+]?inf")
-_TOTAL = re.compile(
-    r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|[合総小]?計|平均)(?: \(.*)?|.*:"
-)
+_TOTAL = re.compile(r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|[合総小]?計|平均)(?: \(.*)?|.*:")
 _NOTE = re.compile(r"[*※#].*|[^:]+: .*")
 _HEADER_WITHIN = 100  # rows from the top
 
@@ -68,9 +66,7 @@ class Body:
 
     def _is_odd_one_out(self, row: Row) -> bool:
         """Whether the row has no known word, in columns where nearly every other row does."""
-        settled = [
-            list(counts.values()).count(1) <= 3 + counts.total() // 100 for counts in self.levels.values()
-        ]
+        settled = [list(counts.values()).count(1) <= 3 + counts.total() // 100 for counts in self.levels.values()]
         return any(settled) and not self.recurring_words(row)
 
     def is_units(self, row: Row) -> bool:
@@ -92,9 +88,7 @@ class Body:
         return not self.values(row) and not self.is_wide(row) and (ragged or prose)
 
 
-def find_header(
-    rows: Sequence[Row], lines: Sequence[int], body: Body, expected: Collection[str]
-) -> int | None:
+def find_header(rows: Sequence[Row], lines: Sequence[int], body: Body, expected: Collection[str]) -> int | None:
     """The position of the row of names. One that holds a name that the caller expects is preferred."""
     top = rows[:_HEADER_WITHIN]
     wanted = {loosely(name) for name in expected if not _is_value(name)}

@@ -8,9 +8,7 @@ import scipy.sparse as sp
 
 from foldwise.data.table import Table
 
-SIGNATURE = re.compile(
-    rb"\s*+(?:#.*+\s*+|[-+\d.]++ *+\n)*+[-+\d.eE]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+)++[ \t]*[#\n]"
-)
+SIGNATURE = re.compile(rb"\s*+(?:#.*+\s*+|[-+\d.]++ *+\n)*+[-+\d.eE]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+)++[ \t]*[#\n]")
 
 
 def read_libsvm(content: bytes) -> Table:

@@ -26,9 +26,7 @@ def read_openml(name: str) -> Table:
     try:
         bunch = datasets.fetch_openml(data_id=int(name)) if name.isdecimal() else datasets.fetch_openml(name)
     except (OSError, ValueError) as error:
-        raise InputError(
-            f'Cannot fetch "{name}" from OpenML: {error}. Check the name and the network.'
-        ) from error
+        raise InputError(f'Cannot fetch "{name}" from OpenML: {error}. Check the name and the network.') from error
     if bunch.frame is None:  # sparse
         table = replace(from_python(bunch.data), given=None, labels=np.asarray(bunch.target))
     else:

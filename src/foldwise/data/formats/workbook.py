@@ -44,9 +44,7 @@ def _named_sheet(book: CalamineWorkbook, wanted: str) -> CalamineSheet:
     by_position = {str(position): name for position, name in enumerate(book.sheet_names, 1)}
     names = by_position | {loosely(name): name for name in book.sheet_names}
     if (name := names.get(loosely(str(wanted)))) is None:
-        raise InputError(
-            f'There is no sheet "{wanted}" for --sheet. The sheets are {listed(book.sheet_names, 20)}.'
-        )
+        raise InputError(f'There is no sheet "{wanted}" for --sheet. The sheets are {listed(book.sheet_names, 20)}.')
     return book.get_sheet_by_name(name, load_merged_cells=False)
 
 

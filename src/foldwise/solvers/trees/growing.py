@@ -65,7 +65,11 @@ def _grow(
         while height:
             height -= 1
             at, seed = stack[height, 0], stack[height, 4]
-            start, stop, depth = np.int64(stack[height, 1]), np.int64(stack[height, 2]), np.int64(stack[height, 3])
+            start, stop, depth = (
+                np.int64(stack[height, 1]),
+                np.int64(stack[height, 2]),
+                np.int64(stack[height, 3]),
+            )
             extent = _describe(node, y, start, stop, rules.class_weights, tally, out, filled)
             out.entries[at, 0], out.entries[at, 1] = filled, filled + extent.classes
             filled += extent.classes

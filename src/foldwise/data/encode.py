@@ -1,0 +1,159 @@
+"""Turn coded columns into a model's matrix, by rules learned from one split's training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from foldwise.arrays import Array, Matrix, dense
+from foldwise.data.dataset import UNSEEN, Features
+from foldwise.stored import stored
+
+MOST_LEVELS = 48  # of one category; rarer levels share the code of all zeros
+MOST_CELLS = 100_000_000  # in the one-hot columns, which get fewer levels beyond it
+DENSE_COLUMNS = 1000  # a wider sparse table stays sparse, or is cut to this many of its fullest columns
+LARGEST = 1e30  # keeps values inside float32
+FARTHEST = 1e6  # standard deviations; keeps a wild new row's square inside float32
+HEAVY_TAIL = 12  # median deviations; a million normal values reach about 7
+
+
+@stored("numbers")
+@dataclass(frozen=True)
+class Numbers:
+    """Infinities become the training extremes, and gaps the median, with a flag column where training had any."""
+
+    low: Array  # each (columns,)
+    high: Array
+    median: Array
+    centre: Array
+    scale: Array  # 0 for a constant column
+    flagged: Array  # positions of columns
+    squashed: Array  # positions of columns with heavy tails, which pass through asinh
+    widths: Array  # (squashed,)
+    limit: float
+
+    def __call__(self, X: Array) -> list[Array]:
+        flags = np.isnan(X[:, self.flagged])
+        X = _squash(_fill(X, self.low, self.high, self.median), self.squashed, self.median, self.widths)
+        X -= self.centre.astype(X.dtype)
+        with np.errstate(over="ignore"):
+            X *= self.scale.astype(X.dtype)
+        return [np.clip(X, -self.limit, self.limit, out=X), flags]
+
+
+def _fit_numbers(X: Array, scaled: bool) -> Numbers:
+    finite = np.isfinite(X)
+    ordered = np.sort(np.array((X if finite.all() else np.where(finite, X, np.nan)).T, order="C"))
+    last = (finite.sum(axis=0) - 1).clip(0)
+    picks = np.take_along_axis(ordered, np.column_stack([0 * last, last, last // 2]), axis=1)
+    low, high, median = np.nan_to_num(picks.T.astype(float)).clip(-LARGEST, LARGEST)
+    flagged = np.flatnonzero(np.isnan(X).any(axis=0) & finite.any(axis=0))
+    varies, none = high > low, np.empty(0, np.intp)
+    if not scaled:  # an offset far beyond the range, as in a timestamp, would use up float32's digits
+        offset = np.where(np.abs(low) > 1000 * (high - low), low, 0)
+        return Numbers(low, high, median, offset, varies * 1.0, flagged, none, none, LARGEST)
+
+    one_unit = in_one_unit(low, high)
+    squashed, widths = (none, none) if one_unit else _heavy_tails(ordered, median, varies)
+    X = _squash(_fill(X, low, high, median), squashed, median, widths)
+    centre = X.mean(axis=0, dtype=float)
+    X -= centre.astype(X.dtype)
+    variance = np.einsum("ij,ij->j", X, X, dtype=float) / len(X)
+    spread = np.sqrt(variance.mean() if one_unit else variance)
+    scale = np.minimum(varies / np.maximum(spread, 1e-300), np.finfo(X.dtype).max)
+    return Numbers(low, high, median, centre, scale, flagged, squashed, widths, FARTHEST)
+
+
+def in_one_unit(low: Array, high: Array) -> bool:
+    """Whether many columns mostly span one range, as pixels do. Scaling each would magnify the idle ones."""
+    low, high = low[high > low], high[high > low]
+    return len(low) >= 8 and np.mean(high - low >= 0.8 * (high.max() - low.min())) >= 2 / 3
+
+
+def _heavy_tails(ordered: Array, median: Array, varies: Array) -> tuple[Array, Array]:
+    """The columns whose farthest value dwarfs the typical deviation from the median, and that deviation."""
+    deviations = np.abs(ordered[varies] - median[varies, np.newaxis])
+    deviations = np.sort(np.where(deviations > 0, deviations, np.nan))
+    last = np.isfinite(deviations).sum(axis=1).clip(1) - 1
+    typical, farthest = np.take_along_axis(deviations, np.column_stack([last // 2, last]), axis=1).T
+    heavy = farthest > HEAVY_TAIL * typical
+    return np.flatnonzero(varies)[heavy], typical[heavy]
+
+
+def _fill(X: Array, low: Array, high: Array, median: Array) -> Array:
+    filled = np.clip(X, -LARGEST, LARGEST)
+    if not (finite := np.isfinite(X)).all():
+        rows, columns = np.nonzero(~finite)
+        values = X[rows, columns]
+        filled[rows, columns] = np.select([values > 0, values < 0], [high[columns], low[columns]], median[columns])
+    return filled
+
+
+def _squash(X: Array, columns: Array, median: Array, widths: Array) -> Array:
+    with np.errstate(over="ignore"):
+        X[:, columns] = np.arcsinh(((X[:, columns] - median[columns]) / widths).clip(-1e300, 1e300))
+    return X
+
+
+@stored("sparse-numbers")
+@dataclass(frozen=True)
+class SparseNumbers:
+    """Scaled but never centred, so zeros stay zeros. Gaps become zeros too."""
+
+    high: Array  # (columns,) greatest magnitudes, which infinities become
+    scale: Array
+    limit: float
+
+    def __call__(self, X: Matrix) -> list[Matrix]:
+        values = np.where(np.isinf(X.data), np.sign(X.data) * self.high[X.indices], np.nan_to_num(X.data))
+        values = (values.clip(-LARGEST, LARGEST) * self.scale[X.indices]).clip(-self.limit, self.limit)
+        return [sp.csr_matrix((values, X.indices, X.indptr), X.shape)]
+
+
+def _fit_sparse(X: Matrix, scaled: bool) -> SparseNumbers:
+    """Scaled rows get the mean squared length of `DENSE_COLUMNS` standardised columns."""
+    sizes, high = (
+        np.where(np.isfinite(X.data), np.abs(X.data, dtype=float), 0).clip(0, LARGEST),
+        np.zeros(X.shape[1]),
+    )
+    np.maximum.at(high, X.indices, sizes)
+    if not scaled:
+        return SparseNumbers(high, np.ones_like(high), LARGEST)
+    unit = (high > 0) / np.maximum(high, 1e-300)
+    length = np.sum((sizes * unit[X.indices]) ** 2) / X.shape[0]
+    return SparseNumbers(high, unit * np.sqrt(DENSE_COLUMNS / (length or 1)), FARTHEST)
+
+
+@stored("encoder")
+@dataclass(frozen=True)
+class Encoder:
+    kept: Array | None  # of a sparse table: the columns in use
+    numbers: Numbers | SparseNumbers
+    levels: list[Array]  # for each category, the codes that get a column; a gap is a level like any other
+
+    def __call__(self, features: Features) -> Matrix:
+        """A float32 matrix with no gaps: the numbers in their order, flags for gaps, then one-hot columns."""
+        X = features.numbers if self.kept is None else features.numbers[:, self.kept]
+        hot = [codes[:, np.newaxis] == levels for codes, levels in zip(features.codes.T, self.levels, strict=True)]
+        if isinstance(self.numbers, SparseNumbers):
+            return sp.hstack([*self.numbers(X), *hot], format="csr", dtype=np.float32)
+        return np.concatenate([*self.numbers(dense(X)), *hot], axis=1, dtype=np.float32)
+
+
+def fit_encoder(features: Features, *, scaled: bool, sparse: bool) -> Encoder:
+    """`sparse` says whether the model can take a sparse matrix."""
+    most = int(np.clip(MOST_CELLS // max(1, features.codes.size), 4, MOST_LEVELS))
+    levels = [_commonest(np.bincount(codes - UNSEEN), most) + UNSEEN for codes in features.codes.T]
+    X = features.numbers
+    if not is_wide_sparse(X):
+        return Encoder(None, _fit_numbers(dense(X), scaled), levels)
+    kept = _commonest(np.bincount(X.indices, minlength=1), X.shape[1] if sparse else DENSE_COLUMNS)
+    return Encoder(kept, _fit_sparse(X[:, kept], scaled) if sparse else _fit_numbers(dense(X[:, kept]), scaled), levels)
+
+
+def is_wide_sparse(X: Matrix) -> bool:
+    return sp.issparse(X) and X.shape[1] > DENSE_COLUMNS
+
+
+def _commonest(counts: Array, most: int) -> Array:
+    return np.sort(np.argsort(-counts, kind="stable")[: min(most, max(1, np.count_nonzero(counts)))])

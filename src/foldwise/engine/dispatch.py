@@ -1,0 +1,63 @@
+"""Send each setting to the sweep that can run it, and keep one setting's failure from the others."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.utils._param_validation import validate_parameter_constraints
+
+from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.engine.plain import configured, describe, plain_fit, plain_sweep
+from foldwise.engine.sweep import Family, Job, Model, Record, Setting, Sweep
+from foldwise.workers import Workers
+
+
+def why_plain(family: Family, params: Setting) -> str | None:
+    """Why these parameters need the plain sweep, which also reports invalid ones as scikit-learn does."""
+    try:
+        constraints = getattr(family.estimator, "_parameter_constraints", {})
+        validate_parameter_constraints(constraints, params, type(family.estimator).__name__)
+    except ValueError as error:
+        return str(error)
+    return family.declines(params)
+
+
+def fit(family: Family, setting: Setting, X: Matrix, y: Array, workers: Workers) -> Model:
+    estimator = configured(family.estimator, setting)
+    fitter = plain_fit if why_plain(family, estimator.get_params(deep=False)) else family.fit
+    return fitter(estimator, X, y, workers)
+
+
+def sweep(family: Family, job: Job) -> Iterator[Record]:
+    """One record for every split and setting of `job`, whatever goes wrong."""
+    splits = [at for at, split in enumerate(job.splits) if len(split.classes) > 1]
+    plain = [at for at, params in enumerate(job.params) if why_plain(family, params)]
+    fast = [at for at in range(len(job.settings)) if at not in plain]
+    yield from _isolating(family.sweep, job, splits, fast)
+    yield from _isolating(plain_sweep, job, splits, plain)
+    for at, split in enumerate(job.splits):
+        if len(split.classes) == 1:  # as the first fold in time may be
+            ones = np.ones((len(split.test), 1))
+            certain = Prediction(np.zeros(len(ones), np.intp), ones, ones)
+            yield from (Record(at, setting, certain) for setting in range(len(job.settings)))
+
+
+def _isolating(run: Sweep, job: Job, splits: Sequence[int], settings: Sequence[int]) -> Iterator[Record]:
+    """If shared work raises, halve the settings that are left until the culprits stand alone."""
+    if not splits or not settings:
+        return
+    part = replace(job, splits=[job.splits[at] for at in splits], settings=[job.settings[at] for at in settings])
+    done = set()
+    try:
+        for record in run(part):
+            record = replace(record, split=splits[record.split], setting=settings[record.setting])
+            done.add((record.split, record.setting))
+            yield record
+    except Exception as error:
+        for split in splits:
+            left = [setting for setting in settings if (split, setting) not in done]
+            if len(splits) == len(settings) == 1:
+                yield from (Record(split, setting, failure=describe(error)) for setting in left)
+            else:
+                yield from _isolating(run, job, [split], left[: len(left) // 2])
+                yield from _isolating(run, job, [split], left[len(left) // 2 :])

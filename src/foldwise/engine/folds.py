@@ -1,0 +1,69 @@
+"""The splits of a study, fixed once so that every family sees the same ones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from typing import Literal
+
+import numpy as np
+
+from foldwise.arrays import Array, Rows
+
+
+def digest(rows: Rows) -> str:
+    return blake2b(rows.astype(np.int64, copy=False).tobytes(), digest_size=12).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    train: Rows
+    test: Rows
+
+    @cached_property
+    def train_key(self) -> str:
+        return digest(self.train)
+
+    @cached_property
+    def key(self) -> str:
+        return self.train_key + digest(self.test)
+
+
+@dataclass(frozen=True)
+class Outer:
+    """A split that is scored, and the splits of its training rows that choose its settings."""
+
+    split: Split
+    inner: tuple[Split, ...]
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Folds:
+    outer: tuple[Outer, ...]  # none, when a separate test file takes their place
+    final: tuple[Split, ...]  # these choose the settings of the model that is delivered
+    kind: Literal["folds", "leave-one-out", "single"]
+    description: str
+
+    @property
+    def splits(self) -> list[Split]:
+        return [*self.final, *(split for each in self.outer for split in (each.split, *each.inner))]
+
+
+def spread(y: Array, rng: np.random.Generator) -> Array:
+    """An order of the rows in which every leading part is a stratified sample."""
+    shuffled = rng.permutation(len(y))
+    by_class, counts = shuffled[np.argsort(y[shuffled], kind="stable")], np.bincount(y)
+    ranks = np.arange(len(y)) - np.repeat(counts.cumsum() - counts, counts)
+    return by_class[np.argsort((ranks + 0.5) / counts[y[by_class]], kind="stable")]
+
+
+def capped(rows: Rows, y: Array, limit: int | None) -> Rows:
+    """At most `limit` of the rows: a stratified sample, fixed by the rows alone, that keeps small classes."""
+    if limit is None or len(rows) <= limit:
+        return rows
+    order = spread(y[rows], np.random.default_rng(0))
+    firsts = np.zeros(len(rows), bool)
+    for _ in range(5):
+        waiting = np.flatnonzero(~firsts)
+        firsts[waiting[np.unique(y[rows[order[waiting]]], return_index=True)[1]]] = True
+    return np.sort(rows[np.concatenate([order[firsts], order[~firsts]])[:limit]])

@@ -1,0 +1,61 @@
+"""A progress bar with the time left, and a word on compiling, both on standard error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from numba.core import event
+from rich import progress as bars
+from rich.console import Console
+
+from foldwise.report.text import duration, inert
+from foldwise.studies.study import Progress
+
+
+class Bar(Progress):
+    def __init__(self, display: bars.Progress) -> None:
+        self.display, self.task = display, display.add_task("reading", total=None, left="")
+
+    def expect(self, costs: dict[str, float], sweeps: float) -> None:
+        self.costs, self.sweeps, self.started = costs, sweeps, monotonic()
+        self.done = dict.fromkeys(costs, 0.0)
+
+    def advance(self, name: str, sweeps: float) -> None:
+        self.done[name] = min(self.done[name] + sweeps, self.sweeps - 1)
+        self._show(name)
+
+    def finish(self, name: str) -> None:
+        self.done[name] = self.sweeps
+        self._show(name)
+
+    def _show(self, name: str) -> None:
+        share = (
+            sum(cost * self.done[each] for each, cost in self.costs.items()) / sum(self.costs.values()) / self.sweeps
+        )
+        left = f"about {duration(max(1, (monotonic() - self.started) * (1 / share - 1)))} left" if share > 0.02 else ""
+        self.display.update(self.task, description=inert(name), completed=share, total=1, left=left)
+
+
+class _Compiling(event.Listener):
+    def __init__(self, console: Console) -> None:
+        self.console, self.told = console, False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.told:
+            self.told = True
+            self.console.print("Compiling the solvers. This happens once, and takes some seconds.")
+
+    def on_end(self, _: event.Event) -> None: ...
+
+
+@contextmanager
+def progress_bar(console: Console) -> Iterator[Progress]:
+    columns = (
+        bars.TextColumn("{task.description:<12}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TextColumn("{task.fields[left]}"),
+    )
+    display = bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with display, event.install_listener("numba:compile", _Compiling(console)):
+        yield Bar(display)

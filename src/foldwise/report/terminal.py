@@ -1,0 +1,139 @@
+"""Summaries as terminal text. Whatever comes from the user's data is shown as `Text`, never as markup."""
+
+from collections.abc import Callable, Iterable, Mapping
+from io import StringIO
+from typing import Any
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from foldwise.report.text import duration, inert, joined, metric_name, settings_text, span
+from foldwise.report.verdict import verdict
+
+Summary = Mapping[str, Any]
+MOST_LISTED = 12
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(inert(text), style)
+
+
+def grid(*headers: str, left: int = 1) -> Table:
+    """A table whose first `left` columns are text, and the rest numbers."""
+    table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
+    for position, header in enumerate(headers):
+        table.add_column(plain(header), justify="left" if position < left else "right", overflow="fold")
+    return table
+
+
+def as_text(show: Callable[[Console, Any], None], summary: Any) -> str:
+    console = Console(file=StringIO(), width=80, force_jupyter=False, color_system=None)
+    with console.capture() as capture:
+        show(console, summary)
+    return "\n".join(line.rstrip() for line in capture.get().splitlines())
+
+
+def show_comparison(console: Console, summary: Summary) -> None:
+    show_heading(console, summary)
+    console.print(_leaderboard(summary))
+    console.print(plain("* tied with the best: the data cannot tell them apart", "dim"))
+    show_asides(console, summary)
+    show_findings(console, summary["findings"])
+    console.print()
+    console.print(plain(" ".join(verdict(summary)), "bold"))
+
+
+def show_heading(console: Console, summary: Summary) -> None:
+    console.print(plain(_size(summary["data"])))
+    positive = "" if summary["positive"] is None else f' (positive class "{summary["positive"]}")'
+    console.print(plain(f"Scored by {metric_name(summary)}{positive} on {summary['validation']['scheme']}."))
+    console.print()
+
+
+def _size(data: Summary) -> str:
+    rows, columns, classes = data["rows"], len(data["features"]), len(data["classes"])
+    groups = f" in {data['groups']['count']:,} groups" if "groups" in data else ""
+    return f'{rows:,} rows{groups}, {columns:,} column{"s" * (columns > 1)}, {classes} classes of "{data["target"]}".'
+
+
+def _leaderboard(summary: Summary) -> Table:
+    table = grid("", "model", "score", "95% interval", "against best", "fit", "per row", left=2)
+    table.padding = (0, 1, 0, 0)
+    for rank, entry in enumerate(summary["leaderboard"]):
+        if entry["failure"] is not None:
+            table.add_row("", plain(entry["model"]), "failed", style="red")
+            continue
+        against = f" {span(entry['difference'], '+')}" if rank else ""
+        costs = duration(entry["fit_seconds"]), duration(entry["predict_seconds_per_row"])
+        cells = (
+            entry["model"],
+            f" {entry['score']:.3f}",
+            f" {span(entry)}",
+            against,
+            *(f" {cost}" for cost in costs),
+        )
+        style = "bold" if entry["model"] == summary["winner"]["model"] else ""
+        table.add_row("*" * entry["tied_with_best"], *map(plain, cells), style=style)
+    return table
+
+
+def show_asides(console: Console, summary: Summary) -> None:
+    """Caps, failures and families that were left out, a line for each cause."""
+    asides: dict[str, list[str]] = {}
+    for entry in summary["leaderboard"]:
+        if aside := entry["note"] or (entry["failure"] and f"failed, {' '.join(entry['failure'].split())}"):
+            asides.setdefault(aside, []).append(entry["model"])
+    for name, reason in summary["skipped"].items():
+        asides.setdefault(f"left out; {reason}", []).append(name)
+    for aside, names in asides.items():
+        console.print(plain(f"{joined(names)}: {aside}"))
+
+
+def show_findings(console: Console, findings: Iterable[Summary]) -> None:
+    for position, finding in enumerate(findings):
+        if not position:
+            console.print("", plain("Findings", "bold"), sep="\n")
+        bullet = Table.grid(padding=(0, 1))
+        bullet.add_column()
+        bullet.add_column(overflow="fold")
+        bullet.add_row("-", plain(finding["message"]) + plain(f" {finding['remedy']}", "dim"))
+        console.print(bullet)
+
+
+def show_inspection(console: Console, summary: Summary) -> None:
+    data = summary["data"]
+    console.print(plain(_size(data)))
+    by_kind: dict[str, list[str]] = {}
+    for name, kind in data["features"].items():
+        by_kind.setdefault(kind, []).append(name)
+    sections = {
+        "Reading": data["reading"],
+        "Classes": {label: f"{count:,}" for label, count in data["classes"].items()},
+        "Features": {f"{kind} ({len(names):,})": _some(names) for kind, names in by_kind.items()},
+        "Left out": data["left_out"],
+    }
+    for title, lines in sections.items():
+        if lines:
+            table = grid("", "", left=2)
+            for name, value in lines.items():
+                table.add_row(plain(name), plain(value))
+            console.print("", plain(title, "bold"), Padding(table, (0, 0, 0, 2), expand=False), sep="\n")
+    show_findings(console, summary["findings"])
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 100 else f"{', '.join(names[:MOST_LISTED])}, ..., {names[-1]}"
+
+
+def show_families(console: Console, families: Iterable[Summary]) -> None:
+    table = grid("family", "what it is, and its grid", left=2)
+    for family in families:
+        about = plain(family["about"] + ("" if family["default"] else " (with --models all)"))
+        values = {name: ",".join(map(str, each)) for name, each in family["grid"].items()}
+        table.add_row(
+            plain(family["name"], "bold"),
+            about + Text("\n" * bool(values)) + plain(settings_text(values), "dim"),
+        )
+    console.print(table)

@@ -1,0 +1,39 @@
+"""Numbers, settings and users' text as they are shown to people."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_METRICS = {"roc_auc": "ROC AUC", "f1": "F1", "f1_macro": "macro F1", "matthews_corrcoef": "MCC"}
+
+
+def inert(text: object) -> str:
+    """`text` with control characters spelt out, so that it cannot drive a terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def metric_name(summary: Mapping[str, Any]) -> str:
+    return _METRICS.get(summary["metric"], summary["metric"].replace("neg_", "negative ").replace("_", " "))
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("min", 120), ("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= 0.995 * size:
+            amount = seconds / min(size, 60)
+            return f"{amount:.{int(amount < 9.95)}f} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def settings_text(settings: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in settings.items()
+    )
+
+
+def span(entry: Mapping[str, float], sign: str = "") -> str:
+    return f"{entry['low']:{sign}.3f} to {entry['high']:{sign}.3f}"
+
+
+def joined(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -1,0 +1,154 @@
+"""Scores with intervals, paired differences, and the set of models that the data cannot tell from the best."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.special import bdtr, stdtrit
+
+from foldwise.arrays import Array, Prediction
+from foldwise.stats.metrics import Metric
+from foldwise.stored import stored
+
+ALPHA = 0.05
+
+
+@stored("held-out")
+@dataclass(frozen=True)
+class HeldOut:
+    """The rows that were scored, one entry for each time that a row was held out."""
+
+    rows: Array  # positions in the data set, or in the test file
+    y: Array
+    splits: Array
+    repeats: Array  # a repeat holds a row out at most once
+    units: Array  # what varies independently: the row, its group or its block of time
+    kind: Literal["folds", "leave-one-out", "single"]
+
+    @cached_property
+    def distinct_units(self) -> int:
+        return len(np.unique(self.units))
+
+    @cached_property
+    def distinct_rows(self) -> int:
+        return len(np.unique(self.rows))
+
+    @cached_property
+    def inflation(self) -> float:
+        """Overlapping training rows make held-out results depend on each other: Nadeau and Bengio's factor."""
+        if self.kind == "folds":
+            return min(1.75, self.distinct_rows / len(self.rows) + 1.25)
+        return 2.0 if self.kind == "leave-one-out" else 1.0
+
+    def quantile(self, tail: float) -> float:
+        return float(stdtrit(max(1, self.distinct_units - 1), 1 - tail))
+
+    def variance(self, influences: Array) -> float:
+        """Within each repeat from its units' totals, then averaged, for a score over all the distinct rows."""
+        each = []
+        for repeat in np.unique(self.repeats):
+            inside = self.repeats == repeat
+            totals = np.bincount(np.unique(self.units[inside], return_inverse=True)[1], influences[inside])
+            each.append(totals @ totals * len(totals) / max(1, len(totals) - 1) * inside.mean() * len(inside))
+        return float(np.mean(each)) / self.distinct_rows
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One model's held-out predictions, under one metric."""
+
+    held_out: HeldOut
+    metric: Metric
+    prediction: Prediction
+
+    @cached_property
+    def _measured(self) -> tuple[float, Array]:
+        held_out, scores, influences = self.held_out, [], np.zeros(len(self.held_out.y))
+        for repeat in np.unique(held_out.repeats):
+            rows = np.flatnonzero(held_out.repeats == repeat)
+            measured = self.metric.influences(held_out.y[rows], self.prediction[rows], held_out.splits[rows])
+            scores.append(measured[0])
+            influences[rows] = measured[1]
+        return float(np.nanmean(scores)), influences
+
+    @property
+    def score(self) -> float:
+        return self._measured[0]
+
+    @property
+    def influences(self) -> Array:
+        return self._measured[1]
+
+    @cached_property
+    def by_split(self) -> Array:
+        y, splits = self.held_out.y, self.held_out.splits
+        parts = (np.flatnonzero(splits == split) for split in np.unique(splits))
+        return self.metric.value(np.array([self.metric.tally(y[rows], self.prediction[rows]) for rows in parts]))
+
+    def interval(self) -> Interval:
+        """Wilson's, at the sample size that the variance implies; log loss gets a log scale instead."""
+        held_out, score, least = self.held_out, self.score, self.metric.least
+        variance, t = held_out.variance(self.influences), held_out.quantile(ALPHA / 2)
+        if np.isinf(least):
+            factor = float(np.exp(t * np.sqrt(held_out.inflation * variance) / max(-score, 1e-300)))
+            return Interval(score, score * factor, score / factor)
+        share, variance = (score - least) / (1 - least), variance / (1 - least) ** 2
+        implied = share * (1 - share) / variance if variance > 1e-18 else held_out.distinct_units
+        low, high = wilson(share, min(held_out.distinct_rows, implied) / held_out.inflation, t)
+        return Interval(score, least + low * (1 - least), least + high * (1 - least))
+
+
+def wilson(share: float, size: float, quantile: float) -> tuple[float, float]:
+    pull = quantile**2 / size
+    centre, reach = share + pull / 2, np.sqrt(pull * max(0, share * (1 - share)) + pull**2 / 4)
+    return float(np.clip((centre - reach) / (1 + pull), 0, share)), float(
+        np.clip((centre + reach) / (1 + pull), share, 1)
+    )
+
+
+def standard_error(first: Scored, second: Scored) -> float:
+    """Of the paired difference. For a ranking, no less than that of the corrected resampled t test."""
+    held_out = first.held_out
+    variance = held_out.variance(first.influences - second.influences) + 1 / held_out.distinct_rows**2
+    variance *= held_out.inflation
+    if first.metric.reads == "ranking" and held_out.kind == "folds":
+        gaps = first.by_split - second.by_split
+        gaps, held_share = gaps[np.isfinite(gaps)], len(held_out.rows) / len(gaps) / held_out.distinct_rows
+        if len(gaps) > 1:
+            variance = max(variance, gaps.var(ddof=1) * (1 / len(gaps) + held_share / max(0.5, 1 - held_share)))
+    return float(np.sqrt(variance))
+
+
+def difference(first: Scored, second: Scored) -> Interval:
+    gap, reach = (
+        first.score - second.score,
+        first.held_out.quantile(ALPHA / 2) * standard_error(first, second),
+    )
+    return Interval(gap, gap - reach, gap + reach)
+
+
+def beats(first: Scored, second: Scored, level: float) -> bool:
+    """A one-sided test: McNemar's for accuracy on one set of independent rows, and otherwise a t test."""
+    held_out = first.held_out
+    if first.score <= second.score:
+        return False
+    if held_out.kind == "single" and first.metric.name == "accuracy" and held_out.distinct_units == len(held_out.y):
+        right, also_right = (each.prediction.labels == held_out.y for each in (first, second))
+        return bool(bdtr(np.sum(also_right & ~right), np.sum(right != also_right), 0.5) < level)
+    return first.score - second.score > held_out.quantile(level) * standard_error(first, second)
+
+
+def tied_with_best(models: Mapping[str, Scored]) -> set[str]:
+    """The models that no rival beats, allowing for the number of rivals."""
+    level = ALPHA / max(1, len(models) - 1)
+    rivals = sorted(models.values(), key=lambda rival: -rival.score)
+    return {name for name, model in models.items() if not any(beats(rival, model, level) for rival in rivals)}

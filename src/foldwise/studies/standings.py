@@ -1,0 +1,95 @@
+"""From held-out predictions to the leaderboard and the winner's own score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Prediction
+from foldwise.stats.intervals import HeldOut, Interval, Scored, difference, tied_with_best
+from foldwise.stats.metrics import ranking_scores
+from foldwise.studies.contest import Contest
+from foldwise.studies.nested import Evaluation, training_limit
+from foldwise.studies.saving import plain_values
+
+_UNSCORED = dict.fromkeys(["score", "low", "high"]) | {"tied_with_best": False, "settings": {}}
+_UNSCORED |= dict.fromkeys(["fit_seconds", "predict_seconds_per_row", "difference", "note"])
+
+
+@dataclass(frozen=True)
+class Standings:
+    contest: Contest
+    held_out: HeldOut
+    scored: Mapping[str, Scored]  # the families that were asked for and ran, cheapest first
+    baseline: Scored
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        return sorted(self.scored, key=lambda name: -round(self.scored[name].score, 12))
+
+    @cached_property
+    def tied(self) -> set[str]:
+        return tied_with_best(self.scored)
+
+    def leaderboard(self, failures: Mapping[str, str]) -> list[dict[str, Any]]:
+        failed = ({"model": name, **_UNSCORED, "failure": cause} for name, cause in failures.items())
+        return [*map(self._entry, self.ranking), *failed]
+
+    def _entry(self, name: str) -> dict[str, Any]:
+        evaluation, (fit, predict) = self.contest.evaluations[name], self.contest.times[name]
+        return {
+            "model": name,
+            **_bounds(self.scored[name].interval()),
+            "tied_with_best": name in self.tied,
+            "settings": plain_values(dict(evaluation.setting)),
+            "fit_seconds": fit,
+            "predict_seconds_per_row": predict,
+            "difference": vars(difference(self.scored[name], self.scored[self.ranking[0]])),
+            "note": self._cap_note(evaluation),
+            "failure": None,
+        }
+
+    def _cap_note(self, evaluation: Evaluation) -> str | None:
+        family, study = evaluation.candidate.family, self.contest.study
+        if family.max_rows is None or all(len(split.train) <= family.max_rows for split in study.folds.splits):
+            return None
+        limit = training_limit(family) or 0
+        return f"tuned on {family.max_rows:,} rows" + (f", trained on {limit:,}" if limit < len(study.data.y) else "")
+
+    def winner(self, name: str) -> dict[str, Any]:
+        """The top score is lucky. This one is earned by choosing the family too, inside each outer split."""
+        evaluations, own = self.contest.evaluations, self.scored[name]
+        if self.held_out.kind != "single":
+            parts = []
+            for split in range(len(evaluations[name].choices)):
+                chosen = max(self.scored, key=lambda rival: evaluations[rival].choices[split].score)
+                parts.append(_for_metric(self.scored[chosen])[np.flatnonzero(self.held_out.splits == split)])
+            own = Scored(self.held_out, own.metric, Prediction.join(parts))
+        rebalance = evaluations[name].decision.rebalance
+        moved = {"rebalance": rebalance} if rebalance and self.scored[name].prediction.probabilities is not None else {}
+        return {
+            "model": name,
+            **_bounds(own.interval()),
+            "settings": plain_values(dict(evaluations[name].setting)),
+            **moved,
+        }
+
+    def against_baseline(self) -> dict[str, Any]:
+        rivals = {f"family {name}": each for name, each in self.scored.items() if each is not self.baseline}
+        return {
+            **_bounds(self.baseline.interval()),
+            "beaten": "" not in tied_with_best({"": self.baseline, **rivals}),
+        }
+
+
+def _for_metric(scored: Scored) -> Prediction:
+    """Only what the metric reads, so that different families' answers can be joined."""
+    prediction, reads = scored.prediction, scored.metric.reads
+    scores = ranking_scores(prediction) if reads == "ranking" else prediction.probabilities
+    return Prediction(prediction.labels, None if reads == "labels" else scores)
+
+
+def _bounds(interval: Interval) -> dict[str, float]:
+    return {"score": interval.value, "low": interval.low, "high": interval.high}

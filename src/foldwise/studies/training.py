@@ -1,0 +1,66 @@
+"""Train one setting with its preprocessing, and time it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from foldwise.arrays import Array, Prediction, Rows, chunks
+from foldwise.data.dataset import Dataset, Features
+from foldwise.data.encode import Encoder
+from foldwise.engine import dispatch
+from foldwise.engine.runner import class_shares
+from foldwise.engine.sweep import Family, Model, Setting
+from foldwise.engine.views import training_rows
+from foldwise.stats.decisions import Decision, widen
+from foldwise.stored import stored
+from foldwise.workers import Workers
+
+Value = TypeVar("Value")
+
+TIMED_ROWS = 2000
+BRIEF = 0.05  # seconds; anything quicker is timed twice, since a first call's overheads would dominate
+
+
+@stored("trained")
+@dataclass(frozen=True)
+class Trained:
+    encoder: Encoder | None  # None for the user's own estimator, which takes the rows as they were given
+    model: Model
+    shares: Array  # each class's share of the training rows
+    decision: Decision
+
+    def predict(self, features: Features, raw: Any, workers: Workers) -> Prediction:
+        if (encoder := self.encoder) is None:
+            prediction = self.model.predict(raw, workers)
+        else:
+            parts = chunks(len(features), 50_000)
+            prediction = Prediction.join([self.model.predict(encoder(features[part]), workers) for part in parts])
+        return self.decision(widen(prediction, np.flatnonzero(self.shares), len(self.shares)), self.shares)
+
+
+def train(data: Dataset, rows: Rows, family: Family, setting: Setting, decision: Decision, workers: Workers) -> Trained:
+    encoder, X, y = training_rows(data, family, rows)
+    model = dispatch.fit(family, setting, X, y, workers)
+    return Trained(encoder, model, class_shares(data.y[rows], len(data.classes)), decision)
+
+
+def timed(function: Callable[[], Value]) -> tuple[Value, float]:
+    best = np.inf
+    for _ in range(2):
+        start = perf_counter()
+        value = function()
+        if (best := min(best, perf_counter() - start)) > BRIEF:
+            break
+    return value, best
+
+
+def seconds_per_row(trained: Trained, data: Dataset, workers: Workers) -> float:
+    rows = np.linspace(0, len(data.y) - 1, min(len(data.y), TIMED_ROWS)).astype(np.intp)
+    features, raw = data.features[rows], _safe_indexing(data.raw, rows) if trained.encoder is None else None
+    if trained.encoder is not None:
+        trained.predict(features[:2], None, workers)  # a model readies itself on first use
+    return timed(lambda: trained.predict(features, raw, workers))[1] / len(rows)
