@@ -16,6 +16,7 @@ from cyclopts import App, CycloptsError, Parameter
 from foldwise import __version__
 from foldwise.data.options import Reading, Selection
 from foldwise.errors import InputError, NothingRan
+from foldwise.studies.heads_options import Trial
 from foldwise.studies.options import Protocol, Running, seconds
 
 if TYPE_CHECKING:
@@ -56,11 +57,33 @@ def compare(
     file: File = Reading(),
 ) -> None:
     """Tune every family, rank them, say which are tied, and save the winner."""
-    from foldwise.report.terminal import show_comparison
+    from foldwise.report.terminal import show
     from foldwise.studies.compare import compare
 
     result = _study(compare, data, (columns, scoring, running, file), models=models, test=test)
-    _show(result.summary(), show_comparison, json)
+    _show(result.summary(), show, json)
+
+
+@app.command(sort_key=3)
+def heads(
+    data: Data,
+    /,
+    *,
+    json: Json = False,
+    trial: Annotated[Trial, Parameter(name="*", group="Heads")] = Trial(),
+    columns: Columns = Selection(),
+    scoring: Scoring = Protocol(),
+    running: Run = Running(),
+    file: File = Reading(),
+) -> None:
+    """Compare a network's output layers and losses, and explain the failures.
+
+    Here --cv is holdout by default.
+    """
+    from foldwise.report.heads import show_heads
+    from foldwise.studies.heads import heads
+
+    _show(_study(heads, data, (trial, columns, scoring, running, file)).summary(), show_heads, json)
 
 
 @app.command(sort_key=4)

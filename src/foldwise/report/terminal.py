@@ -1,6 +1,7 @@
 """Summaries as terminal text. Whatever comes from the user's data is shown as `Text`, never as markup."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from importlib import import_module
 from io import StringIO
 from typing import Any
 
@@ -9,8 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from foldwise.report.text import duration, inert, joined, metric_name, settings_text, span
-from foldwise.report.verdict import verdict
+from foldwise.report.text import inert, joined, metric_name, settings_text
 
 Summary = Mapping[str, Any]
 MOST_LISTED = 12
@@ -28,21 +28,16 @@ def grid(*headers: str, left: int = 1) -> Table:
     return table
 
 
-def as_text(show: Callable[[Console, Any], None], summary: Any) -> str:
+def show(console: Console, summary: Summary) -> None:
+    """A study's summary. Each study has a module here, under its own name, with a `show`."""
+    import_module(f"foldwise.report.{summary['study']}").show(console, summary)
+
+
+def as_text(summary: Summary) -> str:
     console = Console(file=StringIO(), width=80, force_jupyter=False, color_system=None)
     with console.capture() as capture:
         show(console, summary)
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
-
-
-def show_comparison(console: Console, summary: Summary) -> None:
-    show_heading(console, summary)
-    console.print(_leaderboard(summary))
-    console.print(plain("* tied with the best: the data cannot tell them apart", "dim"))
-    show_asides(console, summary)
-    show_findings(console, summary["findings"])
-    console.print()
-    console.print(plain(" ".join(verdict(summary)), "bold"))
 
 
 def show_heading(console: Console, summary: Summary) -> None:
@@ -56,27 +51,6 @@ def _size(data: Summary) -> str:
     rows, columns, classes = data["rows"], len(data["features"]), len(data["classes"])
     groups = f" in {data['groups']['count']:,} groups" if "groups" in data else ""
     return f'{rows:,} rows{groups}, {columns:,} column{"s" * (columns > 1)}, {classes} classes of "{data["target"]}".'
-
-
-def _leaderboard(summary: Summary) -> Table:
-    table = grid("", "model", "score", "95% interval", "against best", "fit", "per row", left=2)
-    table.padding = (0, 1, 0, 0)
-    for rank, entry in enumerate(summary["leaderboard"]):
-        if entry["failure"] is not None:
-            table.add_row("", plain(entry["model"]), "failed", style="red")
-            continue
-        against = f" {span(entry['difference'], '+')}" if rank else ""
-        costs = duration(entry["fit_seconds"]), duration(entry["predict_seconds_per_row"])
-        cells = (
-            entry["model"],
-            f" {entry['score']:.3f}",
-            f" {span(entry)}",
-            against,
-            *(f" {cost}" for cost in costs),
-        )
-        style = "bold" if entry["model"] == summary["winner"]["model"] else ""
-        table.add_row("*" * entry["tied_with_best"], *map(plain, cells), style=style)
-    return table
 
 
 def show_asides(console: Console, summary: Summary) -> None:

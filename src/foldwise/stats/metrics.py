@@ -23,7 +23,7 @@ class Metric:
     label: str
     reads: Literal["labels", "ranking", "probabilities"]
     # From labels: (..., classes) counts of hits, predictions and rows to a score. From a ranking: whether each
-    # row is positive and its score, to a score and influences. From probabilities: that of each row's own class, likewise.
+    # row is positive and its score, to a score and influences. From probabilities: each row's own class's, likewise.
     formula: Callable[..., Any]
     least: float = 0.0
     classes: int = 2

@@ -1,11 +1,10 @@
 """The result of `compare`."""
 
-from collections.abc import Callable
-from copy import deepcopy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,8 @@ from foldwise.arrays import Array, Prediction
 from foldwise.stats.intervals import HeldOut
 from foldwise.stored import stored
 from foldwise.studies.classifier import TableClassifier
+from foldwise.studies.result import Result
+from foldwise.studies.saving import load_winner, read_arrays
 
 DETAILS = "details.npz"
 
@@ -39,7 +40,7 @@ class Details:
     folds: list[Array]  # for each outer split (1 + inner splits, rows): 0 unused, 1 training, 2 held out
 
 
-class Comparison:
+class Comparison(Result):
     """Which model won, by how much, and how sure that is.
 
     Attributes
@@ -61,11 +62,12 @@ class Comparison:
         winner: TableClassifier | Callable[[], TableClassifier],
         folder: Path | None = None,
     ) -> None:
-        self._summary, self.details, self._winner, self.folder = summary, details, winner, folder
+        super().__init__(summary, folder)
+        self.details, self._winner = details, winner
 
-    def summary(self) -> dict[str, Any]:
-        """The result as plain data: what `--json` prints."""
-        return deepcopy(self._summary)
+    @classmethod
+    def open(cls, summary: dict[str, Any], folder: Path, trusted: Sequence[Any]) -> Self:
+        return cls(summary, read_arrays(folder / DETAILS), partial(load_winner, folder, trusted), folder)
 
     @cached_property
     def best_estimator_(self) -> TableClassifier:
@@ -74,10 +76,6 @@ class Comparison:
     @property
     def leaderboard(self) -> pd.DataFrame:
         return pd.DataFrame(self.summary()["leaderboard"])
-
-    @property
-    def findings(self) -> list[dict[str, Any]]:
-        return self.summary()["findings"]
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -96,8 +94,3 @@ class Comparison:
         from foldwise.report.verdict import verdict
 
         return " ".join(verdict(self._summary))
-
-    def __repr__(self) -> str:
-        from foldwise.report.terminal import as_text, show_comparison
-
-        return as_text(show_comparison, self._summary)
