@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foldwise.errors import InputError as InputError
     from foldwise.errors import NothingRan as NothingRan
+    from foldwise.families.cnn import CNNClassifier as CNNClassifier
     from foldwise.families.logistic import LogisticClassifier as LogisticClassifier
+    from foldwise.families.mlp import MLPClassifier as MLPClassifier
     from foldwise.families.svm import SVMClassifier as SVMClassifier
     from foldwise.families.trees import ForestClassifier as ForestClassifier
     from foldwise.studies.classifier import TableClassifier as TableClassifier
     from foldwise.studies.compare import compare as compare
     from foldwise.studies.comparison import Comparison as Comparison
+    from foldwise.studies.heads import heads as heads
     from foldwise.studies.load import load as load
 
 __version__ = "0.1.0"
@@ -22,11 +25,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "NothingRan": "errors",
+    "CNNClassifier": "families.cnn",
     "ForestClassifier": "families.trees",
     "LogisticClassifier": "families.logistic",
+    "MLPClassifier": "families.mlp",
     "SVMClassifier": "families.svm",
     "Comparison": "studies.comparison",
     "compare": "studies.compare",
+    "heads": "studies.heads",
     "load": "studies.load",
     "TableClassifier": "studies.classifier",
 }

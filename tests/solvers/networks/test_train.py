@@ -1,4 +1,7 @@
 # ruff: noqa: E402
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -85,9 +88,7 @@ def assert_as_if_alone(members, **options):
         network = outcome.networks[max(member.epochs)]
         for name, value in to_module(network).state_dict().items():
             if value.is_floating_point():
-                np.testing.assert_allclose(
-                    value, module.state_dict()[name], atol=2e-5, rtol=1e-4, err_msg=name
-                )
+                np.testing.assert_allclose(value, module.state_dict()[name], atol=2e-5, rtol=1e-4, err_msg=name)
         expected = module(torch.tensor(member.sample.X)).detach()
         np.testing.assert_allclose(network.logits(member.sample.X, Workers()), expected, atol=1e-4)
         np.testing.assert_allclose(outcome.losses, losses, rtol=1e-4)
@@ -234,11 +235,28 @@ def test_threads_change_no_result_and_leave_torch_as_it_was():
     for one, other in zip(together, train(members, Workers()), strict=True):
         assert_identical(one.networks[3], other.networks[3])
     to_module(together[-1].networks[3])
-    with open_workers(1) as workers:
-        assert workers.pool.submit(torch.get_num_threads).result() == threads
+    with ThreadPoolExecutor(1) as fresh:
+        assert fresh.submit(torch.get_num_threads).result() == threads
     assert torch.get_num_threads() == threads
     assert torch.equal(torch.get_rng_state(), random_state)
     assert np.float32(1e-30) * np.float32(1e-10) > 0
+
+
+def test_a_first_use_on_a_worker_leaves_the_default_thread_count():
+    code = """
+import os
+os.environ["OMP_NUM_THREADS"] = "2"
+import torch
+from concurrent.futures import ThreadPoolExecutor
+from foldwise.solvers.networks.runtime import lean_torch
+from foldwise.workers import open_workers
+
+before = ThreadPoolExecutor(1).submit(torch.get_num_threads).result()
+with open_workers(2) as workers:
+    assert workers.watch(lean_torch()(torch.get_num_threads)) == 1
+assert torch.get_num_threads() == before
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_training_can_be_cancelled():
@@ -269,6 +287,4 @@ def test_cuda_agrees_with_the_cpu(name):
     members = [member_of(DESIGNS[name], 40 + seed, seed) for seed in range(3)]
     X = members[0].sample.X
     for cuda, cpu in zip(train(members, Workers(), "cuda"), train(members, Workers()), strict=True):
-        np.testing.assert_allclose(
-            *(each.networks[3].logits(X, Workers()) for each in (cuda, cpu)), atol=1e-3
-        )
+        np.testing.assert_allclose(*(each.networks[3].logits(X, Workers()) for each in (cuda, cpu)), atol=1e-3)

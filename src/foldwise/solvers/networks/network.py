@@ -16,9 +16,7 @@ _VALUES_PER_CHUNK = 2**19
 
 def missing_torch() -> str | None:
     """How to add PyTorch, if it is absent."""
-    return (
-        None if find_spec("torch") else "needs PyTorch (the `neural` extra); add it with `pip install torch`"
-    )
+    return None if find_spec("torch") else "needs PyTorch (the `neural` extra); add it with `pip install torch`"
 
 
 def require_torch() -> None:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Lock
+from threading import Lock, local
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from foldwise.errors import InputError
 
@@ -21,11 +23,11 @@ def find_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-class _OneThread:
-    """Holds the calling thread's operators to one core.
+class _DefaultThreads:
+    """The thread count that PyTorch gives a new thread, which `torch.set_num_threads` changes for everyone.
 
-    PyTorch keeps a count for each thread, which a new thread copies from whichever count was set last. So
-    only the first thread to enter can be trusted to read the user's own.
+    It is read on a new thread, since a worker's own count is already limited, and only while no other thread
+    has changed it.
     """
 
     def __init__(self) -> None:
@@ -34,11 +36,10 @@ class _OneThread:
 
     def __enter__(self) -> None:
         with self._lock:
-            count = torch.get_num_threads()  # also makes a new thread take its copy now, not later
             if not self._users:
-                self._count = count
+                with ThreadPoolExecutor(1) as fresh:
+                    self._count = fresh.submit(torch.get_num_threads).result()
             self._users += 1
-            torch.set_num_threads(1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
@@ -46,7 +47,16 @@ class _OneThread:
             torch.set_num_threads(self._count)
 
 
-_one_thread = _OneThread()
+_default_threads = _DefaultThreads()
+_openmp = ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    torch.get_num_threads()  # a thread takes up the default on first use, which must not happen later
+    with _openmp.limit(limits=1), _default_threads:  # the first restores this thread's own count
+        torch.set_num_threads(1)
+        yield
 
 
 @contextmanager
@@ -61,8 +71,18 @@ def _flushed_denormals() -> Iterator[None]:
         torch.set_flush_denormal(was_flushing)
 
 
+_inside = local()
+
+
 @contextmanager
 def lean_torch() -> Iterator[None]:
-    """One core, no autograd and no denormals. Threads may overlap in it, but one thread must not nest it."""
-    with _one_thread, _flushed_denormals(), torch.inference_mode():
+    """One core, no autograd and no denormals, for this thread. Entering it again from inside costs nothing."""
+    if getattr(_inside, "already", False):
         yield
+        return
+    with _one_thread(), _flushed_denormals(), torch.inference_mode():
+        _inside.already = True
+        try:
+            yield
+        finally:
+            _inside.already = False

@@ -92,8 +92,7 @@ class Stack:
     def network(self, member: int) -> Network:
         """A copy of one member as it stands."""
         arrays = (
-            {name: value[member].numpy(force=True).copy() for name, value in block.items()}
-            for block in self.blocks
+            {name: value[member].numpy(force=True).copy() for name, value in block.items()} for block in self.blocks
         )
         return Network(self.design, tuple(arrays))
 
@@ -122,9 +121,7 @@ class Adam:
 
     def __init__(self, stack: Stack, rates: Sequence[float], decays: Sequence[Sequence[float]]) -> None:
         self.stack, self.steps = stack, 0
-        self.rates, self.decays, self.first, self.second = stack.parameters.new_zeros(
-            4, len(stack.parameters)
-        )
+        self.rates, self.decays, self.first, self.second = stack.parameters.new_zeros(4, len(stack.parameters))
         for block in stack.views(self.rates):
             for part in block.values():
                 part.view(stack.members, -1).copy_(part.new_tensor(rates).unsqueeze(1))

@@ -60,13 +60,13 @@ def _values_per_step(member: Member) -> int:
     return member.design.values_per_row * member.batching[1] + 6 * member.design.weights
 
 
+@lean_torch()
 def _train_cohort(members: Sequence[Member], device: torch.device, workers: Workers) -> list[Outcome]:
-    with lean_torch():
-        cohort = Cohort(members, device)
+    cohort = Cohort(members, device)
     followers = [_Follower(member) for member in members]
     turn = _light_turn if sum(map(_values_per_step, members)) < _LIGHT_VALUES else nullcontext()
     for epoch in count(1):
-        with turn, lean_torch():
+        with turn:
             losses = cohort.run_epoch(workers)
         for at, follower in enumerate(followers):
             if follower.member.keep_losses and not follower.done:
