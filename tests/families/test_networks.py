@@ -84,9 +84,7 @@ def test_the_sweep_agrees_with_the_plain_sweep(estimator, grid, wine):
     fast, plain = by_cell(FAMILIES[0].sweep(job)), by_cell(plain_sweep(job))
     assert fast.keys() == plain.keys()
     for cell, record in fast.items():
-        np.testing.assert_allclose(
-            record.prediction.probabilities, plain[cell].prediction.probabilities, atol=1e-5
-        )
+        np.testing.assert_allclose(record.prediction.probabilities, plain[cell].prediction.probabilities, atol=1e-5)
 
 
 def test_bad_settings_and_splits_fail_alone(wine):
@@ -160,17 +158,14 @@ def test_early_stopping_ends_a_fit_to_noise(wine):
 
 def test_class_weights_lift_the_rare_class():
     X, y = make_classification(500, 6, weights=[0.9], class_sep=0.5, random_state=0)
-    plain, balanced = (
-        MLPClassifier((4,), class_weight=each, **QUICK).fit(X, y) for each in (None, "balanced")
-    )
+    plain, balanced = (MLPClassifier((4,), class_weight=each, **QUICK).fit(X, y) for each in (None, "balanced"))
     assert balanced.predict(X)[y == 1].mean() > plain.predict(X)[y == 1].mean() + 0.2
 
 
 def test_alpha_shrinks_only_its_own_layer(wine):
     free, tight = (MLPClassifier((8, 8), alpha=alpha, **QUICK).fit(*wine).model_ for alpha in (0, (0, 1000)))
     ratios = [
-        np.abs(a["weight"]).mean() / np.abs(b["weight"]).mean()
-        for a, b in zip(tight.arrays, free.arrays, strict=True)
+        np.abs(a["weight"]).mean() / np.abs(b["weight"]).mean() for a, b in zip(tight.arrays, free.arrays, strict=True)
     ]
     assert ratios[1] < 0.3 < 0.6 < min(ratios[0], ratios[2])
 
@@ -212,9 +207,7 @@ def test_errors_name_their_cause(estimator, options, message, wine):
 )
 def test_every_default_setting_can_be_fitted(family, shape):
     X, y = np.random.default_rng(0).normal(size=(6, shape.columns)), np.arange(6) % shape.classes
-    job = Job(
-        family.estimator, [EncodedSplit(X, y, np.arange(6), np.arange(6))], ParameterGrid(family.grid(shape))
-    )
+    job = Job(family.estimator, [EncodedSplit(X, y, np.arange(6), np.arange(6))], ParameterGrid(family.grid(shape)))
     assert [record.failure for record in family.sweep(job)] == [None] * len(job.settings)
 
 

@@ -26,12 +26,7 @@ class SolverClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to `X` of shape (rows, columns) and labels `y` of shape (rows,)."""
-        self._validate_params()
-        X, y = validate_data(self, X, y, **self._input_rules())
-        check_classification_targets(y)
-        self.classes_, y = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError("The training rows hold only one class; a classifier needs at least two.")
+        X, y = self._training_rows(X, y)
         with open_workers(getattr(self, "n_jobs", None)) as workers:
             self.model_ = workers.watch(lambda: self.solve(X, y, workers))
         if not getattr(self, "converged_", True):
@@ -43,6 +38,16 @@ class SolverClassifier(ClassifierMixin, BaseEstimator):
         """The label of each row, of shape (rows,)."""
         labels = self._prediction(X).labels
         return self.classes_[labels]
+
+    def _training_rows(self, X: Any, y: Any) -> tuple[Matrix, Array]:
+        """The checked rows and their class numbers."""
+        self._validate_params()
+        X, y = validate_data(self, X, y, **self._input_rules())
+        check_classification_targets(y)
+        self.classes_, y = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("The training rows hold only one class; a classifier needs at least two.")
+        return X, y
 
     def _prediction(self, X: Any) -> Prediction:
         check_is_fitted(self)

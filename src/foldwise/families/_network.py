@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from foldwise.arrays import Array, Matrix, dense
@@ -20,9 +19,7 @@ from foldwise.workers import Workers, open_workers
 if TYPE_CHECKING:
     from torch import nn
 
-DIVERGED = (
-    "The network diverged: its weights are no longer finite. Scale the columns or lower learning_rate_init."
-)
+DIVERGED = "The network diverged: its weights are no longer finite. Scale the columns or lower learning_rate_init."
 
 
 class NetworkClassifier(ProbabilityMixin, SolverClassifier):
@@ -51,10 +48,7 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
         `X_val` and `y_val` are scored after every epoch. They shape the model only with `early_stopping`,
         where they take the place of `validation_fraction`.
         """
-        self._validate_params()
-        X, y = validate_data(self, X, y, **self._input_rules())
-        check_classification_targets(y)
-        self.classes_, y = np.unique(y, return_inverse=True)
+        X, y = self._training_rows(X, y)
         sample, held_out = self.samples(X, y, self.classes_, self._read_validation(X_val, y_val))
         with open_workers(1) as workers:
             self.model_, outcome = self._train(self.member(sample, held_out, keep_losses=True), workers)
@@ -83,7 +77,7 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
     ) -> tuple[Sample, Sample | None]:
         """The rows to train on, and those to score after every epoch."""
         if y.max() < 1:
-            raise ValueError("The training rows hold only one class; a classifier needs at least two.")
+            raise ValueError("A network needs more than one class in its training rows.")
         weights = class_weights(self.class_weight, y, labels)
         sample = Sample(dense(X), y, weights[y])
         if given:
@@ -117,9 +111,7 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
     def _blocks(self, columns: int, classes: int) -> tuple[Block, ...]:
         hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
         if not all(map(is_count, hidden)):
-            raise ValueError(
-                f"hidden_layer_sizes must hold positive integers, not {self.hidden_layer_sizes!r}."
-            )
+            raise ValueError(f"hidden_layer_sizes must hold positive integers, not {self.hidden_layer_sizes!r}.")
         return dense_blocks(columns, hidden, classes, norm=bool(self.batch_norm), dropout=float(self.dropout))
 
     def _seed(self) -> int:

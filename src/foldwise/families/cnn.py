@@ -105,9 +105,7 @@ class CNNClassifier(NetworkClassifier):
             return 1, columns
         shape = tuple(self.image_shape)
         if len(shape) != 2 or not all(map(is_count, shape)) or prod(shape) != columns:
-            raise ValueError(
-                f"image_shape must be a height and a width that make {columns} columns, not {shape}."
-            )
+            raise ValueError(f"image_shape must be a height and a width that make {columns} columns, not {shape}.")
         return int(shape[0]), int(shape[1])
 
     def _checked_channels(self) -> list[int | str]:
@@ -136,6 +134,4 @@ def grid(shape: Shape) -> Grid:
     }
 
 
-FAMILIES = (
-    network_family(name="cnn", about="Convolutional network", estimator=CNNClassifier(), grid=grid, cost=0.6),
-)
+FAMILIES = (network_family(name="cnn", about="Convolutional network", estimator=CNNClassifier(), grid=grid, cost=0.6),)

@@ -101,8 +101,4 @@ def grid(shape: Shape) -> Grid:
     }
 
 
-FAMILIES = (
-    network_family(
-        name="mlp", about="Multi-layer perceptron", estimator=MLPClassifier(), grid=grid, cost=0.3
-    ),
-)
+FAMILIES = (network_family(name="mlp", about="Multi-layer perceptron", estimator=MLPClassifier(), grid=grid, cost=0.3),)

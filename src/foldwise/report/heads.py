@@ -16,7 +16,7 @@ _LEGEND = (
 )
 
 
-def show_heads(console: Console, summary: Summary) -> None:
+def show(console: Console, summary: Summary) -> None:
     show_heading(console, summary)
     console.print(_table(summary))
     console.print(plain(_LEGEND, "dim"))

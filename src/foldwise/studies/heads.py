@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 from math import inf
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +24,7 @@ from foldwise.stats.intervals import Interval, Scored, difference
 from foldwise.studies import held_out
 from foldwise.studies.heads_options import Trial
 from foldwise.studies.heads_variants import Measured, Variant, counts, cross, diagnose, explain, findings
+from foldwise.studies.result import Result
 from foldwise.studies.saving import plain_values
 from foldwise.studies.study import Study
 from foldwise.workers import Workers
@@ -33,26 +32,13 @@ from foldwise.workers import Workers
 SYMPTOMS = ("saturated", "tied", "spare", "gradient", "one_class")
 
 
-class Heads:
-    """Each head's score and diagnosis. `folder` is where the summary is stored, if anywhere."""
-
-    def __init__(self, summary: dict[str, Any], folder: Path | None = None) -> None:
-        self._summary, self.folder = summary, folder
-
-    def summary(self) -> dict[str, Any]:
-        """The result as plain data: what `--json` prints."""
-        return deepcopy(self._summary)
+class Heads(Result):
+    """Each head's score and diagnosis."""
 
     @property
     def table(self) -> pd.DataFrame:
         """A row for each head, the default one first."""
         return pd.DataFrame(self.summary()["heads"]).set_index("name")
-
-    def __repr__(self) -> str:
-        from foldwise.report.heads import show_heads
-        from foldwise.report.terminal import as_text
-
-        return as_text(show_heads, self._summary)
 
 
 def heads(X: Any, y: Any = None, **options: Any) -> Heads:
@@ -98,7 +84,7 @@ def _checked(trial: Trial) -> Trial:
 
 
 @dataclass(frozen=True)
-class _Result:
+class _Tried:
     scored: list[Scored]  # for each seed; empty if any network diverged
     runs: list[Measured]  # for each seed and split
 
@@ -128,9 +114,9 @@ class _Bench:
             raise InputError("A split's training rows hold only one class. Change --cv or --train-rows.")
         return encoded
 
-    def try_all(self, variants: Sequence[Variant]) -> dict[Variant, _Result]:
+    def try_all(self, variants: Sequence[Variant]) -> dict[Variant, _Tried]:
         """The results of the variants that can be trained, as far as the budget goes."""
-        study, results = self.study, dict[Variant, _Result]()
+        study, results = self.study, dict[Variant, _Tried]()
         trainable = [variant for variant in variants if not variant.untrainable]
         study.progress.expect({variant.name: 1.0 for variant in trainable}, 1)
 
@@ -147,7 +133,7 @@ class _Bench:
             raise NothingRan("The budget ran out before the default head was trained. Raise --budget.")
         return dict(results)
 
-    def _try(self, variant: Variant, workers: Workers) -> _Result:
+    def _try(self, variant: Variant, workers: Workers) -> _Tried:
         members = [_with_head(member, variant) for member in self.members]
         outcomes = train_members(members, workers, self.trial.device)
         networks = [outcome.networks.get(self.trial.epochs) for outcome in outcomes]
@@ -155,10 +141,10 @@ class _Bench:
         examined = [self._examine(network, split, workers) for network, split in pairs if network]
         runs = [run for _, run in examined] + [{}] * (len(networks) - len(examined))
         if len(examined) < len(networks):
-            return _Result([], runs)
+            return _Tried([], runs)
         by_seed = (examined[part] for part in chunks(len(examined), len(self.splits)))
         joined = (Prediction.join([prediction for prediction, _ in each]) for each in by_seed)
-        return _Result([Scored(self.entries, self.study.metric, each) for each in joined], runs)
+        return _Tried([Scored(self.entries, self.study.metric, each) for each in joined], runs)
 
     def _examine(self, network: Network, split: EncodedSplit, workers: Workers) -> tuple[Prediction, Measured]:
         from foldwise.solvers.networks.loss import read_outputs
@@ -175,9 +161,7 @@ def _with_head(member: Member, variant: Variant) -> Member:
     return replace(member, design=member.design.with_head(variant.outputs, variant.head))
 
 
-def _summary(
-    study: Study, trial: Trial, variants: Sequence[Variant], results: dict[Variant, _Result]
-) -> dict[str, Any]:
+def _summary(study: Study, trial: Trial, variants: Sequence[Variant], results: dict[Variant, _Tried]) -> dict[str, Any]:
     records = [_record(each, results[each], results[variants[0]]) for each in variants if each in results]
     training = {name: getattr(trial, name) for name in ("hidden", "epochs", "learning_rate", "seeds")}
     most = max(len(outer.split.train) for outer in study.folds.outer)
@@ -190,7 +174,7 @@ def _summary(
     }
 
 
-def _record(variant: Variant, result: _Result, default: _Result) -> dict[str, Any]:
+def _record(variant: Variant, result: _Tried, default: _Tried) -> dict[str, Any]:
     interval = _mean_interval([each.interval() for each in result.scored]) or {}
     cause, showing = diagnose(result.runs)
     return {
