@@ -39,8 +39,9 @@ class _Batch:
 class Workers:
     """Runs functions on up to `jobs` threads, the caller's among them, and carries the flag that cancels them."""
 
-    def __init__(self, jobs: int = 1) -> None:
+    def __init__(self, jobs: int = 1, device: str = "auto") -> None:
         self.jobs = jobs
+        self.device = device  # for solvers that can use a GPU; `devices.choose_gpu` reads it
         self.flag = np.zeros(1, np.uint8)  # an array, so that compiled loops can watch it
         self._changed = Condition()
         self._batches: list[_Batch] = []
@@ -167,13 +168,13 @@ _cores = cache(cpu_count)
 
 
 @contextmanager
-def open_workers(jobs: int | None = -1) -> Iterator[Workers]:
+def open_workers(jobs: int | None = -1, device: str = "auto") -> Iterator[Workers]:
     """Allow `jobs` threads, counted as scikit-learn counts `n_jobs`.
 
     BLAS runs on one thread meanwhile. That avoids oversubscription, and keeps every sum in one order, so
     results do not depend on `jobs`.
     """
-    workers = Workers(max(1, _cores() + 1 + jobs) if jobs and jobs < 0 else jobs or 1)
+    workers = Workers(max(1, _cores() + 1 + jobs) if jobs and jobs < 0 else jobs or 1, device)
     with _single_threaded_blas:
         try:
             yield workers

@@ -1,7 +1,8 @@
 """Run a plan's tasks, reducing each record to a tally at once, so that memory does not grow with the grid."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import blake2b
 from itertools import pairwise
 from pickle import PicklingError
@@ -12,16 +13,19 @@ import numpy as np
 
 from foldwise.arrays import Array, Prediction
 from foldwise.engine import dispatch
+from foldwise.engine.cluster import Session
 from foldwise.engine.plain import describe
 from foldwise.engine.plan import Candidate, Request, Task, plan
+from foldwise.engine.remote import Undone
 from foldwise.engine.store import Store
-from foldwise.engine.sweep import Job, Record
+from foldwise.engine.sweep import Family, Job, Record, Setting
 from foldwise.engine.views import Views
 from foldwise.stats.decisions import decisions_for, widen
 from foldwise.stats.metrics import Metric
 from foldwise.stored import stored
 from foldwise.workers import Workers
 
+Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
@@ -61,6 +65,7 @@ class Runner:
     workers: Workers
     store: Store | None = None
     advance: Callable[[str, float], None] = lambda family, fits: None  # told of work done, in sweeps of the grid
+    cluster: Session | None = None  # where tasks go, if not to `workers`
 
     def run(self, candidate: Candidate, requests: Iterable[Request], results: Results) -> None:
         """Add to `results` whatever is requested and not yet there."""
@@ -75,12 +80,16 @@ class Runner:
                 sorted(task.keep),
             ]
             # A failure may be the machine's, such as a lack of memory, so it is tried again on resuming.
-            outcome = self.remember(key, lambda: self._perform(candidate, task), lambda done: not done.failures)
+            outcome = self.remember(key, lambda: self._place(candidate, task), lambda done: not done.failures)
             self.advance(candidate.name, len(task.fits) * len(task.settings) / len(candidate.settings))
             return outcome
 
-        for task, outcome in zip(tasks, self.workers.map(finish, tasks), strict=True):
+        for task, outcome in zip(tasks, self.side_by_side(finish, tasks), strict=True):
             results.add(task, outcome, len(candidate.settings))
+
+    def side_by_side(self, function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        """`Workers.map` for functions that mostly wait on tasks, of which a cluster takes more than there are cores."""
+        return (self.cluster.waiters if self.cluster else self.workers).map(function, items)
 
     def key(self, candidate: Candidate) -> str | None:
         """What a candidate's stored work is filed under."""
@@ -91,12 +100,24 @@ class Runner:
             return compute()
         return self.store.remember(blake2b(repr(key).encode(), digest_size=20).hexdigest(), compute, worth)
 
-    def _perform(self, candidate: Candidate, task: Task) -> Outcome:
-        metric, family = self.metric, candidate.family
-        shape = (len(task.settings), len(decisions_for(metric)), metric.tally_size)
-        outcome = Outcome({s.key: np.full(shape, np.nan) for fit in task.fits for s in fit}, [], [], [])
-        splits = [self.views.encode(family, fit) for fit in task.fits]
+    def _place(self, candidate: Candidate, task: Task) -> Outcome:
+        """Perform a task, here or on the cluster."""
         settings = [candidate.settings[setting] for setting in task.settings]
+        perform = partial(_perform, self.metric, candidate.family, settings, task)
+        if self.cluster is None:
+            return perform(self.views, self.workers)
+        try:
+            return self.cluster.call(candidate.family.name, perform, self.views.data)
+        except Undone as reason:
+            return self._blank(task, [(setting, str(reason)) for setting in task.settings])
+
+    def _blank(self, task: Task, failures: list[tuple[int, str]]) -> Outcome:
+        shape = (len(task.settings), len(decisions_for(self.metric)), self.metric.tally_size)
+        return Outcome({s.key: np.full(shape, np.nan) for fit in task.fits for s in fit}, [], failures, [])
+
+    def perform(self, family: Family, settings: Sequence[Setting], task: Task) -> Outcome:
+        metric, outcome = self.metric, self._blank(task, [])
+        splits = [self.views.encode(family, fit) for fit in task.fits]
         scores = bool(task.keep) or metric.name != "accuracy"
         for record in dispatch.sweep(family, Job(family.estimator, splits, settings, scores, self.workers)):
             failure = record.failure
@@ -124,6 +145,13 @@ class Runner:
             outcome.tallies[split.key][record.setting] = tallies
             if (split.key, task.settings[record.setting]) in task.keep:
                 outcome.predictions.append((split.key, task.settings[record.setting], whole[np.arange(start, stop)]))
+
+
+def _perform(
+    metric: Metric, family: Family, settings: Sequence[Setting], task: Task, views: Views, workers: Workers
+) -> Outcome:
+    """A task as a plain function, which can be sent to another machine."""
+    return Runner(views, metric, workers).perform(family, settings, task)
 
 
 def identity(value: Any) -> str | None:

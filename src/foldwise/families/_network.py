@@ -137,7 +137,7 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
         return X, np.searchsorted(self.classes_, y)
 
 
-def train_members(members: Sequence[Member], workers: Workers, device: str) -> list[Outcome]:
+def train_members(members: Sequence[Member], workers: Workers, device: str = "auto") -> list[Outcome]:
     """`train`, with PyTorch imported only now."""
     require_torch()
     from foldwise.solvers.networks.train import train

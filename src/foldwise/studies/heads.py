@@ -24,7 +24,7 @@ from foldwise.stats.intervals import Interval, Scored, difference
 from foldwise.studies import held_out
 from foldwise.studies.heads_options import Trial
 from foldwise.studies.heads_variants import Measured, Variant, counts, cross, diagnose, explain, findings
-from foldwise.studies.result import Result
+from foldwise.studies.result import Result, concluding
 from foldwise.studies.saving import plain_values
 from foldwise.studies.study import Study
 from foldwise.workers import Workers
@@ -41,6 +41,7 @@ class Heads(Result):
         return pd.DataFrame(self.summary()["heads"]).set_index("name")
 
 
+@concluding
 def heads(X: Any, y: Any = None, **options: Any) -> Heads:
     """Cross output count, final activation and loss on one MLP, and say from measurements why some fail.
 
@@ -50,7 +51,7 @@ def heads(X: Any, y: Any = None, **options: Any) -> Heads:
         The table and its labels, as for `compare`.
     **options
         `outputs`, `activations` and `losses` narrow the heads. `seeds`, `hidden`, `epochs`, `learning_rate`,
-        `train_rows` and `device` describe the training. The rest are those of `compare`, except `test`;
+        and `train_rows` describe the training. The rest are those of `compare`, except `test` and `scheduler`;
         `cv` is "holdout" by default.
 
     Examples
@@ -63,6 +64,8 @@ def heads(X: Any, y: Any = None, **options: Any) -> Heads:
     trial = _checked(Trial(**{f.name: options.pop(f.name) for f in fields(Trial) if f.name in options}))
     if options.get("test") is not None:
         raise InputError("heads takes no separate test rows. Choose its held-out rows with --cv.")
+    if options.get("scheduler") is not None:
+        raise InputError("heads trains its networks together on one machine. Leave --scheduler out.")
     if options.get("cv") is None and options.get("repeats") is None:
         options["cv"] = "holdout"
     study = Study.of("heads", X, y, options)
@@ -135,7 +138,7 @@ class _Bench:
 
     def _try(self, variant: Variant, workers: Workers) -> _Tried:
         members = [_with_head(member, variant) for member in self.members]
-        outcomes = train_members(members, workers, self.trial.device)
+        outcomes = train_members(members, workers)
         networks = [outcome.networks.get(self.trial.epochs) for outcome in outcomes]
         pairs = zip(networks, self.splits * self.trial.seeds, strict=True)
         examined = [self._examine(network, split, workers) for network, split in pairs if network]

@@ -24,5 +24,3 @@ class Trial:
     """By default 0.01."""
     train_rows: int = 6000
     """Train on at most this many of a split's rows. By default 6,000."""
-    device: str = "auto"
-    """auto, cpu or cuda."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.data.options import Reading, Selection
+from foldwise.devices import check_name, choose_gpu
 from foldwise.errors import InputError
 
 
@@ -29,7 +30,7 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Running:
-    """How a study runs. None of this changes a score."""
+    """How a study runs. None of this changes a score, except that a GPU rounds differently."""
 
     jobs: int = -1
     """Threads to use; -1 is every core."""
@@ -37,6 +38,10 @@ class Running:
     """A time limit, such as 90s, 5m or 1h. Cheap families run first."""
     out: Path | None = None
     """The run folder. The same command goes on from what is stored there."""
+    device: str = "auto"
+    """auto, cpu, cuda or cuda:N. auto takes a GPU for large networks only; cuda also for the SVM and kNN."""
+    scheduler: Any = None
+    """The address of a Dask scheduler whose workers run the tasks, such as tcp://host:8786."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,9 @@ class Options:
             raise InputError("--jobs 0 would run nothing. Give a number of threads, or -1 for every core.")
         if not 0 <= options.protocol.seed < 2**31:
             raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {options.protocol.seed}.")
+        check_name(options.running.device)
+        if options.running.scheduler is None:  # else the GPUs that matter are the workers'
+            choose_gpu(options.running.device)
         return options
 
 

@@ -1,7 +1,7 @@
 """What every study sets up: the data, the metric, the folds, the run folder and the workers."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -16,6 +16,8 @@ import numpy as np
 from foldwise import __version__
 from foldwise.data.dataset import Dataset
 from foldwise.data.load import load, load_test
+from foldwise.devices import arithmetic
+from foldwise.engine.cluster import Cluster, connect
 from foldwise.engine.dealing import Dealer
 from foldwise.engine.folds import Folds
 from foldwise.engine.runner import Runner, identity
@@ -25,6 +27,7 @@ from foldwise.engine.views import Views, shape_of
 from foldwise.errors import InputError
 from foldwise.stats.metrics import Metric, choose_metric
 from foldwise.studies.folder import FORMAT, RunFolder, claim
+from foldwise.studies.held_out import layout
 from foldwise.studies.options import Options, seconds
 from foldwise.workers import open_workers
 
@@ -52,6 +55,7 @@ class Study:
     progress: Progress = field(default_factory=Progress)
     started: float = field(default_factory=monotonic)
     folder: RunFolder | None = None
+    cluster: Cluster | None = None
 
     @classmethod
     def of(cls, kind: str, X: Any, y: Any, given: dict[str, Any]) -> "Study":
@@ -94,10 +98,14 @@ class Study:
 
     def run(self, work: Callable[[Runner], Value], deadline: float | None = None) -> Value:
         """Call `work` with a runner. Ctrl-C ends it at once, and so does the deadline, by `Cancelled`."""
-        with open_workers(self.options.running.jobs) as workers:
-            runner = Runner(
-                self.views, self.metric, workers, self.folder.store if self.folder else None, self.progress.advance
-            )
+        jobs, device = self.options.running.jobs, self.options.running.device
+        own_device = "auto" if self.cluster and device != "cpu" else device  # a login node has no GPU
+        with (
+            open_workers(jobs, own_device) as workers,
+            self.cluster.session(device) if self.cluster else nullcontext() as session,
+        ):
+            store = self.folder.store if self.folder else None
+            runner = Runner(self.views, self.metric, workers, store, self.progress.advance, session)
             return workers.watch(lambda: work(runner), deadline)
 
     def read_test(self) -> Dataset:
@@ -106,8 +114,10 @@ class Study:
 
     @contextmanager
     def stored(self, contents: dict[str, Any]) -> Iterator[None]:
-        """Hold the run folder, if one was asked for. A later run may add to `contents`, but not change them."""
+        """Hold the run folder and the cluster, if asked for. A later run may add to `contents`, but not change them."""
         with ExitStack() as stack:
+            if (scheduler := self.options.running.scheduler) is not None:
+                self.cluster = stack.enter_context(connect(scheduler))
             if (out := self.options.running.out) is not None:
                 hashes = {name: identity(value) for name, value in contents.items()}
                 self.folder = stack.enter_context(claim(out, self._fingerprint(), hashes))
@@ -122,7 +132,12 @@ class Study:
             "data": self.data.summary(),
             "metric": metric.name,
             "positive": str(self.data.classes[metric.positive]) if metric.classes == 2 else None,
-            "validation": {"scheme": folds.description, "splits": len(folds.outer) or 1, "seed": self.seed},
+            "validation": {
+                "scheme": folds.description,
+                "splits": len(folds.outer) or 1,
+                "seed": self.seed,
+                "layout": layout(folds, len(self.data.y)),
+            },
             "versions": {
                 "foldwise": __version__,
                 "python": python_version(),
@@ -141,6 +156,7 @@ class Study:
             "seed": self.seed,
             "folds": [split.key for split in self.folds.splits],
             "test rows": test,
+            "device": arithmetic(self.options.running.device),
             "version": __version__,
         }
         return {name: joblib.hash(part) for name, part in parts.items()}

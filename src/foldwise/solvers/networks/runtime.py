@@ -1,6 +1,5 @@
 """Where and how PyTorch runs, without a lasting change to any of its settings."""
 
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,18 +8,6 @@ from threading import Lock, local
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
-
-from foldwise.errors import InputError
-
-
-def find_device(name: str) -> torch.device:
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
-        raise InputError(f'The device must be "auto", "cpu", "cuda" or "cuda:N", not {name!r}.')
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise InputError('PyTorch finds no CUDA device here; use the device "cpu" or "auto".')
-    return torch.device(name)
 
 
 class _DefaultThreads:

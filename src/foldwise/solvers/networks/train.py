@@ -12,11 +12,12 @@ import torch
 from torch import Tensor
 
 from foldwise.arrays import Array
+from foldwise.devices import choose_gpu
 from foldwise.solvers.networks.design import Design
 from foldwise.solvers.networks.loss import loss_gradient, mean_loss, read_outputs, row_losses, targets_for
 from foldwise.solvers.networks.member import Member, Outcome, Sample, Stream, Validation
 from foldwise.solvers.networks.network import Network
-from foldwise.solvers.networks.runtime import find_device, lean_torch
+from foldwise.solvers.networks.runtime import lean_torch
 from foldwise.solvers.networks.stack import Adam, Stack
 from foldwise.workers import Workers
 
@@ -30,7 +31,8 @@ _light_turn = Lock()
 
 def train(members: Sequence[Member], workers: Workers, device: str = "cpu") -> list[Outcome]:
     """Each member's outcome, in which the other members have no part."""
-    place = find_device(device)
+    gains = sum(map(_values_per_step, members)) > _MOST_VALUES["cpu"]  # less would wait on the GPU's launches
+    place = torch.device(choose_gpu(device, workers.device, gains=gains) or "cpu")
     groups = cohorts(members, place.type)
     results = workers.map(lambda group: _train_cohort([members[at] for at in group], place, workers), groups)
     outcomes = {
