@@ -17,8 +17,12 @@ if TYPE_CHECKING:
     from foldwise.studies.classifier import TableClassifier as TableClassifier
     from foldwise.studies.compare import compare as compare
     from foldwise.studies.comparison import Comparison as Comparison
+    from foldwise.studies.curve import curve as curve
     from foldwise.studies.heads import heads as heads
     from foldwise.studies.load import load as load
+    from foldwise.studies.rank import rank as rank
+    from foldwise.studies.tune import Tuning as Tuning
+    from foldwise.studies.tune import tune as tune
 
 __version__ = "0.1.0"
 
@@ -32,7 +36,11 @@ _HOMES = {
     "SVMClassifier": "families.svm",
     "Comparison": "studies.comparison",
     "compare": "studies.compare",
+    "curve": "studies.curve",
     "heads": "studies.heads",
+    "rank": "studies.rank",
+    "tune": "studies.tune",
+    "Tuning": "studies.tune",
     "load": "studies.load",
     "TableClassifier": "studies.classifier",
 }

@@ -4,12 +4,14 @@ Commands import what they need when they run, so that `--help` is instant.
 """
 
 import os
+import shlex
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from inspect import unwrap
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -22,8 +24,12 @@ from foldwise.studies.options import Protocol, Running, seconds
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from foldwise.studies.result import Result
+
 STARTED = monotonic()
 RUNS = Path("foldwise-runs")
+PAGE_SECONDS = 1.5  # of a budget, kept back for drawing the report
+FORMS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 
 app = App(
     name="foldwise",
@@ -40,6 +46,7 @@ Scoring = Annotated[Protocol, Parameter(name="*", group="Scoring")]
 Run = Annotated[Running, Parameter(name="*", group="Running")]
 Json = Annotated[bool, Parameter(help="Print the summary as JSON, and nothing else.")]
 Data = Annotated[str, Parameter(help="A file, iris, wine, breast-cancer, digits, or openml:NAME.")]
+Models = Annotated[str | None, Parameter(help="Families to compare, as A,B or all.")]
 Test = Annotated[Path | None, Parameter(help="Score on this file, which is opened after every choice is made.")]
 
 
@@ -48,20 +55,64 @@ def compare(
     data: Data,
     /,
     *,
-    models: Annotated[str | None, Parameter(help="Families to compare, as A,B or all.")] = None,
+    models: Models = None,
     test: Test = None,
     json: Json = False,
     columns: Columns = Selection(),
     scoring: Scoring = Protocol(),
     running: Run = Running(),
     file: File = Reading(),
-) -> None:
+) -> Any:
     """Tune every family, rank them, say which are tied, and save the winner."""
-    from foldwise.report.terminal import show
     from foldwise.studies.compare import compare
 
-    result = _study(compare, data, (columns, scoring, running, file), models=models, test=test)
-    _show(result.summary(), show, json)
+    return _shown(_study(compare, data, (columns, scoring, running, file), models=models, test=test), json)
+
+
+@app.command(sort_key=1)
+def tune(
+    data: Data,
+    /,
+    *,
+    model: Annotated[str, Parameter(help="The family to tune.")],
+    grid: Annotated[Sequence[str], Parameter(help="A parameter's values, as C=0.1,1,10. Repeat it for each.")] = (),
+    zoom: Annotated[bool, Parameter(help="Refine around the best setting, and past the edge of the grid.")] = False,
+    test: Test = None,
+    json: Json = False,
+    columns: Columns = Selection(),
+    scoring: Scoring = Protocol(),
+    running: Run = Running(),
+    file: File = Reading(),
+) -> Any:
+    """Score one family's settings in depth, with the nested score beside the optimistic one."""
+    from foldwise.studies.tune import tune
+
+    return _shown(_study(tune, data, (columns, scoring, running, file), model=model, grid=grid, zoom=zoom, test=test), json)
+
+
+@app.command(sort_key=2)
+def curve(
+    data: Data,
+    /,
+    *,
+    sizes: Annotated[str | None, Parameter(help="Numbers of training rows, as 1000,3000.")] = None,
+    models: Models = None,
+    test: Annotated[Path | None, Parameter(help="Score on this file, and not on a held-out quarter.")] = None,
+    time_sklearn: Annotated[bool, Parameter(help="Also time scikit-learn's own estimators.")] = False,
+    json: Json = False,
+    columns: Columns = Selection(),
+    scoring: Scoring = Protocol(),
+    running: Run = Running(),
+    file: File = Reading(),
+) -> Any:
+    """Score, fit time and prediction time against training size.
+
+    Here --repeats draws other training subsets, and --cv is how each is tuned.
+    """
+    from foldwise.studies.curve import curve
+
+    own = {"models": models, "sizes": sizes, "test": test, "time_sklearn": time_sklearn}
+    return _shown(_study(curve, data, (columns, scoring, running, file), **own), json)
 
 
 @app.command(sort_key=3)
@@ -75,15 +126,14 @@ def heads(
     scoring: Scoring = Protocol(),
     running: Run = Running(),
     file: File = Reading(),
-) -> None:
+) -> Any:
     """Compare a network's output layers and losses, and explain the failures.
 
     Here --cv is holdout by default.
     """
-    from foldwise.report.heads import show_heads
     from foldwise.studies.heads import heads
 
-    _show(_study(heads, data, (trial, columns, scoring, running, file)).summary(), show_heads, json)
+    return _shown(_study(heads, data, (trial, columns, scoring, running, file)), json)
 
 
 @app.command(sort_key=4)
@@ -124,6 +174,40 @@ def predict(
         _tell(f"Labelled {len(table):,} rows in {out}")
 
 
+@app.command(sort_key=6)
+def report(
+    run: Annotated[Path, Parameter(help="The run folder.")],
+    /,
+    *,
+    out: Annotated[Path | None, Parameter(help="The file to write. By default, report.html in the folder.")] = None,
+    format: Annotated[
+        Literal["html", "csv", "markdown", "latex"] | None,
+        Parameter(help="The page, or the leaderboard alone. By default, what the ending of --out suggests."),
+    ] = None,
+) -> None:
+    """Write a stored run's report again, or export its leaderboard."""
+    from foldwise.studies.load import load
+
+    result, form = load(run), format or FORMS.get(out.suffix.lower() if out else "", "html")
+    if form == "html":
+        _tell(f"The report is {result.report(out)}")
+    elif (text := getattr(result, f"to_{form}")(out)) and out is None:
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+
+
+@app.command(sort_key=7)
+def rank(
+    *runs: Annotated[Path, Parameter(help="Run folders of compare or curve, one for each data set.")],
+    out: Annotated[Path | None, Parameter(help="A folder for the ranking and its report.")] = None,
+    json: Json = False,
+) -> Any:
+    """Compare families across data sets."""
+    from foldwise.studies.folder import AnyFolder
+    from foldwise.studies.rank import rank
+
+    return _shown(unwrap(rank)(runs, out=out or AnyFolder(RUNS / "rank")), json)
+
+
 @app.command(sort_key=8)
 def models(*, json: Json = False) -> None:
     """List the families, with their grids for 1,000 rows of 20 columns."""
@@ -150,11 +234,25 @@ def _study(study: Callable[..., Any], data: str, groups: Sequence[Any], **more: 
     options = {name: value for group in groups for name, value in vars(group).items()}
     options["out"] = options["out"] or AnyFolder(RUNS / Path(data.replace(":", "-")).name.split(".")[0])
     if options["budget"] is not None:
-        options["budget"] = round(max(0.0, seconds(options["budget"]) - (monotonic() - STARTED)), 3)
+        budget = seconds(options["budget"])
+        options["budget"] = round(max(0.0, budget - min(PAGE_SECONDS, budget / 5) - (monotonic() - STARTED)), 3)
     with progress_bar(_console(stderr=True)) as progress:
-        result = study(data, **options, **more, progress=progress)
-    _tell(f"The run is stored in {result.folder}")
+        return unwrap(study)(data, **options, **more, progress=progress)
+
+
+def _shown(result: "Result", as_json: bool) -> "Result":
+    from foldwise.report.terminal import show
+
+    _show(result.summary(), show, as_json)
+    sys.stdout.flush()
     return result
+
+
+def _conclude(result: "Result", arguments: Sequence[str]) -> None:
+    """The report comes after the terminal's output, which must not wait for it."""
+    _tell(f"The run is stored in {result.folder}")
+    result.conclude(shlex.join(["foldwise", *map(str, arguments)]))
+    _tell(f"Its report is {result.report()}")
 
 
 def _console(*, stderr: bool = False) -> "Console":
@@ -181,12 +279,14 @@ def _tell(message: object) -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status: 2 for bad input, 1 if nothing ran or could be stored."""
     try:
-        app(
+        result = app(
             arguments,
             print_error=False,
             exit_on_error=False,
             result_action="return_value",
         )
+        if result is not None:
+            _conclude(result, arguments)
     except (InputError, CycloptsError) as error:
         _tell(f"foldwise: {error}")
         return 2

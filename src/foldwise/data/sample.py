@@ -25,16 +25,19 @@ def sample_rows(dataset: Dataset, count: int | None, seed: int) -> Dataset:
     present, y = np.unique(dataset.y[rows], return_inverse=True)
     if len(present) < 2:
         raise InputError(f"The earliest {count:,} rows are all of one class. Ask for more with --rows.")
+    reading = {**dataset.reading, "rows not sampled": len(dataset.y) - count}
+    return replace(take_rows(dataset, rows), y=y, classes=dataset.classes[present], reading=reading)
+
+
+def take_rows(dataset: Dataset, rows: Rows) -> Dataset:
     return replace(
         dataset,
         features=dataset.features[rows],
         raw=cut(dataset.raw, rows),
-        y=y,
-        classes=dataset.classes[present],
+        y=dataset.y[rows],
         source_rows=dataset.source_rows[rows],
         groups=None if dataset.groups is None else pd.factorize(dataset.groups[rows])[0],
         time=None if dataset.time is None else dataset.time[rows],
-        reading={**dataset.reading, "rows not sampled": len(dataset.y) - count},
     )
 
 

@@ -139,5 +139,6 @@ class Family:
     max_rows: int | None = None  # for quadratic cost: a study tunes on no more training rows than this
     cost: float = 1.0  # rough seconds for the default grid on one split of 1,000 rows by 50 columns
     default: bool = True
+    twin: Callable[[Any], BaseEstimator | None] = lambda estimator: estimator  # the same in scikit-learn, if any
     declines: Callable[[Setting], str | None] = lambda params: None  # why these need the plain sweep, if so
     unfit: Callable[[Shape], str | None] = lambda shape: None  # why the family cannot run here, if so

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix
@@ -103,5 +104,6 @@ FAMILIES = (
         shared=("C",),
         sparse=True,
         cost=0.01,
+        twin=lambda estimator: LogisticRegression(**estimator.get_params() | {"max_iter": 10_000}),
     ),
 )

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.svm import SVC
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix, Prediction
@@ -155,6 +156,10 @@ def _paths(job: Job, at: int, groups: list[list[int]], y: Array, position: Array
     return paths
 
 
+def _twin(estimator: SVMClassifier) -> SVC:
+    return SVC(**{name: value for name, value in estimator.get_params().items() if name != "n_jobs"})
+
+
 def _gammas(shape: Shape, *multiples: float) -> list[float]:
     """Scaled columns have unit variance, so gamma goes by their count."""
     return [float(f"{multiple / shape.columns:.2g}") for multiple in multiples]
@@ -168,7 +173,7 @@ def _poly_grid(shape: Shape) -> Grid:
     return {"C": [0.1, 1, 10], "degree": [2, 3, 4], "gamma": _gammas(shape, 0.3, 1), **weightings(shape)}
 
 
-_COMMON: dict[str, Any] = {"sweep": sweep, "fit": solve, "sparse": True, "max_rows": 5000}
+_COMMON: dict[str, Any] = {"sweep": sweep, "fit": solve, "sparse": True, "max_rows": 5000, "twin": _twin}
 FAMILIES = (
     Family(
         name="svm",

@@ -7,6 +7,9 @@ from threading import Lock
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
@@ -143,6 +146,15 @@ def _cut_one_forest(job: Job, at: int, group: list[int], data: Binned, X_test: A
         yield Record(at, setting, from_votes(votes[count, cut]))
 
 
+def _twin(estimator: ForestClassifier) -> BaseEstimator:
+    params = estimator.get_params()
+    if params["n_estimators"] == 1 and not params["bootstrap"]:
+        return DecisionTreeClassifier(
+            **{name: params[name] for name in params.keys() - {"n_estimators", "bootstrap", "n_jobs"}}
+        )
+    return (ExtraTreesClassifier if params.pop("splitter") == "random" else RandomForestClassifier)(**params)
+
+
 def _split_sizes(shape: Shape, *sizes: int) -> list[int]:
     """On very large tables the smallest leaves cost much memory and gain little."""
     return [size * max(1, shape.rows // 50_000) for size in sizes]
@@ -160,6 +172,7 @@ def _forest_grid(shape: Shape) -> Grid:
 _COMMON: dict[str, Any] = {
     "sweep": sweep,
     "fit": solve,
+    "twin": _twin,
     "shared": (*CUTS, "max_features"),
     "view": "unscaled",
 }

@@ -45,6 +45,10 @@ class HeldOut:
     def quantile(self, tail: float) -> float:
         return float(stdtrit(max(1, self.distinct_units - 1), 1 - tail))
 
+    def redrawn(self, by_split: Array) -> float:
+        """The variance between models trained on different rows and scored on the same ones, as in a curve."""
+        return float(by_split.var(ddof=1)) if self.kind == "single" and len(by_split) > 1 else 0.0
+
     def variance(self, influences: Array) -> float:
         """Within each repeat from its units' totals, then averaged, for a score over all the distinct rows."""
         each = []
@@ -97,7 +101,8 @@ class Scored:
     def interval(self) -> Interval:
         """Wilson's, at the sample size that the variance implies; log loss gets a log scale instead."""
         held_out, score, least = self.held_out, self.score, self.metric.least
-        variance, t = held_out.variance(self.influences), held_out.quantile(ALPHA / 2)
+        variance = held_out.variance(self.influences) + held_out.redrawn(self.by_split)
+        t = held_out.quantile(ALPHA / 2)
         if np.isinf(least):
             factor = float(np.exp(t * np.sqrt(held_out.inflation * variance) / max(-score, 1e-300)))
             return Interval(score, score * factor, score / factor)
@@ -119,7 +124,7 @@ def standard_error(first: Scored, second: Scored) -> float:
     """Of the paired difference. For a ranking, no less than that of the corrected resampled t test."""
     held_out = first.held_out
     variance = held_out.variance(first.influences - second.influences) + 1 / held_out.distinct_rows**2
-    variance *= held_out.inflation
+    variance = variance * held_out.inflation + held_out.redrawn(first.by_split - second.by_split)
     if first.metric.reads == "ranking" and held_out.kind == "folds":
         gaps = first.by_split - second.by_split
         gaps, held_share = gaps[np.isfinite(gaps)], len(held_out.rows) / len(gaps) / held_out.distinct_rows

@@ -9,13 +9,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Array, Prediction
-from foldwise.data.dataset import Features
+from foldwise.data.dataset import Dataset, Features
 from foldwise.data.load import load
 from foldwise.data.options import Selection
 from foldwise.data.schema import Schema
 from foldwise.stats.calibration import Calibration
 from foldwise.stats.decisions import Decision
 from foldwise.studies.candidates import resolve_family
+from foldwise.studies.nested import Evaluation
+from foldwise.studies.study import Study
 from foldwise.studies.training import Trained, train
 from foldwise.workers import open_workers
 
@@ -35,6 +37,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     rebalance : float
         A label is the class whose probability, over its share of the training rows to this power, is highest.
     seed : int
+    schema : Schema or None
+        How to read the columns, as in another's `schema_`. By default `fit` types and screens them afresh.
     n_jobs : int or None
     """
 
@@ -45,16 +49,33 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         *,
         rebalance: float = 0.0,
         seed: int = 0,
+        schema: Schema | None = None,
         n_jobs: int | None = -1,
     ) -> None:
         self.model = model
         self.settings = settings
         self.rebalance = rebalance
         self.seed = seed
+        self.schema = schema
         self.n_jobs = n_jobs
 
+    @classmethod
+    def of(cls, evaluation: Evaluation, study: Study) -> Self:
+        """What a study chose for one family, unfitted."""
+        family, rebalance = evaluation.candidate.family, evaluation.decision.rebalance
+        model, jobs = family.estimator if family.view == "raw" else family.name, study.options.running.jobs
+        return cls(model, dict(evaluation.setting), rebalance=rebalance, seed=study.seed, n_jobs=jobs)
+
     def fit(self, X: Any, y: Any) -> Self:
-        data, family = load(X, y, Selection(groups="none")), resolve_family(self.model, self.seed)
+        """Fit to raw rows `X` and labels `y` of shape (rows,)."""
+        if self.schema is None:
+            return self.fit_coded(load(X, y, Selection(groups="none")))
+        classes, y = np.unique(np.ravel(y), return_inverse=True)
+        features, raw = self.schema.code(X), None if isinstance(self.model, str) else self.schema.select(X)
+        return self.fit_coded(Dataset(features, self.schema, raw, y, classes, "target", np.arange(len(y))))
+
+    def fit_coded(self, data: Dataset) -> Self:
+        family = resolve_family(self.model, self.seed)
         recipe = (data, np.arange(len(data.y)), family, self.settings or {}, Decision(self.rebalance))
         with open_workers(self.n_jobs) as workers:
             trained = workers.watch(lambda: train(*recipe, workers))

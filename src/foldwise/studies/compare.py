@@ -1,8 +1,8 @@
 """Tune every family under nested cross-validation, rank them, and deliver the winner."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,14 +17,20 @@ from foldwise.studies import held_out
 from foldwise.studies.candidates import choose_candidates, make_candidate
 from foldwise.studies.comparison import DETAILS, Comparison, Details, GridScores
 from foldwise.studies.contest import Contest
+from foldwise.studies.explanation import Evidence
 from foldwise.studies.findings import result_findings
+from foldwise.studies.nested import Evaluation
+from foldwise.studies.result import concluding
 from foldwise.studies.saving import WINNER, dump_winner, plain_values
 from foldwise.studies.standings import Standings
 from foldwise.studies.study import Study
 
+Kind = TypeVar("Kind", bound=Comparison)
+
 YARDSTICK = ""  # the baseline's name when it was not asked for: it still runs, for the verdict
 
 
+@concluding
 def compare(X: Any, y: Any = None, *, models: Any = None, **options: Any) -> Comparison:
     """Find which classifier is best for a table, with which settings, and whether its lead is real.
 
@@ -51,29 +57,33 @@ def compare(X: Any, y: Any = None, *, models: Any = None, **options: Any) -> Com
     """
     study = Study.of("compare", X, y, options)
     candidates, skipped = choose_candidates(models, study.shape, study.seed)
+    contents = {each.name: each.recipe for each in candidates}
+    return stored_comparison(study, contents, lambda: run_comparison(Contest(study), candidates, skipped))
+
+
+def stored_comparison(study: Study, contents: dict[str, Any], run: Callable[[], Kind]) -> Kind:
+    """Call `run` while holding the run folder, and save its result there."""
     if study.folds.outer:
         held_out.check_scorable(held_out.of_folds(study.data, study.folds), study.metric)
-    with study.stored({each.name: each.recipe for each in candidates}):
-        result = run_comparison(study, candidates, skipped)
+    with study.stored(contents):
+        result = run()
         if study.folder is not None:
             files = {DETAILS: stored.dumps(result.details), WINNER: dump_winner(result.best_estimator_)}
             study.folder.save(result.summary(), files)
     return result
 
 
-def run_comparison(study: Study, candidates: Sequence[Candidate], skipped: dict[str, str]) -> Comparison:
+def run_comparison(contest: Contest, candidates: Sequence[Candidate], skipped: dict[str, str]) -> Comparison:
+    study = contest.study
     baseline = next((each.name for each in candidates if each.family.name == "baseline"), YARDSTICK)
     extra = [make_candidate(YARDSTICK, "baseline", study.shape, study.seed)] * (baseline == YARDSTICK)
-    contest = Contest(study)
     contest.run([*extra, *candidates])
 
     ran = [each.name for each in candidates if each.name in contest.times]
     failures = {each.name: contest.failures[each.name] for each in candidates if each.name in contest.failures}
     skipped = skipped | {each.name: "the budget ran out" for each in candidates if each.name not in {*ran, *failures}}
     if not ran or (ran == [baseline] and (failures or skipped)):
-        raise NothingRan(
-            " ".join(["No model could be scored.", *(f"\n  {n}: {why}" for n, why in (failures | skipped).items())])
-        )
+        raise NothingRan.of(failures | skipped)
 
     evaluations = {name: contest.evaluations[name] for name in ran}
     # On a single test set there is no second level to absorb a lucky pick, so the tuning scores choose.
@@ -96,18 +106,18 @@ def run_comparison(study: Study, candidates: Sequence[Candidate], skipped: dict[
         "skipped": skipped,
         "findings": [finding.summary() for finding in findings],
     }
-    grids = {
-        name: GridScores(plain_values(each.candidate.settings), each.table, each.final.setting)
-        for name, each in evaluations.items()
-    }
-    labels, folds = plain_values(scored_rows.classes), held_out.roles(study.folds, len(study.data.y))
-    details = Details(standings.held_out, predictions, grids, labels, scored_rows.source_rows, folds)
-    return Comparison(
-        summary,
-        details,
-        contest.deliver(chosen) if winner is None else winner,
-        study.folder.path if study.folder else None,
-    )
+    grids = {name: _grid_scores(each) for name, each in evaluations.items()}
+    winner = contest.deliver(chosen) if winner is None else winner
+    labels = plain_values(scored_rows.classes)
+    details = Details(standings.held_out, predictions, grids, labels, scored_rows.source_rows, winner.calibration_)
+    evidence = Evidence.of(study, scored_rows, standings.scored[chosen], winner, evaluations)
+    return Comparison(summary, details, winner, study.folder.path if study.folder else None, evidence)
+
+
+def _grid_scores(evaluation: Evaluation) -> GridScores:
+    tried = list(evaluation.rounds)
+    settings = plain_values([evaluation.candidate.settings[at] for at in tried])
+    return GridScores(settings, evaluation.table[tried], tried.index(evaluation.final.setting))
 
 
 def _standings(contest: Contest, rows: Dataset, ran: list[str], baseline: str) -> Standings:

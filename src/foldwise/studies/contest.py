@@ -1,6 +1,6 @@
 """Run candidates through nested cross-validation within the budget, and fit and time what they choose."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -25,6 +25,7 @@ CALIBRATION_ROWS = 5000
 @dataclass
 class Contest:
     study: Study
+    search: Callable[[Runner, Candidate], Search] = Search
     evaluations: dict[str, Evaluation] = field(default_factory=dict)
     times: dict[str, tuple[float, float]] = field(default_factory=dict)  # to fit, and to predict one row
     failures: dict[str, str] = field(default_factory=dict)
@@ -39,7 +40,7 @@ class Contest:
         def work(runner: Runner) -> None:
             # Side by side, candidates keep every core busy. Under a budget each must finish before the next.
             for together in [candidates] if deadline is None else [[each] for each in candidates]:
-                runner.workers.map(lambda candidate: self._evaluate(runner, candidate), together)
+                runner.side_by_side(lambda candidate: self._evaluate(runner, candidate), together)
                 for candidate in together:
                     self._time(runner, candidate.name)
 
@@ -48,7 +49,7 @@ class Contest:
 
     def _evaluate(self, runner: Runner, candidate: Candidate) -> None:
         try:
-            self.evaluations[candidate.name] = Search(runner, candidate).evaluate(self.study.folds)
+            self.evaluations[candidate.name] = self.search(runner, candidate).evaluate(self.study.folds)
         except Failed as failure:
             self.failures[candidate.name] = str(failure)
 
@@ -85,15 +86,8 @@ class Contest:
         return self._trained[name]
 
     def deliver(self, name: str) -> TableClassifier:
-        study, evaluation = self.study, self.evaluations[name]
-        family, data = evaluation.candidate.family, study.data
-        estimator = TableClassifier(
-            family.estimator if family.view == "raw" else family.name,
-            dict(evaluation.setting),
-            rebalance=evaluation.decision.rebalance,
-            seed=study.seed,
-            n_jobs=study.options.running.jobs,
-        )
+        data, evaluation = self.study.data, self.evaluations[name]
+        estimator = TableClassifier.of(evaluation, self.study)
         return estimator.adopt(data.schema, data.classes, self.trained(name), self._calibration(evaluation))
 
     def _calibration(self, evaluation: Evaluation) -> Calibration:

@@ -6,10 +6,20 @@ from typing import Any
 
 from foldwise.errors import InputError
 from foldwise.studies.comparison import Comparison
+from foldwise.studies.curve import Curve
 from foldwise.studies.folder import SUMMARY, read_json
+from foldwise.studies.heads import Heads
+from foldwise.studies.rank import Ranking
 from foldwise.studies.result import Result
+from foldwise.studies.tune import Tuning
 
-RESULTS: dict[str, type[Result]] = {"compare": Comparison}
+RESULTS: dict[str, type[Result]] = {
+    "compare": Comparison,
+    "tune": Tuning,
+    "curve": Curve,
+    "rank": Ranking,
+    "heads": Heads,
+}
 
 
 def load(run: str | Path, *, trusted: Sequence[Any] = ()) -> Any:

@@ -1,7 +1,7 @@
 """From held-out predictions to the leaderboard and the winner's own score."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +14,12 @@ from foldwise.studies.contest import Contest
 from foldwise.studies.nested import Evaluation, training_limit
 from foldwise.studies.saving import plain_values
 
-_UNSCORED = dict.fromkeys(["score", "low", "high"]) | {"tied_with_best": False, "settings": {}}
-_UNSCORED |= dict.fromkeys(["fit_seconds", "predict_seconds_per_row", "difference", "note"])
+
+def unscored(name: str, cause: str) -> dict[str, Any]:
+    """A failed family's record."""
+    scores = dict.fromkeys(["score", "low", "high"]) | {"tied_with_best": False, "settings": {}}
+    rest = dict.fromkeys(["fit_seconds", "predict_seconds_per_row", "difference", "note"])
+    return {"model": name, **scores, **rest, "failure": cause}
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Standings:
         return tied_with_best(self.scored)
 
     def leaderboard(self, failures: Mapping[str, str]) -> list[dict[str, Any]]:
-        failed = ({"model": name, **_UNSCORED, "failure": cause} for name, cause in failures.items())
+        failed = (unscored(name, cause) for name, cause in failures.items())
         return [*map(self._entry, self.ranking), *failed]
 
     def _entry(self, name: str) -> dict[str, Any]:
@@ -60,13 +64,8 @@ class Standings:
 
     def winner(self, name: str) -> dict[str, Any]:
         """The top score is lucky. This one is earned by choosing the family too, inside each outer split."""
-        evaluations, own = self.contest.evaluations, self.scored[name]
-        if self.held_out.kind != "single":
-            parts = []
-            for split in range(len(evaluations[name].choices)):
-                chosen = max(self.scored, key=lambda rival: evaluations[rival].choices[split].score)
-                parts.append(_for_metric(self.scored[chosen])[np.flatnonzero(self.held_out.splits == split)])
-            own = Scored(self.held_out, own.metric, Prediction.join(parts))
+        evaluations = self.contest.evaluations
+        own = self.scored[name] if self.held_out.kind == "single" else chosen_inside(self.scored, evaluations)
         rebalance = evaluations[name].decision.rebalance
         moved = {"rebalance": rebalance} if rebalance and self.scored[name].prediction.probabilities is not None else {}
         return {
@@ -82,6 +81,14 @@ class Standings:
             **_bounds(self.baseline.interval()),
             "beaten": "" not in tied_with_best({"": self.baseline, **rivals}),
         }
+
+
+def chosen_inside(scored: Mapping[str, Scored], evaluations: Mapping[str, Evaluation]) -> Scored:
+    """The answers, for each outer split, of the family that did best on its inner splits."""
+    picks = np.argmax([[choice.score for choice in evaluations[name].choices] for name in scored], axis=0)
+    first = next(iter(scored.values()))
+    answers, entries = Prediction.join([*map(_for_metric, scored.values())]), len(first.held_out.y)
+    return replace(first, prediction=answers[picks[first.held_out.splits] * entries + np.arange(entries)])
 
 
 def _for_metric(scored: Scored) -> Prediction:

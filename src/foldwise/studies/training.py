@@ -41,6 +41,11 @@ class Trained:
             prediction = Prediction.join([self.model.predict(encoder(features[part]), workers) for part in parts])
         return self.decision(widen(prediction, np.flatnonzero(self.shares), len(self.shares)), self.shares)
 
+    def ready(self, features: Features, workers: Workers) -> None:
+        """A built-in model prepares itself on first use, which is no part of its time for a row."""
+        if self.encoder is not None:
+            self.predict(features[:2], None, workers)
+
 
 def train(data: Dataset, rows: Rows, family: Family, setting: Setting, decision: Decision, workers: Workers) -> Trained:
     encoder, X, y = training_rows(data, family, rows)
@@ -61,6 +66,5 @@ def timed(function: Callable[[], Value]) -> tuple[Value, float]:
 def seconds_per_row(trained: Trained, data: Dataset, workers: Workers) -> float:
     rows = np.linspace(0, len(data.y) - 1, min(len(data.y), TIMED_ROWS)).astype(np.intp)
     features, raw = data.features[rows], _safe_indexing(data.raw, rows) if trained.encoder is None else None
-    if trained.encoder is not None:
-        trained.predict(features[:2], None, workers)  # a model readies itself on first use
+    trained.ready(features, workers)
     return timed(lambda: trained.predict(features, raw, workers))[1] / len(rows)

@@ -1,0 +1,85 @@
+"""A learning curve, or a ranking, in plain sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from foldwise.report.text import joined, span
+
+Record = Mapping[str, Any]
+MOST_OVERTAKINGS = 5
+
+
+def by_family(summary: Record) -> dict[str, list[Record]]:
+    """Each family's scored points in order of size, the best family at the largest size first."""
+    scored = [record for record in summary["curve"] if record["failure"] is None]
+    order = dict.fromkeys(record["model"] for record in sorted(scored, key=lambda record: -record["rows"]))
+    return {name: [record for record in scored if record["model"] == name] for name in order}
+
+
+def growth(points: Sequence[Record], time: str) -> float | None:
+    """The power of the rows that a time grows by, over the last three sizes."""
+    if len(points) < 2:
+        return None
+    return float(np.polyfit(*np.log([(point["rows"], point[time]) for point in points[-3:]]).T, 1)[0])
+
+
+def curve_verdict(summary: Record) -> list[str]:
+    families = by_family(summary)
+    best = next(iter(families.values()))[-1]
+    tied = [
+        name for name, points in families.items() if points[-1]["rows"] == best["rows"] and points[-1]["tied_with_best"]
+    ]
+    rivals = f", tied with {joined(tied[1:])}" if tied[1:] else ""
+    lead = f"At {best['rows']:,} rows {best['model']} leads with {best['score']:.3f} ({span(best)}){rivals}."
+    return [lead, *_overtakings(summary, list(families)), *_more_data(families), *_costs(families)]
+
+
+def _overtakings(summary: Record, ranking: list[str]) -> Iterator[str]:
+    def occasion(each: Record) -> tuple[int, int, int]:
+        return ranking.index(each["model"]), each["after"], each["by"]
+
+    occasions = [(key, list(group)) for key, group in groupby(sorted(summary["overtakings"], key=occasion), occasion)]
+    for (rank, after, by), group in occasions[:MOST_OVERTAKINGS]:
+        passed = joined([each["overtakes"] for each in group])
+        yield f"Between {after:,} and {by:,} rows {ranking[rank]} overtakes {passed}."
+    if not occasions and len(ranking) > 1 and len({record["rows"] for record in summary["curve"]}) > 1:
+        yield "No family clearly overtakes another."
+
+
+def _more_data(families: Mapping[str, Sequence[Record]]) -> Iterator[str]:
+    name, points = next(iter(families.items()))
+    if gain := points[-1]["gain"]:
+        step = f"from {points[-2]['rows']:,} to {points[-1]['rows']:,} rows {name} moved by {gain['value']:+.3f}"
+        opening = "More data is still helping" if gain["low"] > 0 else "More data no longer clearly helps"
+        yield f"{opening}: {step} ({span(gain, '+')})."
+
+
+def _costs(families: Mapping[str, Sequence[Record]]) -> Iterator[str]:
+    paces: dict[str, list[str]] = {
+        "faster than the rows": [],
+        "about as the rows do": [],
+        "more slowly than the rows": [],
+    }
+    slowing = []
+    for name, points in families.items():
+        fit, predict = growth(points, "fit_seconds"), growth(points, "predict_seconds_per_row")
+        if fit is not None and predict is not None:
+            list(paces.values())[(fit < 1.3) + (fit < 0.7)].append(name)
+            slowing += [name] * (predict > 0.4)
+    if clauses := [f"{pace} for {joined(names)}" for pace, names in paces.items() if names]:
+        yield f"Fit time grows {'; '.join(clauses)}."
+    if slowing:
+        yield f"Predicting a row slows with more training rows for {joined(slowing)}."
+
+
+def rank_verdict(summary: Record) -> list[str]:
+    best, runs, p_value = summary["ranking"][0], len(summary["runs"]), summary["friedman"]["p_value"]
+    lead = f"{best['model']} ranks best over {runs} data sets, with a mean rank of {best['mean_rank']:.2f}."
+    if p_value >= 0.05:
+        return [lead, f"Chance alone could give these ranks (Friedman's test, p = {p_value:.2g})."]
+    beaten = [pair["worse"] for pair in summary["pairs"] if pair["differ"] and pair["better"] == best["model"]]
+    pairs = f"It clearly beats {joined(beaten)}." if beaten else "It does not clearly beat any single rival."
+    return [lead, f"The families differ (Friedman's test, p = {p_value:.2g}).", pairs]
