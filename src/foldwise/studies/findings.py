@@ -31,17 +31,15 @@ def result_findings(
 
 def on_edges(evaluation: Evaluation) -> Iterator[str]:
     """The chosen values that are the least or greatest of three or more, and beat all the others."""
-    settings, scores = (
-        evaluation.candidate.settings,
-        np.nan_to_num(evaluation.table.mean(axis=1), nan=-np.inf),
-    )
+    settings = [evaluation.candidate.settings[at] for at in evaluation.rounds]
+    scores = np.nan_to_num(evaluation.means[list(evaluation.rounds)], nan=-np.inf)
     for name, chosen in evaluation.setting.items():
         values: list[Any] = [setting.get(name) for setting in settings]
         if not all(isinstance(value, Real) for value in values) or len(set(values)) < 3:
             continue
         rest = max(score for score, value in zip(scores, values, strict=True) if value != chosen)
         outermost = chosen in (min(values), max(values)) and chosen != FLOORS.get(name.split("__")[-1])
-        if outermost and scores[evaluation.final.setting] > rest + 1e-12:
+        if outermost and evaluation.means[evaluation.final.setting] > rest + 1e-12:
             yield f"{name}={float(chosen):g}"
 
 

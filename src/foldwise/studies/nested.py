@@ -35,6 +35,8 @@ class Evaluation:
     final: Choice
     decision: Decision
     table: Array  # (settings, final splits) scores, under the final decision
+    means: Array  # (settings,) scores over all the final splits together, which is what chose among them
+    rounds: dict[int, int]  # the settings that the final splits chose among -> the round of search that added each
 
     @property
     def setting(self) -> Setting:
@@ -75,7 +77,8 @@ class Search:
 
         parts = [self.decided(split, choice) for split, choice in zip(outer, choices, strict=True)]
         best = self.choose(final, barred)
-        table = np.column_stack([self.metric.value(self.results.tallies[s.key][:, best.decision]) for s in final])
+        tallies = np.stack([self.results.tallies[split.key][:, best.decision] for split in final], axis=1)
+        table, means = self.metric.value(tallies), self.metric.value(tallies.sum(axis=1))
         if folds.kind == "single":
             [best] = self._at_full_size([(folds.final, best)])
         choices = self._at_full_size([(each.inner, c) for each, c in zip(folds.outer, choices, strict=True)])
@@ -83,7 +86,8 @@ class Search:
             Prediction.join(parts) if parts else None,
             decisions_for(self.metric)[best.decision],
         )
-        return Evaluation(self.candidate, self.results, choices, prediction, best, decision, table)
+        rounds = dict.fromkeys(range(len(table)), 0)
+        return Evaluation(self.candidate, self.results, choices, prediction, best, decision, table, means, rounds)
 
     def run(self, requests: Sequence[Request]) -> None:
         self.runner.run(self.candidate, requests, self.results)
