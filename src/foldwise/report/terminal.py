@@ -41,27 +41,33 @@ def as_text(summary: Summary) -> str:
 
 
 def show_heading(console: Console, summary: Summary) -> None:
-    console.print(plain(_size(summary["data"])))
+    console.print(plain(data_text(summary["data"])), plain(scoring_text(summary)), "", sep="\n")
+
+
+def scoring_text(summary: Summary) -> str:
     positive = "" if summary["positive"] is None else f' (positive class "{summary["positive"]}")'
-    console.print(plain(f"Scored by {metric_name(summary)}{positive} on {summary['validation']['scheme']}."))
-    console.print()
+    return f"Scored by {metric_name(summary)}{positive} on {summary['validation']['scheme']}."
 
 
-def _size(data: Summary) -> str:
+def data_text(data: Summary) -> str:
     rows, columns, classes = data["rows"], len(data["features"]), len(data["classes"])
     groups = f" in {data['groups']['count']:,} groups" if "groups" in data else ""
     return f'{rows:,} rows{groups}, {columns:,} column{"s" * (columns > 1)}, {classes} classes of "{data["target"]}".'
 
 
+def asides(entries: Iterable[Summary], skipped: Mapping[str, str]) -> dict[str, list[str]]:
+    """Caps, failures and reasons for being left out, each with the names that it befell."""
+    names: dict[str, list[str]] = {}
+    for entry in entries:
+        if aside := entry.get("note") or (entry["failure"] and f"failed, {' '.join(entry['failure'].split())}"):
+            names.setdefault(aside, []).append(entry["model"])
+    for name, reason in skipped.items():
+        names.setdefault(f"left out; {reason}", []).append(name)
+    return names
+
+
 def show_asides(console: Console, summary: Summary) -> None:
-    """Caps, failures and families that were left out, a line for each cause."""
-    asides: dict[str, list[str]] = {}
-    for entry in summary["leaderboard"]:
-        if aside := entry["note"] or (entry["failure"] and f"failed, {' '.join(entry['failure'].split())}"):
-            asides.setdefault(aside, []).append(entry["model"])
-    for name, reason in summary["skipped"].items():
-        asides.setdefault(f"left out; {reason}", []).append(name)
-    for aside, names in asides.items():
+    for aside, names in asides(summary["leaderboard"], summary["skipped"]).items():
         console.print(plain(f"{joined(names)}: {aside}"))
 
 
@@ -78,7 +84,7 @@ def show_findings(console: Console, findings: Iterable[Summary]) -> None:
 
 def show_inspection(console: Console, summary: Summary) -> None:
     data = summary["data"]
-    console.print(plain(_size(data)))
+    console.print(plain(data_text(data)))
     by_kind: dict[str, list[str]] = {}
     for name, kind in data["features"].items():
         by_kind.setdefault(kind, []).append(name)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rich.cells import cell_len, set_cell_size
+
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _METRICS = {"roc_auc": "ROC AUC", "f1": "F1", "f1_macro": "macro F1", "matthews_corrcoef": "MCC"}
 
@@ -11,6 +13,16 @@ _METRICS = {"roc_auc": "ROC AUC", "f1": "F1", "f1_macro": "macro F1", "matthews_
 def inert(text: object) -> str:
     """`text` with control characters spelt out, so that it cannot drive a terminal."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def shortened(text: str, cells: int) -> str:
+    """For a chart, where text cannot wrap. A Japanese character takes two cells."""
+    text = inert(text)
+    return text if cell_len(text) <= cells else f"{set_cell_size(text, cells - 1).rstrip()}…"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def metric_name(summary: Mapping[str, Any]) -> str:
@@ -25,10 +37,12 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e9:.0f} ns"
 
 
+def value_text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def settings_text(settings: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in settings.items()
-    )
+    return ", ".join(f"{name}={value_text(value)}" for name, value in settings.items())
 
 
 def span(entry: Mapping[str, float], sign: str = "") -> str:

@@ -1,7 +1,7 @@
 """The result of `compare`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from foldwise.arrays import Array, Prediction
+from foldwise.stats.calibration import Calibration
 from foldwise.stats.intervals import HeldOut
-from foldwise.stored import stored
+from foldwise.stored import dumps, stored
 from foldwise.studies.classifier import TableClassifier
+from foldwise.studies.explanation import Evidence, Explanation
+from foldwise.studies.folder import EXPLANATION, write_whole
 from foldwise.studies.result import Result
 from foldwise.studies.saving import load_winner, read_arrays
 
@@ -37,7 +40,7 @@ class Details:
     grids: dict[str, GridScores]
     labels: list[Any]  # by class number
     source_rows: Array  # the position in the table of each row that `held_out.rows` can name
-    folds: list[Array]  # for each outer split (1 + inner splits, rows): 0 unused, 1 training, 2 held out
+    calibration: Calibration  # the winner's
 
 
 class Comparison(Result):
@@ -61,9 +64,10 @@ class Comparison(Result):
         details: Details,
         winner: TableClassifier | Callable[[], TableClassifier],
         folder: Path | None = None,
+        evidence: Evidence | None = None,
     ) -> None:
         super().__init__(summary, folder)
-        self.details, self._winner = details, winner
+        self.details, self._winner, self.evidence = details, winner, evidence
 
     @classmethod
     def open(cls, summary: dict[str, Any], folder: Path, trusted: Sequence[Any]) -> Self:
@@ -72,6 +76,21 @@ class Comparison(Result):
     @cached_property
     def best_estimator_(self) -> TableClassifier:
         return self._winner if isinstance(self._winner, TableClassifier) else self._winner()
+
+    @cached_property
+    def explanation(self) -> Explanation | None:
+        """What only the report needs, worked out on first use. A run that was stopped before that has none."""
+        if self.evidence is not None:
+            return self.evidence.explain()
+        stored_at = self.folder and self.folder / EXPLANATION
+        return read_arrays(stored_at) if stored_at and stored_at.exists() else None
+
+    def conclude(self, command: str) -> None:
+        super().conclude(command)
+        if self.folder is not None:
+            write_whole(self.folder / EXPLANATION, dumps(self.explanation))
+        elif self.evidence is not None:  # the budget was the study's, and a report asked for later is not bound by it
+            self.evidence = replace(self.evidence, deadline=None)
 
     @property
     def leaderboard(self) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from foldwise.errors import InputError
 
 FORMAT = 1
 MANIFEST, TASKS, SUMMARY = "run.json", "tasks.sqlite", "summary.json"
+COMMAND, REPORT, EXPLANATION = "command.txt", "report.html", "explanation.npz"  # added once a run is finished
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class RunFolder:
 
     def save(self, summary: dict[str, Any], files: dict[str, bytes]) -> None:
         """The summary marks a run as finished, so it goes first and comes back last."""
-        (self.path / SUMMARY).unlink(missing_ok=True)
+        for name in (SUMMARY, COMMAND, REPORT, EXPLANATION):
+            (self.path / name).unlink(missing_ok=True)
         for name, content in files.items():
             self.write(name, content)
         self.write(SUMMARY, as_json(summary).encode())

@@ -4,12 +4,13 @@ import numpy as np
 
 from foldwise.arrays import Array, Rows
 from foldwise.data.dataset import Dataset
-from foldwise.engine.folds import Folds
+from foldwise.engine.folds import Folds, Split
 from foldwise.errors import InputError
 from foldwise.stats.intervals import HeldOut
 from foldwise.stats.metrics import Metric
 
 TIME_BLOCKS = 30
+SKETCHED, SKETCH_WIDTH = 5, 80
 
 
 def of_folds(data: Dataset, folds: Folds) -> HeldOut:
@@ -45,13 +46,25 @@ def check_scorable(held_out: HeldOut, metric: Metric) -> None:
         )
 
 
-def roles(folds: Folds, rows: int) -> list[Array]:
-    """Each row's part in each outer split and its inner splits: 0 unused, 1 training, 2 held out."""
-    nests = [(each.split, *each.inner) for each in folds.outer] or [folds.final]
-    tables = [np.zeros((len(nest), rows), np.int8) for nest in nests]
-    for table, nest in zip(tables, nests, strict=True):
-        for line, split in zip(table, nest, strict=True):
-            line[split.train], line[split.test] = 1, 2
-    if not folds.outer:  # the separate test rows are scored by a model of all these
-        return [np.vstack([np.ones(rows, np.int8), *tables])]
-    return tables
+def layout(folds: Folds, rows: int) -> dict[str, str]:
+    """A sketch of the first splits, with a letter for each sampled row: t for training, H for held out, else a dot."""
+    if folds.outer:
+        inner = {f"inner 1.{at}": split for at, split in enumerate(folds.outer[0].inner[:SKETCHED], 1)}
+        outer = {f"split {at}": each.split for at, each in enumerate(folds.outer[:SKETCHED], 1)}
+    else:
+        inner, outer = {}, {f"tuning {at}": split for at, split in enumerate(folds.final[:SKETCHED], 1)}
+    if not outer:
+        return {}
+    roles = {name: _roles(split, rows) for name, split in (outer | inner).items()}
+    # Sorting by role, split after split, turns shuffled folds into blocks. Forward splits stay in the order of time.
+    ranks = np.array([2, 0, 1] if (roles[next(iter(outer))] == 0).any() else [2, 1, 0], np.int8)
+    order = np.lexsort([ranks[role] for role in reversed(roles.values())])
+    sample = order[np.linspace(0, rows - 1, min(rows, SKETCH_WIDTH)).round().astype(int)]
+    names = [*list(outer)[:1], *inner, *list(outer)[1:]]
+    return {name: "".join(".tH"[role] for role in roles[name][sample]) for name in names}
+
+
+def _roles(split: Split, rows: int) -> Array:
+    roles = np.zeros(rows, np.int8)
+    roles[split.train], roles[split.test] = 1, 2
+    return roles

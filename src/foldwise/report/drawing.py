@@ -1,0 +1,148 @@
+"""Charts as matplotlib figures. Neither pyplot nor the caller's settings are involved."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.patches import Patch, Rectangle
+
+from foldwise.report import plots
+from foldwise.report.blocks import BLUE, GREY, KINDS, RED, Bands, Chart, Gallery, Heat, Intervals, Plot
+from foldwise.report.text import inert, shortened
+
+STYLE = Path(__file__).parent / "templates" / "charts.mplstyle"
+JAPANESE_FONTS = ("Noto Sans CJK JP", "Noto Sans JP", "Hiragino Sans", "Yu Gothic", "Meiryo", "IPAexGothic")
+GALLERY_COLUMNS = 8
+
+
+def figure(chart: Chart) -> Figure:
+    """The chart with its title and legend, to show, change or save."""
+    with _style({"font.family": _fonts()}):
+        drawn = Figure(layout="constrained")
+        if isinstance(chart, Gallery):
+            _gallery(drawn, chart)
+            return drawn
+        axes = drawn.add_subplot()
+        axes.set_title(inert(chart.title))
+        axes.tick_params(length=0, labelsize=8.5, labelcolor="#4a5461")
+        match chart:
+            case Plot():
+                drawn.set_size_inches(np.multiply(plots.size(chart), 1.2))
+                plots.add_legend(axes, chart, plots.draw(axes, chart))
+            case Intervals():
+                _intervals(axes, chart)
+            case Heat():
+                _heat(axes, chart)
+            case Bands():
+                _bands(axes, chart)
+        return drawn
+
+
+def as_png(chart: Chart) -> bytes:
+    return _saved(figure(chart), format="png", dpi=150)
+
+
+def as_svg(plot: Plot, *, small: bool) -> str:
+    """The plot alone, for a page that sets its title and legend. Fixed margins halve the time to draw it."""
+    with _style({"svg.hashsalt": ascii(plot.name)}):
+        drawn = Figure(plots.size(plot, small=small))
+        plots.draw(drawn.add_axes(plots.frame(plot, small=small)), plot)
+        svg = _saved(drawn, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])).decode()
+    # Every figure numbers its groups from one, and a page must not repeat an id.
+    return re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
+
+
+def _saved(drawn: Figure, **options: object) -> bytes:
+    buffer = BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets a page's text in its own fonts
+        drawn.savefig(buffer, **options)  # type: ignore[arg-type]
+    return buffer.getvalue()
+
+
+@contextmanager
+def _style(more: dict[str, object]) -> Iterator[None]:
+    with matplotlib.style.context(["default", STYLE, more]):  # type: ignore[list-item]
+        yield
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = {font.name for font in fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in JAPANESE_FONTS if name in installed)]
+
+
+def _resize(axes: Axes, width: float, height: float) -> None:
+    assert isinstance(axes.figure, Figure)
+    axes.figure.set_size_inches(width, height)
+
+
+def _label_rows(axes: Axes, labels: list[str]) -> None:
+    axes.set_yticks(range(len(labels)), [shortened(label, 40) for label in labels], parse_math=False)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.spines["left"].set_visible(False)
+
+
+def _intervals(axes: Axes, chart: Intervals) -> None:
+    _resize(axes, 6, 0.9 + 0.26 * len(chart.spans))
+    for row, span in enumerate(chart.spans):
+        colour = BLUE if span.strong else GREY
+        axes.plot([span.low, span.high], [row, row], color=colour, linewidth=2 if span.strong else 1.2)
+        axes.plot(span.value, row, "o", color=colour, markerfacecolor=colour if span.strong else "white")
+    if chart.reference is not None:
+        axes.axvline(chart.reference, color=GREY, linewidth=0.8, linestyle="--", zorder=1)
+    _label_rows(axes, [span.label for span in chart.spans])
+    axes.set(xlim=chart.limits, xlabel=inert(chart.axis))
+    axes.grid(axis="x")
+
+
+def _heat(axes: Axes, chart: Heat) -> None:
+    rows, columns = chart.shades.shape
+    cell = 0.16 + 0.08 * max(2, *(len(text) for line in chart.texts for text in line))
+    _resize(axes, max(4.5, 1.8 + cell * columns), 1.6 + 0.32 * rows)
+    colours = [[chart.colours(row, column) for column in range(columns)] for row in range(rows)]
+    axes.imshow([[to_rgb(paper) for paper, _ in line] for line in colours], aspect="auto", interpolation="nearest")
+    for row, column in np.ndindex(rows, columns):
+        if text := chart.texts[row][column]:
+            axes.text(column, row, text, color=colours[row][column][1], ha="center", va="center", in_layout=False)
+    if chart.marked is not None:
+        corner = (chart.marked[1] - 0.5, chart.marked[0] - 0.5)
+        axes.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor=RED, linewidth=2.5, clip_on=False))
+    labels = [shortened(label, 40) for label in chart.columns]
+    axes.set_xticks(range(columns), labels, rotation=90 * chart.crowded, parse_math=False)
+    _label_rows(axes, list(chart.rows))
+    axes.set(xlabel=inert(chart.column_title), ylabel=inert(chart.row_title))
+    axes.spines["bottom"].set_visible(False)
+
+
+def _bands(axes: Axes, chart: Bands) -> None:
+    _resize(axes, 6, 0.9 + 0.24 * len(chart.bars))
+    for row, runs in enumerate(chart.bars.values()):
+        kinds, lengths = zip(*runs, strict=True)
+        axes.barh(row, lengths, left=np.cumsum(lengths) - lengths, color=[KINDS[kind] for kind in kinds])
+    _label_rows(axes, list(chart.bars))
+    axes.set(xticks=[], xlabel="rows")
+    axes.spines["bottom"].set_visible(False)
+    keys = [Patch(color=colour, label=kind) for kind, colour in KINDS.items()]
+    axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _gallery(drawn: Figure, chart: Gallery) -> None:
+    rows = -(-len(chart.labels) // GALLERY_COLUMNS)
+    drawn.set_size_inches(1.1 * GALLERY_COLUMNS, 0.4 + 1.3 * rows)
+    drawn.suptitle(inert(chart.title), fontweight="bold")
+    for position, (image, label) in enumerate(zip(chart.greys, chart.labels, strict=True), 1):
+        axes = drawn.add_subplot(rows, GALLERY_COLUMNS, position)
+        axes.imshow(image, cmap="gray", vmin=0, vmax=255)
+        axes.set_title("\n".join(shortened(line, 18) for line in label), loc="center", size=7.5, weight="normal")
+        axes.set_axis_off()

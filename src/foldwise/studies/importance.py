@@ -1,0 +1,139 @@
+"""Permutation importance: how far a model's score on held-out rows falls when a column is shuffled."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.utils import _safe_indexing
+
+from foldwise.arrays import Array, Matrix, Prediction, Rows
+from foldwise.data.dataset import Dataset, Features
+from foldwise.stats.intervals import HeldOut, Scored, difference
+from foldwise.stats.metrics import Metric
+from foldwise.stored import stored
+from foldwise.workers import Workers
+
+MOST_COLUMNS = 60
+PATCHES = 7  # along each side of an image
+MOST_ROUNDS, ROUND_CELLS = 5, 20_000  # small tables are shuffled again while rows x columns x rounds stays below this
+
+
+@stored("importance")
+@dataclass(frozen=True)
+class Importance:
+    names: list[str]
+    falls: Array  # (names, 3): the fall in score, and the ends of its interval
+    rows: int
+    rounds: int
+    patches: tuple[int, int] | None  # for images: the names are patches, in a grid of this shape
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A fitted model, and rows that it has not seen."""
+
+    predict: Callable[[Features, Any], Prediction]
+    rows: Rows
+    reads_raw: bool
+
+
+def importance(data: Dataset, trials: Sequence[Trial], metric: Metric, seed: int, workers: Workers) -> Importance:
+    sets, patches = _column_sets(data)
+    rows = sum(len(trial.rows) for trial in trials)
+    rounds = int(np.clip(ROUND_CELLS // (rows * len(sets)), 1, MOST_ROUNDS))
+    rng = np.random.default_rng(seed)
+    shufflers = [_Shuffler(data, trial, rounds, rng) for trial in trials]
+    entries = _entries(data, trials, rounds)
+
+    def scored(columns: list[int]) -> Scored:
+        return Scored(entries, metric, Prediction.join([each.predict(columns) for each in shufflers]))
+
+    def fall(columns: list[int]) -> list[float]:
+        gap = difference(intact, scored(columns))
+        return [gap.value, gap.low, gap.high]
+
+    intact = scored([])
+    # The user's own estimator may not be safe to call from two threads at once.
+    falls = (Workers() if trials[0].reads_raw else workers).map(fall, sets.values())
+    return Importance(list(sets), np.array(falls), rows, rounds, patches)
+
+
+def _entries(data: Dataset, trials: Sequence[Trial], rounds: int) -> HeldOut:
+    """Each round of shuffling is a repeat."""
+    rows = np.concatenate([np.tile(trial.rows, rounds) for trial in trials])
+    repeats = np.concatenate([np.repeat(range(rounds), len(trial.rows)) for trial in trials])
+    splits = np.repeat(range(len(trials)), [rounds * len(trial.rows) for trial in trials])
+    units = rows if data.groups is None else data.groups[rows]
+    return HeldOut(rows, data.y[rows], splits, repeats, units, "folds" if trials[1:] else "single")
+
+
+def _column_sets(data: Dataset) -> tuple[dict[str, list[int]], tuple[int, int] | None]:
+    """The columns to shuffle together, as positions in the schema's names, and the shape of an image's patches."""
+    names = data.schema.names
+    if data.image is not None:
+        down, across = (np.array_split(range(side), min(side, PATCHES)) for side in data.image)
+        pixels = np.arange(len(names)).reshape(data.image)
+        patches = [pixels[np.ix_(*patch)].ravel().tolist() for patch in product(down, across)]
+        return {names[patch[0]]: patch for patch in patches}, (len(down), len(across))
+    tried = range(len(names)) if len(names) <= MOST_COLUMNS else _most_related(data)
+    return {names[column]: [column] for column in tried}, None
+
+
+def _most_related(data: Dataset) -> list[int]:
+    """The columns with the largest share of their variance between the classes. No model learns from this."""
+    sample = slice(None, None, 1 + len(data.y) // 5000)
+    features, y, schema = data.features[sample], data.y[sample], data.schema
+    shares = np.concatenate([_between_classes(part, y) for part in (features.numbers, features.codes)])
+    names, positions = [*schema.measured, *schema.categories], {name: at for at, name in enumerate(schema.names)}
+    return [positions[names[column]] for column in np.argsort(-shares, kind="stable")[:MOST_COLUMNS]]
+
+
+def _between_classes(X: Matrix, y: Array) -> Array:
+    X = sp.csr_array(X, dtype=float, copy=True)
+    X.data[~np.isfinite(X.data)] = 0
+    members = (np.unique(y)[:, np.newaxis] == y).astype(float)
+    with np.errstate(all="ignore"):
+        centre = X.sum(axis=0) ** 2 / len(y)
+        between = ((members @ X) ** 2 / members.sum(axis=1, keepdims=True)).sum(axis=0) - centre
+        total = X.power(2).sum(axis=0) - centre
+        return np.nan_to_num(np.where(total > 1e-12 * centre, between / total, 0))
+
+
+class _Shuffler:
+    """A trial's rows, once for each round, beside the rows that lend them a column's values."""
+
+    def __init__(self, data: Dataset, trial: Trial, rounds: int, rng: np.random.Generator) -> None:
+        self.trial, self.schema = trial, data.schema
+        orders = np.tile(trial.rows, rounds), np.concatenate([rng.permutation(trial.rows) for _ in range(rounds)])
+        self.own, self.lent = (data.features[rows] for rows in orders)
+        self.raw = [_safe_indexing(data.raw, rows) for rows in orders] if trial.reads_raw else None
+        self.is_category = np.array([self.schema.rule(name).kind == "category" for name in self.schema.names])
+
+    def predict(self, columns: list[int]) -> Prediction:
+        taken = np.zeros(len(self.is_category), bool)
+        taken[columns] = True
+        if self.raw is not None:
+            return self.trial.predict(self.own, _mixed(self.raw[0], self.raw[1], taken))
+        names = {self.schema.names[column] for column in columns}
+        codes = np.array([name in names for name in self.schema.categories], bool)
+        numbers = _mixed(self.own.numbers, self.lent.numbers, taken[~self.is_category])
+        return self.trial.predict(Features(numbers, _mixed(self.own.codes, self.lent.codes, codes)), None)
+
+
+def _mixed(own: Any, lent: Any, taken: Array) -> Any:
+    """`own` with the `taken` columns of `lent`, in the same kind of container."""
+    if isinstance(own, np.ndarray):
+        return np.where(taken, lent, own)
+    if sp.issparse(own):
+        return sp.hstack([own, lent], format="csr")[:, np.arange(len(taken)) + taken * len(taken)]
+    columns = np.flatnonzero(taken).tolist()
+    if not isinstance(own, pd.DataFrame):
+        return own.with_columns(lent.to_series(column) for column in columns)
+    mixed = own.copy()
+    for column in columns:
+        mixed.isetitem(column, lent.iloc[:, column].array)
+    return mixed
