@@ -267,7 +267,9 @@ def _show(summary: Any, show: Callable[["Console", Any], None], as_json: bool) -
 
         print(json.dumps(summary, indent=2, allow_nan=False))
     else:
-        show(_console(), summary)
+        from foldwise.report.terminal import trimmed
+
+        print(trimmed(_console(), show, summary))
 
 
 def _tell(message: object) -> None:

@@ -37,7 +37,7 @@ def figure(chart: Chart) -> Figure:
         axes.tick_params(length=0, labelsize=8.5, labelcolor="#4a5461")
         match chart:
             case Plot():
-                drawn.set_size_inches(np.multiply(plots.size(chart), 1.2))
+                _resize(axes, *np.multiply(plots.size(chart), 1.2))
                 plots.add_legend(axes, chart, plots.draw(axes, chart))
             case Intervals():
                 _intervals(axes, chart)
@@ -72,7 +72,7 @@ def _saved(drawn: Figure, **options: object) -> bytes:
 
 @contextmanager
 def _style(more: dict[str, object]) -> Iterator[None]:
-    with matplotlib.style.context(["default", STYLE, more]):  # type: ignore[list-item]
+    with matplotlib.style.context(["default", STYLE, more]):
         yield
 
 

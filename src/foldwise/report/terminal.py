@@ -1,6 +1,6 @@
 """Summaries as terminal text. Whatever comes from the user's data is shown as `Text`, never as markup."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from io import StringIO
 from typing import Any
@@ -34,9 +34,13 @@ def show(console: Console, summary: Summary) -> None:
 
 
 def as_text(summary: Summary) -> str:
-    console = Console(file=StringIO(), width=80, force_jupyter=False, color_system=None)
+    return trimmed(Console(file=StringIO(), width=80, force_jupyter=False, color_system=None), show, summary)
+
+
+def trimmed(console: Console, write: Callable[[Console, Any], None], summary: Any) -> str:
+    """What `write` prints, without the spaces with which rich pads its lines."""
     with console.capture() as capture:
-        show(console, summary)
+        write(console, summary)
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 

@@ -117,7 +117,7 @@ def run_comparison(contest: Contest, candidates: Sequence[Candidate], skipped: d
 def _grid_scores(evaluation: Evaluation) -> GridScores:
     tried = list(evaluation.rounds)
     settings = plain_values([evaluation.candidate.settings[at] for at in tried])
-    return GridScores(settings, evaluation.table[tried], tried.index(evaluation.final.setting))
+    return GridScores(settings, evaluation.means[tried], tried.index(evaluation.final.setting))
 
 
 def _standings(contest: Contest, rows: Dataset, ran: list[str], baseline: str) -> Standings:

@@ -28,7 +28,7 @@ class GridScores:
     """A family's settings under plain cross-validation."""
 
     settings: list[dict[str, Any]]
-    scores: Array  # (settings, splits), NaN where a setting failed
+    scores: Array  # (settings,) over all the splits together, NaN where a setting failed
     chosen: int
 
 

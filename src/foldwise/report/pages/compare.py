@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from foldwise.report.blocks import Axis, Block, Intervals, Page, Plot, Section, Table
 from foldwise.report.pages import common, explained, methods, winner
 from foldwise.report.pages.grids import Grid, grid_charts
@@ -90,21 +88,15 @@ def _cost(summary: Summary, rivals: list[Summary], name: str, key: str, label: s
 def _settings(result: Comparison, summary: Summary, scored: list[Summary]) -> Section:
     blocks: list[Block] = []
     for name in (entry["model"] for entry in scored):
-        each, epochs = result.details.grids[name], result.explanation and result.explanation.epochs.get(name)
-        grid = Grid(each.settings, _mean(each.scores), each.chosen, metric_name(summary))
-        blocks += [*grid_charts(grid, name, f"grid:{name}", epochs=bool(epochs)), *explained.epochs(name, epochs)]
+        each, losses = result.details.grids[name], list(explained.epochs(name, result.explanation))
+        grid = Grid(each.settings, each.scores, each.chosen, metric_name(summary))
+        blocks += [*grid_charts(grid, name, f"grid:{name}", epochs=bool(losses)), *losses]
     rows = [(entry["model"], settings_text(entry["settings"]) or "none") for entry in scored]
     lead = (
         f"Each family's mean {metric_name(summary)} over its grid, with the chosen setting marked. These scores made "
         "the choice, so the best of them flatters: quote the leaderboard."
     )
     return Section("Settings", lead, [*blocks, Table("Chosen settings", rows=rows, wide=True)], small=True)
-
-
-def _mean(scores: np.ndarray) -> np.ndarray:
-    """Over the splits that can be scored at all; NaN for a setting that failed on one."""
-    usable = ~np.isnan(scores).all(axis=0)
-    return scores[:, usable].mean(axis=1) if usable.any() else scores[:, 0]
 
 
 def winner_sections(result: Comparison, summary: Summary) -> Iterator[Section]:

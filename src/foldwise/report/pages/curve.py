@@ -1,6 +1,7 @@
 """The page of `curve`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def _rows_axis(summary: Summary) -> Axis:
 
 def _line(name: str, position: int, points: list[Summary], key: str, *, band: bool = False) -> Line:
     rows, values, low, high = ([point.get(each) for point in points] for each in ("rows", key, "low", "high"))
-    look = styled(position) | ({"colour": GREY} if name == "baseline" else {})
+    look: dict[str, Any] = styled(position) | ({"colour": GREY} if name == "baseline" else {})
     return Line(name, np.array(rows), np.array(values), (low, high) if band else None, dots="filled", **look)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.report.blocks import Axis, Block, Gallery, Heat, Intervals, Line, Plot, Span, Table, Text, styled
 from foldwise.report.terminal import Summary
 from foldwise.report.text import counted, metric_name, shortened
-from foldwise.studies.explanation import Epochs, Mistakes
+from foldwise.studies.explanation import Explanation, Mistakes
 from foldwise.studies.importance import Importance
 
 MOST_SHOWN = 12
@@ -66,8 +66,9 @@ def mistakes(found: Mistakes, labels: Sequence[str]) -> Block:
     return Table(title, caption, headers=headers, rows=rows, numbers=range(3, len(headers)))
 
 
-def epochs(name: str, found: Epochs | str | None) -> Iterator[Block]:
-    title = f"{name}, loss by epoch"
+def epochs(name: str, explanation: Explanation | None) -> Iterator[Block]:
+    """Nothing, unless the family is a network."""
+    title, found = f"{name}, loss by epoch", explanation.epochs.get(name) if explanation else None
     if isinstance(found, str):
         yield Text(title, f"Not measured: {found}.")
     elif found is not None:

@@ -24,7 +24,7 @@ def page(result: Comparison) -> Page:
     name, tuning = summary["winner"]["model"], summary["tuning"]
     charts, (best, optimistic, *nested) = list(_charts(summary)), conclusion(summary)
     main = [*charts[:1], _scores(summary), *common.left_out(summary["leaderboard"], summary["skipped"])]
-    losses = epochs(name, result.explanation and result.explanation.epochs.get(name))
+    losses = epochs(name, result.explanation)
     blocks = [*charts[1:], *losses, _best_settings(tuning), *_stability(tuning)]
     lead = "These scores made the choice, so the best of them flatters: quote the nested score."
     return Page(

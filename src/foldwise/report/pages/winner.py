@@ -126,7 +126,7 @@ def _lines(curves: dict[str, tuple[Array, Array, float]], measure: str) -> list[
     named = list(curves) if len(curves) <= MOST_COLOURED else sorted(curves, key=lambda name: curves[name][2])[:WORST]
     thinned = {label: _thinned(x, y) for label, (x, y, _) in curves.items()}
     lines = [
-        Line(f"{label}: {measure} {curves[label][2]:.3f}", *thinned[label], **styled(position))  # type: ignore[arg-type]
+        Line(f"{label}: {measure} {curves[label][2]:.3f}", *thinned[label], **styled(position))
         for position, label in enumerate(named)
     ]
     if rest := [np.column_stack([thinned[label], [np.nan, np.nan]]) for label in curves if label not in named]:
@@ -146,11 +146,11 @@ def _calibration(answers: Answers) -> Plot:
     prediction, rows = answers.prediction, np.arange(len(answers.y))
     claimed = prediction.labels if answers.positive is None else np.full(len(rows), answers.positive)
     kinds = {"as delivered": answers.calibration(prediction), "before calibration": prediction.probabilities}
-    lines = [
-        Line(label, *_reliability(shares[rows, claimed], claimed == answers.y), dots="filled", **styled(position))  # type: ignore[arg-type]
-        for position, (label, shares) in enumerate(kinds.items())
-        if shares is not None
-    ]
+    lines = []
+    for position, (label, shares) in enumerate(kinds.items()):
+        if shares is not None:
+            claims, held = _reliability(shares[rows, claimed], claimed == answers.y)
+            lines.append(Line(label, claims, held, dots="filled", **styled(position)))
     of = "the answer" if answers.positive is None else f'"{answers.labels[answers.positive]}"'
     caption = "Sound probabilities lie on the diagonal. The calibration may have been fitted to these very rows."
     x, y = Axis(f"probability given to {of}", "share"), Axis("share that were", "share")

@@ -1,0 +1,77 @@
+from html.parser import HTMLParser
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import foldwise
+
+
+class Reader(HTMLParser):
+    """A page's text, tags and ids."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.text, self.tags, self.attributes = "", set(), []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(scope="session")
+def read():
+    return Reader
+
+
+@pytest.fixture(scope="session")
+def awkward_table():
+    """Names and labels that HTML, TeX, rich, format strings and matplotlib's legend would each act on."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=120)
+    columns = {name: y + rng.normal(size=120) for name in ["<script>alert(1)</script>", "$x$", "[bold]", "100%_横幅"]}
+    return pd.DataFrame(columns | {"</title><img src=x>": np.array(["$a^$", "_b", "<i>偽札"])[y]})
+
+
+@pytest.fixture(scope="session")
+def awkward(awkward_table, tmp_path_factory):
+    models = {
+        "baseline": "baseline",
+        "$\\frac$ <b>": "lda",
+        "_knn|&": "knn",
+        "=mine[red]": (LogisticRegression(), {"C": [0.1, 1]}),
+        "broken": LogisticRegression(C=-1),
+    }
+    out = tmp_path_factory.mktemp("awkward") / "run"
+    return foldwise.compare(awkward_table, target=awkward_table.columns[-1], models=models, repeats=1, out=out)
+
+
+@pytest.fixture(scope="session")
+def results(awkward, tmp_path_factory):
+    """A stored result of each study."""
+    root, quick = tmp_path_factory.mktemp("runs"), {"models": ["baseline", "lda", "naive-bayes"], "repeats": 1}
+    grid = {"n_neighbors": [1, 5, 15], "weights": ["uniform", "distance"]}
+    found = {
+        "awkward": awkward,
+        "binary": foldwise.compare("breast-cancer", rows=200, out=root / "binary", **quick),
+        "images": foldwise.compare("digits", rows=300, out=root / "images", **quick),
+        "tune": foldwise.tune("wine", model="knn", grid=grid, repeats=1, out=root / "tune"),
+        "curve": foldwise.curve("digits", sizes=[100, 300], out=root / "curve", **quick),
+    }
+    found["rank"] = foldwise.rank(found["binary"], found["images"], out=root / "rank")
+    if find_spec("torch"):
+        found["heads"] = foldwise.heads("wine", outputs=[3], hidden=[8], epochs=10, seeds=1, out=root / "heads")
+    return found
+
+
+@pytest.fixture(params=["awkward", "binary", "images", "tune", "curve", "rank", "heads"])
+def result(request, results):
+    if request.param not in results:
+        pytest.skip("heads needs PyTorch")
+    return results[request.param]
