@@ -33,8 +33,8 @@ def sweep(family: Family, job: Job) -> Iterator[Record]:
     splits = [at for at, split in enumerate(job.splits) if len(split.classes) > 1]
     plain = [at for at, params in enumerate(job.params) if why_plain(family, params)]
     fast = [at for at in range(len(job.settings)) if at not in plain]
-    yield from _isolating(family.sweep, job, splits, fast)
-    yield from _isolating(plain_sweep, job, splits, plain)
+    yield from isolating(family.sweep, job, splits, fast)
+    yield from isolating(plain_sweep, job, splits, plain)
     for at, split in enumerate(job.splits):
         if len(split.classes) == 1:  # as the first fold in time may be
             ones = np.ones((len(split.test), 1))
@@ -42,7 +42,7 @@ def sweep(family: Family, job: Job) -> Iterator[Record]:
             yield from (Record(at, setting, certain) for setting in range(len(job.settings)))
 
 
-def _isolating(run: Sweep, job: Job, splits: Sequence[int], settings: Sequence[int]) -> Iterator[Record]:
+def isolating(run: Sweep, job: Job, splits: Sequence[int], settings: Sequence[int]) -> Iterator[Record]:
     """If shared work raises, halve the settings that are left until the culprits stand alone."""
     if not splits or not settings:
         return
@@ -59,5 +59,5 @@ def _isolating(run: Sweep, job: Job, splits: Sequence[int], settings: Sequence[i
             if len(splits) == len(settings) == 1:
                 yield from (Record(split, setting, failure=describe(error)) for setting in left)
             else:
-                yield from _isolating(run, job, [split], left[: len(left) // 2])
-                yield from _isolating(run, job, [split], left[len(left) // 2 :])
+                yield from isolating(run, job, [split], left[: len(left) // 2])
+                yield from isolating(run, job, [split], left[len(left) // 2 :])
