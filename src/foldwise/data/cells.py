@@ -8,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Array
-from foldwise.data.table import Cells
+from foldwise.arrays import Array, Rows, chunks
+from foldwise.data.table import Cells, Content
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+LONG = 50_000  # rows from which threads and sieves repay their setting up
 
 # Never a value.
 GAPS = ("", "?", "nan", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
@@ -23,18 +25,25 @@ GAP_WORDS = (
     *("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "...", "*", "??", "不明", "欠損", "なし"),
 )
 _PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it loses nothing
 
 
 def map_parts(function: Callable[[Item], Result], parts: Sequence[Item], rows: int) -> list[Result]:
     """`function` of each column or band of a table, on as many threads as Arrow uses if it is long."""
-    if rows < 50_000:
+    if rows < LONG or len(parts) < 2:
         return [function(part) for part in parts]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return list(pool.map(function, parts))
 
 
+def scan(content: Content, function: Callable[[Array], Result]) -> list[Result]:
+    """`function` of each band of a file's bytes."""
+    characters = np.frombuffer(content, np.uint8)
+    return map_parts(function, [characters[band] for band in chunks(len(content), 1 << 20)], len(content) // 100)
+
+
 def is_text(cells: Cells) -> bool:
-    return isinstance(cells, pa.Array)
+    return isinstance(cells, pa.Array | pa.ChunkedArray)
 
 
 def strings(values: Iterable[str]) -> Cells:
@@ -43,6 +52,22 @@ def strings(values: Iterable[str]) -> Cells:
 
 def as_strings(cells: Cells) -> Cells:
     return cells if is_text(cells) else pa.array(cells, from_pandas=True).cast(pa.string()).fill_null("")
+
+
+def pick(text: Cells, rows: Rows) -> Cells:
+    """Some rows, given in order. Arrow's `take` would first join all of a long column's pieces."""
+    taken, start = [strings([])], 0
+    for piece in pieces(text):
+        first, last = np.searchsorted(rows, [start, start + len(piece)])
+        if last > first:
+            taken.append(piece.take(rows[first:last] - start))
+        start += len(piece)
+    return pa.concat_arrays(taken)
+
+
+def pieces(text: Cells) -> list[pa.Array]:
+    """A long file's column stays in the pieces in which it was parsed."""
+    return [piece for piece in getattr(text, "chunks", [text]) if len(piece)]
 
 
 def trim(text: Cells) -> Cells:
@@ -58,24 +83,62 @@ def tidy(text: Cells) -> Cells:
     return trim(substitute(text, r"\s{2,}|[\t\r\n]", " "))
 
 
+def lower(text: Cells) -> Cells:
+    return pc.ascii_lower(text) if _is_bare(text) else pc.utf8_lower(text)
+
+
 def _is_bare(text: Cells) -> bool:
     """Whether all is visible ASCII. One look at the bytes is much quicker than one at each cell."""
-    content = np.frombuffer(text.buffers()[2] or b"", np.int8)  # signed, so other scripts are negative
-    return bool(content.min(initial=127) > ord(" "))
+    return all(_bytes(piece)[0].min(initial=127) > ord(" ") for piece in pieces(text))
+
+
+def _bytes(piece: pa.Array) -> tuple[Array, Array]:
+    """The cells' bytes end to end, signed so that other scripts are negative, and the bounds of each cell."""
+    _, offsets, content = piece.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(piece) + 1, 4 * piece.offset)
+    return np.frombuffer(content or b"", np.int8)[bounds[0] : bounds[-1]], bounds
 
 
 def distinct(cells: Cells) -> tuple[Cells, Array]:
     """The different spellings in a column, and each row's position among them."""
-    encoded = pc.dictionary_encode(as_strings(cells))
-    return encoded.dictionary, encoded.indices.to_numpy()
+    parts = pieces(pc.dictionary_encode(as_strings(cells)))
+    if not parts:
+        return strings([]), np.empty(0, np.intp)
+    return parts[-1].dictionary, np.concatenate([part.indices.to_numpy() for part in parts], dtype=np.intp)
+
+
+def all_differ(numbers: Array) -> bool:
+    """Gaps differ from each other."""
+    if (numbers[1:] > numbers[:-1]).all():
+        return True
+    ordered = np.sort(numbers)
+    return bool((ordered[1:] != ordered[:-1]).all())
+
+
+def fingerprints(text: Cells) -> Array:
+    """A number for each cell, from its first and last eight bytes. Cells differ if their numbers do."""
+
+    def of_piece(piece: pa.Array) -> Array:
+        content, bounds = _bytes(piece)
+        padded = np.pad(content, 8)
+        words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))  # the eight bytes from each position
+        bounds = bounds.astype(np.intp) - bounds[0]
+        beyond = (8 * (8 - np.diff(bounds)).clip(0)).view(np.uint64)  # bits of a short cell's neighbours
+        return (words[8:][bounds[:-1]] << beyond) * _SCATTER + (words[bounds[1:]] >> beyond)
+
+    return np.concatenate([of_piece(piece) for piece in pieces(text)])
 
 
 def filled(text: Cells) -> Array:
-    return pc.binary_length(text).to_numpy() > 0
+    bounds = [_bytes(piece)[1] for piece in pieces(text)]
+    return np.concatenate([np.empty(0, bool), *(each[1:] > each[:-1] for each in bounds)])
 
 
 def among(text: Cells, words: Iterable[str]) -> Array:
-    return flags(pc.is_in(pc.ascii_lower(text), pc.ascii_lower(strings(words))))
+    known = pc.ascii_lower(strings(words))
+    found = pc.binary_length(text).to_numpy() <= pc.binary_length(known).to_numpy().max(initial=0)
+    found[found] = flags(pc.is_in(pc.ascii_lower(text.filter(found)), known))
+    return found
 
 
 def matches(text: Cells, pattern: str) -> Array:
@@ -98,10 +161,19 @@ def flags(booleans: Cells) -> Array:
 
 def cast(text: Cells, to: pa.DataType) -> Array | None:
     """The quick way to read a column that a program wrote; None unless every cell is valid or blank."""
+    values, start = np.empty(len(text), to.to_pandas_dtype()), 0
     try:
-        for part in (text[:64], text):  # a cast that fails is slow, so words are turned away early
-            present = filled(part)
-            values = (part if present.all() else pc.if_else(present, part, None)).cast(to)
+        for piece in pieces(text[:64]) + pieces(text[64:]):  # a cast that fails is slow, so words are tried early
+            values[start : start + len(piece)] = _blanks_as_null(piece).cast(to).to_numpy(zero_copy_only=False)
+            start += len(piece)
     except pa.ArrowInvalid:
         return None
-    return values.to_numpy(zero_copy_only=False)
+    return values
+
+
+def _blanks_as_null(piece: pa.Array) -> pa.Array:
+    """Shares the text, which `if_else` would copy."""
+    if (present := filled(piece)).all():
+        return piece
+    valid = pa.array(np.pad(present, (piece.offset, 0))).buffers()[1]
+    return pa.Array.from_buffers(piece.type, len(piece), [valid, *piece.buffers()[1:]], offset=piece.offset)

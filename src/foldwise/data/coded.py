@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, chunks, dense
+from foldwise.arrays import Array, Matrix, Rows, chunks, dense
 from foldwise.data.cells import map_parts
 from foldwise.data.columns import NUMBER, Rule, stray_cells
 from foldwise.data.containers import cut
@@ -20,9 +20,10 @@ from foldwise.data.table import Table
 
 @dataclass(frozen=True)
 class Coded:
-    numbers: Matrix  # (rows, number and date columns)
-    positions: dict[str, int]  # of those columns in `numbers`
+    measured: dict[str, int]  # the number and date columns, and their positions in `source`
+    source: Matrix | list[Array]  # columns are joined late, and once, when the features are known
     special: dict[str, Column]  # every column that is not plain numbers
+    rows: int
     strays: dict[str, Finding] = field(default_factory=dict)
 
     @classmethod
@@ -30,41 +31,54 @@ class Coded:
         """Type the columns in `names`. One that reads two ways stops the work only if it is `needed`."""
         if table.matrix is not None:
             numbers = as_floats(cut(table.matrix, columns=[table.positions[name] for name in names]))
-            return cls(numbers, {name: at for at, name in enumerate(names)}, {})
-        conventions = Conventions(table, reading)
+            return cls({name: at for at, name in enumerate(names)}, numbers, {}, len(table))
+        conventions, strays = Conventions(table, reading), {}
 
         def typed(name: str) -> Column | None:
             try:
-                return infer(name, conventions)
+                column = infer(name, conventions)
             except Unclear:
                 if name in needed:
                     raise
                 return None
+            strays[name] = stray_cells(name, column.rule, table[name], column.values)
+            return column
 
         results = zip(names, map_parts(typed, names, len(table)), strict=True)
         columns = {name: column for name, column in results if column}
         measured = [name for name, column in columns.items() if column.rule.kind != "category"]
-        numbers = side_by_side([columns[name].values for name in measured], len(table), np.float64)
-        special = {name: column for name, column in columns.items() if column.rule != NUMBER}
-        strays = {
-            name: finding
-            for name in measured
-            if (finding := stray_cells(name, columns[name].rule, table[name], columns[name].values))
-        }
-        return cls(numbers, {name: at for at, name in enumerate(measured)}, special, strays)
+        return cls(
+            {name: at for at, name in enumerate(measured)},
+            [columns[name].values for name in measured],
+            {name: column for name, column in columns.items() if column.rule != NUMBER},
+            len(table),
+            {name: finding for name in measured if (finding := strays[name])},
+        )
 
     def __getitem__(self, name: str) -> Column:
         if name in self.special:
             return self.special[name]
-        return Column(NUMBER, dense(self.numbers[:, [self.positions[name]]]).ravel())
+        at = self.measured[name]
+        return Column(NUMBER, self.source[at] if isinstance(self.source, list) else dense(self.source[:, [at]]).ravel())
+
+    def numbers(self, rows: Rows) -> Matrix:
+        """Some rows of all the number and date columns."""
+        if not isinstance(self.source, list):
+            return self.source[rows]
+        return side_by_side([values[rows] for values in self.source], len(rows), np.float64)
 
     def features(self, names: Sequence[str]) -> tuple[Features, dict[str, Rule]]:
         """The named columns as arrays, and the rules of those that are not plain numbers."""
-        special = {name: self.special[name].settled() for name in names if name in self.special}
-        numbers = cut(self.numbers, columns=[self.positions[name] for name in names if name in self.positions])
+        chosen = [name for name in names if name in self.special]
+        special = dict(zip(chosen, map_parts(Column.settled, [self[name] for name in chosen], self.rows), strict=True))
+        positions = [self.measured[name] for name in names if name in self.measured]
+        if isinstance(self.source, list):
+            numbers = side_by_side([self.source[at] for at in positions], self.rows, np.float64)
+        else:
+            numbers = cut(self.source, columns=positions)
         codes = [column.values for column in special.values() if column.rule.kind == "category"]
         rules = {name: column.rule for name, column in special.items()}
-        return Features(numbers, side_by_side(codes, numbers.shape[0], np.int32)), rules
+        return Features(numbers, side_by_side(codes, self.rows, np.int32)), rules
 
 
 def as_floats(matrix: Matrix) -> Matrix:
@@ -90,12 +104,11 @@ def side_by_side(columns: Sequence[Array], rows: int, dtype: type) -> Array:
     return matrix
 
 
-def find_image(numbers: Matrix) -> tuple[int, int] | None:
+def find_image(sample: Matrix) -> tuple[int, int] | None:
     """The shape of flattened square images, told by a pixel being most like the one below it."""
-    side = isqrt(numbers.shape[1])
-    if side < 8 or side * side != numbers.shape[1] or sp.issparse(numbers):
+    side = isqrt(sample.shape[1])
+    if side < 8 or side * side != sample.shape[1] or sp.issparse(sample):
         return None
-    sample = numbers[:: max(1, len(numbers) // 200)]
     if not np.isfinite(sample).all():
         return None
     below, along = (np.abs(sample[:, lag:] - sample[:, :-lag]).mean() for lag in (side, side // 2))

@@ -9,7 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Array
-from foldwise.data.cells import GAP_WORDS, GAPS, among, as_strings, cast, distinct, is_text, strings, tidy
+from foldwise.data.cells import (
+    GAP_WORDS,
+    GAPS,
+    among,
+    as_strings,
+    cast,
+    distinct,
+    filled,
+    is_text,
+    lower,
+    pick,
+    strings,
+    tidy,
+)
 from foldwise.data.dataset import GAP, UNSEEN, Finding
 from foldwise.data.dates import as_days, as_moments, iso_dates, parse_dates
 from foldwise.data.numerals import parse_numbers
@@ -53,8 +66,8 @@ class Rule:
         codes = pc.index_in(category_keys(text, self.keep_case), known).fill_null(UNSEEN).to_numpy()
         return np.where(among(text, GAPS), GAP, codes).astype(np.int32)
 
-    def typed(self, cells: Cells, values: Array) -> Any:
-        """Coded `values` as a pandas column."""
+    def typed(self, values: Array, cells: Cells) -> Any:
+        """Coded `values` as a pandas column. `cells` are needed only to spell unseen categories."""
         if self.kind != "category":
             return as_moments(values) if self.kind == "date" else values
         text = strings(self.levels).take(pa.array(values, mask=values < 0))
@@ -68,7 +81,7 @@ NUMBER = Rule()
 
 def category_keys(text: Cells, keep_case: bool) -> Cells:
     """Tidy text in the form in which two spellings of one category are equal."""
-    return pc.utf8_rtrim(text if keep_case else pc.utf8_lower(text), ".")
+    return pc.ascii_rtrim(text if keep_case else lower(text), ".")
 
 
 def case_matters(text: Cells) -> bool:
@@ -83,7 +96,8 @@ def stray_cells(name: str, rule: Rule, cells: Cells, values: Array) -> Finding |
     """Name the cells of a number or date column that could not be read and are no mark for a gap."""
     if rule.kind == "category" or not (gaps := np.isnan(values)).any():
         return None
-    text = tidy(as_strings(cells.take(np.flatnonzero(gaps))))
+    cells = as_strings(cells)
+    text = tidy(pick(cells, np.flatnonzero(gaps & filled(cells))))
     if not len(strays := text.filter(~among(text, GAP_WORDS))):
         return None
     message = (

@@ -1,6 +1,7 @@
 """A labelled table, with its columns coded once as arrays."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,7 +46,7 @@ class Features:
 class Dataset:
     features: Features
     schema: "Schema"  # codes new rows as these were coded
-    raw: Any  # the same rows and feature columns uncoded, for the user's own estimators
+    given: Any  # the same rows and feature columns uncoded; None where `features` can spell them out again
     y: Array  # (rows,) positions in `classes`
     classes: Array  # the labels as they were given, sorted
     target: str
@@ -59,6 +60,11 @@ class Dataset:
     groups_column: str | None = None  # where `groups` came from
     group_pattern: str | None = None  # what extracts a group from that column's cells
     time_column: str | None = None
+
+    @cached_property
+    def raw(self) -> Any:
+        """The rows as the user's own estimators take them."""
+        return self.schema.decode(self.features) if self.given is None else self.given
 
     def summary(self) -> dict[str, Any]:
         counts = np.bincount(self.y, minlength=len(self.classes))

@@ -25,7 +25,9 @@ _MICROSECONDS = 86_400e6  # in a day
 
 
 def as_days(moments: Array) -> Array:
-    return (moments.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    days = moments.astype("datetime64[us]", copy=False).view(np.int64) / _MICROSECONDS
+    days[np.isnat(moments)] = np.nan
+    return days
 
 
 def as_moments(days: Array) -> Array:

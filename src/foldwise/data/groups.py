@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from foldwise.arrays import Array
-from foldwise.data.cells import as_strings, distinct, extract, filled, is_text, strings, trim
+from foldwise.data.cells import all_differ, as_strings, distinct, extract, filled, is_text, strings, trim
 from foldwise.data.dataset import GAP, Finding
 from foldwise.data.infer import as_category
 from foldwise.data.table import Cells
@@ -16,7 +16,7 @@ from foldwise.errors import InputError
 
 LARGEST_SHARE = 0.15  # more equal values than this are a default, not one thing; nor would they fit a fold
 _FEWEST = 5  # one group a fold
-_STEM_AND_COUNTER = r"(?P<stem>.*[^-_. /#])[-_. /#]+[A-Za-z]*(?P<counter>\d{1,4})(?:\.[A-Za-z]\w{1,3})?"
+_STEM_AND_COUNTER = r"(?P<stem>[\s\S]*[^-_. /#])[-_. /#]+[A-Za-z]*(?P<counter>\d{1,4})(?:\.[A-Za-z]\w{1,3})?"
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ def group_by(cells: Cells, column: str | None, pattern: str | None = None) -> Gr
 def automatic_grouping(name: str, cells: Cells, codes: Array, y: Array) -> Grouping | None:
     """The groups that an identifier implies, if folds can be made of them. `codes` is its typed column."""
     if is_text(cells) and _has_counter(cells):
-        grouping = group_by(cells, name, f"^{_STEM_AND_COUNTER}$|^(.*)$")
+        grouping = group_by(cells, name, rf"^{_STEM_AND_COUNTER}$|^[\s\S]*$")
         if _usable(grouping.groups, y):
             return grouping
-    if np.diff(np.sort(codes)).all():
+    if all_differ(codes):
         return None
     groups = group_by(cells, name).groups  # from the text, since a float cannot hold a long number
     sizes = np.bincount(groups)

@@ -1,6 +1,6 @@
 """Decide what each column holds: numbers, dates or categories."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Array
-from foldwise.data.cells import GAP_WORDS, GAPS, among, distinct, is_text, matches, tidy
+from foldwise.data.cells import (
+    GAP_WORDS,
+    GAPS,
+    LONG,
+    all_differ,
+    among,
+    distinct,
+    fingerprints,
+    is_text,
+    matches,
+    pick,
+    pieces,
+    tidy,
+)
 from foldwise.data.columns import NUMBER, Rule, case_matters, category_keys
 from foldwise.data.dataset import GAP
 from foldwise.data.dates import may_start_with_year, order_evidence
@@ -35,7 +48,7 @@ class Column:
             return self
         order = pc.sort_indices(category_keys(self.levels, self.rule.keep_case)).to_numpy()
         ranks = np.append(np.argsort(order), GAP).astype(np.int32)
-        return Column(replace(self.rule, levels=tuple(self.levels.take(order).to_pylist())), ranks[self.values])
+        return Column(replace(self.rule, levels=tuple(self.levels.take(order).to_pylist())), ranks.take(self.values))
 
 
 @dataclass(frozen=True)
@@ -48,7 +61,7 @@ class Conventions:
     @cached_property
     def _sample(self) -> Cells:
         each = max(5, _EVIDENCE // len(self.table.names))
-        heads = [cells[:each] for cells in self.table.columns if is_text(cells)]
+        heads = [piece for cells in self.table.columns if is_text(cells) for piece in pieces(cells[:each])]
         return tidy(pa.concat_arrays(heads)[:_EVIDENCE]) if heads else pa.array([], pa.string())
 
     @cached_property
@@ -87,6 +100,8 @@ def infer(name: str, conventions: Conventions) -> Column:
         values = rule.code_plain(cells)
         if values is not None and not (rule is NUMBER and is_text(cells) and _in_doubt(values, conventions)):
             return Column(rule, values)
+    if is_text(cells) and (names := _as_names(cells, conventions.reading.keep_case)):
+        return names
     spellings, index = distinct(cells)
     text = tidy(spellings)
     counts = np.bincount(index, minlength=len(text))
@@ -132,29 +147,40 @@ def _in_doubt(numbers: Array, conventions: Conventions) -> bool:
     )
 
 
+def _as_names(cells: Cells, keep_case: bool) -> Column | None:
+    """The quick way for words that all differ, as an identifier's do: each is a level, with no hash table."""
+    if len(cells) < LONG:
+        return None
+    probe = tidy(pick(cells, np.arange(0, len(cells), len(cells) // _PROBE)))
+    if not all_differ(fingerprints(probe)) or any(_plausible_rules(probe)):
+        return None
+    text = tidy(cells)
+    if among(text, GAP_WORDS).any() or not all_differ(fingerprints(category_keys(text, keep_case))):
+        return None
+    return Column(Rule("category", keep_case=keep_case), np.arange(len(text), dtype=np.int32), text)
+
+
 def _measure(name: str, text: Cells, index: Array, counts: Array, conventions: Conventions) -> Column | None:
     """The column as numbers or dates, if all but a few stray cells are such."""
     present = ~among(text, GAP_WORDS)
-    rows = index[present[index]]
-    if not len(rows):
+    if not present.any():
         return None
-    probe = text.take(rows[:: max(1, len(rows) // _PROBE)])
-    if matches(probe, r".*\d.*").mean() < 0.5:
-        return None
-    unit = common_unit(probe)
-    trials: list[tuple[Rule, Callable[[], Rule]]] = [
-        (Rule(unit=unit), lambda: conventions.number_rule(name, text, unit)),
-        (Rule("date"), lambda: conventions.date_rule(name, text)),
-    ]
-    for trial, settle in trials:
-        if np.isnan(trial.parse(probe)).mean() > 0.5:
-            continue
+    rows = index if present.all() else index[present[index]]
+    for trial in _plausible_rules(text.take(rows[:: max(1, len(rows) // _PROBE)])):
         values = trial.parse(text)
         read = ~np.isnan(values)
         if _few_strays(counts[read], counts[present & ~read]):
-            rule = settle()
+            dated = trial.kind == "date"
+            rule = conventions.date_rule(name, text) if dated else conventions.number_rule(name, text, trial.unit)
             return Column(rule, (values if rule == trial else rule.parse(text))[index])
     return None
+
+
+def _plausible_rules(probe: Cells) -> Iterator[Rule]:
+    """The rules for numbers and for dates, if they read half of these cells."""
+    if matches(probe, r".*\d.*").mean() >= 0.5:
+        trials = (Rule(unit=common_unit(probe)), Rule("date"))
+        yield from (trial for trial in trials if np.isnan(trial.parse(probe)).mean() <= 0.5)
 
 
 def _few_strays(read: Array, strays: Array) -> bool:

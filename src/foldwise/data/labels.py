@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,9 @@ class Labels:
     classes: Array
     findings: tuple[Finding, ...] = ()
 
+    @cached_property
     def counts(self) -> Array:
-        return np.bincount(self.y[self.y != GAP], minlength=len(self.classes))
+        return _tally(self.y, len(self.classes))
 
 
 def read_labels(name: str, cells: Cells, reading: Reading, *, from_file: bool) -> Labels:
@@ -49,7 +51,7 @@ def blank_labels(name: str, count: int) -> list[Finding]:
 
 
 def check_classes(labels: Labels, *, insisted: bool) -> None:
-    name, classes, counts = labels.name, labels.classes, labels.counts()
+    name, classes, counts = labels.name, labels.classes, labels.counts
     if len(classes) < 2:
         found = f"one class only, {listed(classes.tolist())}" if len(classes) else "no labels"
         raise InputError(f'The target "{name}" has {found}. Check --target; a classifier needs two classes.')
@@ -64,7 +66,7 @@ def check_classes(labels: Labels, *, insisted: bool) -> None:
 
 
 def small_classes(labels: Labels) -> list[Finding]:
-    counts = labels.counts()
+    counts = labels.counts
     if not len(small := np.flatnonzero(counts < SMALL_CLASS)):
         return []
     named = ", ".join(f'"{labels.classes[at]}" ({counted(counts[at], "row")})' for at in small[:10])
@@ -111,7 +113,7 @@ def _from_objects(name: str, cells: Cells, reading: Reading, from_file: bool) ->
         raise _too_many(name, len(given))
     texts = _spell(given)
     blank = _blank_marks(texts, reading)
-    counts = np.bincount(index[index >= 0], minlength=len(texts))
+    counts = _tally(index, len(texts))
     present = [at for at, text in enumerate(texts) if text.lower() not in blank]
     present.sort(key=lambda at: (-counts[at], texts[at]))  # the commonest spelling names its class
     numeric = from_file and all(_NUMBER.fullmatch(texts[at]) for at in present)
@@ -131,6 +133,11 @@ def _from_objects(name: str, cells: Cells, reading: Reading, from_file: bool) ->
     classes = [values[each[0]] for each in ordered]
     merged = [] if numeric else [sorted({texts[at] for at in each}) for each in ordered]
     return Labels(name, y[index], _as_classes(classes), (*_merged(name, merged), *_doubtful(name, classes)))
+
+
+def _tally(positions: Array, count: int) -> Array:
+    """How often each position occurs, gaps aside."""
+    return np.bincount(positions[positions >= 0] if positions.min(initial=0) < 0 else positions, minlength=count)
 
 
 def _distinct_labels(name: str, cells: Cells) -> tuple[Array, Array]:

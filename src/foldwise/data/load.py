@@ -77,13 +77,13 @@ def load(
         _dataset(table, schema, features, labels, rows, grouping),
         time=read_time(table, roles, reading),
         time_column=roles.time,
-        image=image or (None if rules else find_image(features.numbers)),
+        image=image or (None if rules else find_image(features.numbers[_spread(len(table))])),
         left_out=left_out,
     )
     dataset = sample_rows(dataset, selection.rows, seed)
     findings = [*table.findings, *labels.findings, *strays, *screening.findings]
     findings += grouping.findings if grouping else ()
-    findings += small_classes(Labels(labels.name, dataset.y, dataset.classes))
+    findings += small_classes(labels if dataset.y is labels.y else Labels(labels.name, dataset.y, dataset.classes))
     return replace(dataset, findings=tuple(findings))
 
 
@@ -113,6 +113,7 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
     return replace(
         _dataset(table, schema, features, labels, rows, grouping),
         schema=train.schema,
+        given=schema.select_table(table, features),
         image=train.image,
         left_out=train.left_out,
         findings=(*table.findings, *labels.findings, *_strays(table, schema, features)),
@@ -134,14 +135,18 @@ def _labelled(table: Table, y: Any, target: str | None, reading: Reading) -> tup
     findings = (*labels.findings, *blank_labels(labels.name, blank))
     table = table.take(rows).counting({"empty rows": empty, "rows without a label": blank})
     given = None if table.given is None else cut(table.given, rows)
-    return replace(table, given=given), replace(labels, y=labels.y[rows], findings=findings), rows
+    return replace(table, given=given), replace(labels, y=cut(labels.y, rows), findings=findings), rows
 
 
 def _image(table: Table, coded: Coded, roles: Roles) -> tuple[int, int] | None:
     """The images' shape if every column is a pixel, in which case none may be left out."""
-    if coded.special or len(roles.wanted) != len(coded.positions):
+    if coded.special or len(roles.wanted) != len(coded.measured):
         return None
-    return table.image or find_image(coded.numbers)
+    return table.image or find_image(coded.numbers(_spread(len(table))))
+
+
+def _spread(rows: int) -> Rows:
+    return np.arange(0, rows, max(1, rows // 200))
 
 
 def _feature_names(roles: Roles, left_out: dict[str, str]) -> tuple[str, ...]:
@@ -156,8 +161,8 @@ def _feature_names(roles: Roles, left_out: dict[str, str]) -> tuple[str, ...]:
 def _dataset(
     table: Table, schema: Schema, features: Features, labels: Labels, rows: Rows, grouping: Grouping | None
 ) -> Dataset:
-    raw = schema.select_table(table, features)
-    dataset = Dataset(features, schema, raw, labels.y, labels.classes, labels.name, rows, reading=dict(table.reading))
+    given = None if table.given is None else schema.select_table(table, features)
+    dataset = Dataset(features, schema, given, labels.y, labels.classes, labels.name, rows, reading=dict(table.reading))
     if grouping is None:
         return dataset
     return replace(dataset, groups=grouping.groups, groups_column=grouping.column, group_pattern=grouping.pattern)

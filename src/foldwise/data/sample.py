@@ -33,7 +33,7 @@ def take_rows(dataset: Dataset, rows: Rows) -> Dataset:
     return replace(
         dataset,
         features=dataset.features[rows],
-        raw=cut(dataset.raw, rows),
+        given=None if dataset.given is None else cut(dataset.given, rows),
         y=dataset.y[rows],
         source_rows=dataset.source_rows[rows],
         groups=None if dataset.groups is None else pd.factorize(dataset.groups[rows])[0],

@@ -102,14 +102,18 @@ class Schema:
     def select_table(self, table: Table, features: Features | None = None) -> Any:
         if self.raw == "given" and table.given is not None:
             return cut(table.given, columns=self._positions(table))
-        features = self.code_table(table) if features is None else features
+        return self.decode(self.code_table(table) if features is None else features, table)
+
+    def decode(self, features: Features, table: Table | None = None) -> Any:
+        """Coded rows in the form of `Dataset.raw`. Their `table` spells the categories that training lacked."""
         if self.raw == "matrix" or (self.raw == "given" and not self.named and not self.rules):
             return features.numbers
         frame = pd.DataFrame(dense(features.numbers), columns=self.measured, copy=False)
         values = dict(zip(self.categories, features.codes.T, strict=True))
         for name, rule in self.rules.items():
             if rule.kind != "number":
-                frame[name] = rule.typed(table[name], values[name] if name in values else frame[name].to_numpy())
+                coded = values[name] if name in values else frame[name].to_numpy()
+                frame[name] = rule.typed(coded, None if table is None else table[name])
         return frame[list(self.names)]
 
     def _positions(self, table: Table) -> list[int]:

@@ -1,6 +1,7 @@
 """Act on the checks: leave columns out, group rows, and say so."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import scipy.sparse as sp
@@ -114,11 +115,10 @@ def group_copies(features: Features, y: Array, grouping: Grouping | None) -> Gro
 
 def _empty_columns(coded: Coded) -> list[str]:
     empty = [name for name, column in coded.special.items() if column.levels is not None and not len(column.levels)]
-    if sp.issparse(coded.numbers):
+    if sp.issparse(coded.source):
         return empty
-    names = list(coded.positions)
-    suspects = np.flatnonzero(np.isnan(coded.numbers[0]))
-    return empty + [names[at] for at in suspects if np.isnan(coded.numbers[:, at]).all()]
+    suspects = compress(coded.measured, np.isnan(coded.numbers(np.arange(1))[0]))
+    return empty + [name for name in suspects if np.isnan(coded[name].values).all()]
 
 
 def _left_out(reason: str, names: list[str]) -> Finding:

@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Callable, Collection
 from csv import Error as CsvError
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -18,12 +19,13 @@ from pyarrow import ArrowException
 from python_calamine import CalamineError
 
 from foldwise.data import limits
+from foldwise.data.cells import scan
 from foldwise.data.containers import from_python
 from foldwise.data.formats import arff, binary, libsvm, named
 from foldwise.data.formats.delimited import read_delimited
 from foldwise.data.formats.workbook import check_extent, read_workbook
 from foldwise.data.options import Reading
-from foldwise.data.table import Table, listed
+from foldwise.data.table import Content, Table, listed
 from foldwise.errors import InputError
 
 _COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
@@ -31,6 +33,7 @@ _COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+_MAPPED_FROM = 10_000_000  # bytes; a large file is read in place, which spares a copy
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp932", "cp1252"]
 _NOT_A_TABLE = re.compile(rb'\s*(?:\[\s*[\[{]|\{\s*"|<[?!]|<html|<table|%PDF)|.{0,99}[\x01-\x08]|.?\0.\0')
 _FORMATS = "delimited text, xlsx, xls, Parquet, ARFF, libsvm, idx or npz"
@@ -59,13 +62,14 @@ def read(source: Any, reading: Reading, expected: Collection[str] = ()) -> Table
         raise InputError(f"{path} cannot be read: {cause}. Check that it is whole, or save it again.") from error
 
 
-def _content(path: Path) -> bytes:
+def _content(path: Path) -> Content:
     if path.is_dir() or not path.exists():
         raise InputError(f"There is no such file. Give a file, openml:NAME or one of {listed(named.BUNDLED)}.")
-    limits.check(path.stat().st_size, limits.BYTES, "bytes")
-    content = path.read_bytes()
+    limits.check(size := path.stat().st_size, limits.BYTES, "bytes")
+    with path.open("rb") as file:
+        content = mmap(file.fileno(), 0, access=ACCESS_READ) if size > _MAPPED_FROM else file.read()
     for signature, open_packed in _COMPRESSIONS.items():
-        if content.startswith(signature):
+        if content[: len(signature)] == signature:
             with open_packed(io.BytesIO(content)) as stream:
                 unpacked = stream.read(limits.most_unpacked(len(content)) + 1)
             limits.check_unpacked(len(unpacked), len(content))
@@ -73,15 +77,16 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _parse(content: bytes, path: Path, reading: Reading, expected: Collection[str]) -> Table:
-    if content.startswith(b"PK\x03\x04"):
-        return _parse_zip(content, path, reading, expected)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        return read_workbook(content, reading, expected)
-    if content.startswith(b"PAR1\x15"):
-        return binary.read_parquet(content)
-    if binary.IDX_SIGNATURE.match(content):
-        return binary.read_idx(content, _labels_beside(path))
+def _parse(content: Content, path: Path, reading: Reading, expected: Collection[str]) -> Table:
+    start = content[:8]
+    if start.startswith(b"PK\x03\x04"):
+        return _parse_zip(bytes(content), path, reading, expected)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        return read_workbook(bytes(content), reading, expected)
+    if start.startswith(b"PAR1\x15"):
+        return binary.read_parquet(bytes(content))
+    if binary.IDX_SIGNATURE.match(start):
+        return binary.read_idx(bytes(content), _labels_beside(path))
     return _parse_text(content, reading, expected)
 
 
@@ -102,32 +107,38 @@ def _parse_zip(content: bytes, path: Path, reading: Reading, expected: Collectio
 def _labels_beside(images: Path) -> bytes | None:
     name = binary.labels_name(images.name).removesuffix(".gz")
     paths = (images.with_name(name + suffix) for suffix in ("", ".gz"))
-    return next((_content(path) for path in paths if path != images and path.is_file()), None)
+    return next((bytes(_content(path)) for path in paths if path != images and path.is_file()), None)
 
 
-def _parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> Table:
+def _parse_text(content: Content, reading: Reading, expected: Collection[str]) -> Table:
     content, encoding = _as_utf8(content, reading.encoding)
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    content = content.removesuffix(b"\x1a")  # the end-of-file mark of old Windows programs
-    if not content.endswith(b"\n"):
-        content += b"\n"
-    if content.isspace():
+    content = _with_line_feeds(content)
+    if not re.search(rb"\S", content):
         raise InputError("The file is empty.")
     if _NOT_A_TABLE.match(content):
         raise InputError(f"This is not a table. Save it as {_FORMATS}, or set --encoding.")
     if arff.SIGNATURE.match(content):
-        table = arff.read_arff(content)
+        table = arff.read_arff(bytes(content))
     elif libsvm.SIGNATURE.match(content):
-        table = libsvm.read_libsvm(content)
+        table = libsvm.read_libsvm(bytes(content))
     else:
         table = read_delimited(content, reading, expected)
     return table.noting({"format": table.reading["format"], "encoding": encoding})
 
 
-def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
-    if encoding is None and content.isascii():  # nothing to decode
+def _with_line_feeds(content: Content) -> Content:
+    """With a line feed, and nothing else, at the end of every line."""
+    if content[-1:] == b"\n" and content.find(b"\r") < 0:
+        return content
+    text = bytes(content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = text.removesuffix(b"\x1a")  # the end-of-file mark of old Windows programs
+    return text if text.endswith(b"\n") else text + b"\n"
+
+
+def _as_utf8(content: Content, encoding: str | None) -> tuple[Content, str]:
+    if encoding is None and all(scan(content, lambda band: band.max() < 128)):  # nothing to decode
         return content, "ascii"
+    content = bytes(content)
     if encoding is None:
         match = charset_normalizer.from_bytes(
             content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from mmap import mmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from foldwise.data.dataset import Finding
 from foldwise.errors import InputError
 
 Cells: TypeAlias = Any  # one column: a NumPy array of numbers or datetimes, or an Arrow array of text
+Content: TypeAlias = bytes | mmap  # a file's bytes
 
 
 @dataclass(frozen=True)

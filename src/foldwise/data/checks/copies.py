@@ -18,10 +18,9 @@ _SIGNIFICANCE = 1e-3
 
 def find_copies(features: Features, y: Array) -> Array | None:
     """A number for each row, shared by copies alone; None if chance explains the repeats or they are few."""
-    hashes = _hash_rows(features)
-    if np.count_nonzero(np.diff(np.sort(hashes)) == 0) < _MATERIAL * np.bincount(y).min():
+    if not _may_repeat(features, _MATERIAL * np.bincount(y).min()):
         return None
-    sets = pd.factorize(hashes)[0]
+    sets = pd.factorize(_hash_rows(features))[0]
     sizes = np.bincount(sets)
     members = np.empty(len(sizes), np.intp)  # one row of each set
     members[sets] = np.arange(len(sets))
@@ -40,6 +39,26 @@ def find_copies(features: Features, y: Array) -> Array | None:
         return None
     by_chance = max(twins[rare].sum(), _pairs_by_near_twins([codes[rare] for codes in variables], sizes[rare]))
     return apart(sets, ~copied[sets]) if _far_exceeds(extra_by_class.sum(), by_chance) else None
+
+
+def _may_repeat(features: Features, count: float) -> bool:
+    """False if fewer rows than `count` repeat another. Three varied columns are usually enough to tell."""
+    numbers = features.numbers
+    if sp.issparse(numbers):
+        return True
+    head = np.sort(numbers[:1000], axis=0)
+    varied = np.argsort((head[1:] > head[:-1]).sum(axis=0))[-3:]
+    weights = _weights(len(varied))
+
+    def short_hashes(rows: slice) -> Array:
+        hashes = np.zeros(rows.stop - rows.start, np.uint64)
+        for at, weight in zip(varied, weights, strict=True):
+            hashes += _mix(numbers[rows, at]) * weight
+        return (hashes >> 32).astype(np.uint32)  # which sort in half the time
+
+    hashes = np.concatenate(map_parts(short_hashes, chunks(len(numbers), 32_768), len(numbers)))
+    hashes.sort()
+    return bool(np.count_nonzero(hashes[1:] == hashes[:-1]) >= count)
 
 
 def _far_exceeds(count: float, expected: float) -> bool:

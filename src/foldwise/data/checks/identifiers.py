@@ -44,16 +44,15 @@ def find_identifiers(coded: Coded, y: Array) -> list[Identifier]:
 
 def _whole_number_suspects(coded: Coded) -> Iterator[str]:
     """A sieve over all columns at once, so that a wide table costs little."""
-    numbers, rows = coded.numbers, coded.numbers.shape[0]
-    if sp.issparse(numbers):  # an identifier is in nearly every row
-        suspects = np.flatnonzero(np.bincount(numbers.indices, minlength=numbers.shape[1]) >= rows - 1)
-        head = numbers[:_HEAD][:, suspects].toarray()
-    else:
-        suspects, head = np.arange(numbers.shape[1]), numbers[:_HEAD]
+    head = coded.numbers(np.arange(min(_HEAD, coded.rows)))
+    suspects = np.arange(head.shape[1])
+    if isinstance(coded.source, sp.csr_array):  # an identifier is in nearly every row
+        suspects = np.flatnonzero(np.bincount(coded.source.indices) >= coded.rows - 1)
+        head = head[:, suspects].toarray()
     whole = ~((head != np.round(head)) & ~np.isnan(head)).any(axis=0) & ~np.isinf(head).any(axis=0)
     if not whole.any():
         return
-    names = list(coded.positions)
+    names = list(coded.measured)
     varied = (np.diff(np.sort(head[:, whole], axis=0), axis=0) > 0).mean(axis=0) > 0.4
     for at, is_varied in zip(suspects[whole].tolist(), varied.tolist(), strict=True):
         name = names[at]
@@ -63,17 +62,19 @@ def _whole_number_suspects(coded: Coded) -> Iterator[str]:
 
 
 def _number_reason(name: str, values: Array) -> str | None:
-    values = values[np.isfinite(values)]
+    if not (finite := np.isfinite(values)).all():
+        values = values[finite]
     if len(values) and 2 * (np.ptp(values) + 1) <= len(values) and not (_is(_PERSON, name) or _is(_IDENTIFIER, name)):
         return None  # too few values are possible, so sorting can be spared
     if len(values) < 8 or (values != np.round(values)).any():
         return None
-    ordered, steps = np.sort(values), np.diff(values)
-    count, rows = 1 + int(np.count_nonzero(np.diff(ordered))), len(values)
+    ordered = values if (values[1:] >= values[:-1]).all() else np.sort(values)
+    count, rows = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1])), len(values)
     if _named_as_identifier(name, count, rows):
         return "identifier"
     if 2 * count <= rows:
         return None
+    steps = np.diff(values)
     # However a measurement is distributed over this span, at least so many pairs of rows would tie.
     ties = rows * (rows - 1) / 2 / (ordered[-1] - ordered[0] + 1)
     unbroken = count >= 2 * _MANY and count >= 0.98 * (ordered[-1] - ordered[0] + 1)

@@ -31,11 +31,13 @@ def _balanced_sample(y: Array, size: int) -> Rows:
     generator = np.random.default_rng(0)
     sizes = np.bincount(y)
     chance = np.minimum(1, max(10, size / len(sizes)) / sizes)
-    return generator.permutation(np.flatnonzero(generator.random(len(y)) < chance[y]))
+    run = max(1, int(0.02 / chance.max()))  # in a long table, only one row of each run enters the draw
+    rows = run * np.arange(len(y) // run) + generator.integers(run, size=len(y) // run)
+    return generator.permutation(rows[generator.random(len(rows)) < run * chance[y[rows]]])
 
 
 def _mixing_by_column(coded: Coded, rows: Rows, y: Array) -> dict[str, float]:
-    names, sample = list(coded.positions), coded.numbers[rows]
+    names, sample = list(coded.measured), coded.numbers(rows)
     if sp.issparse(sample):  # to tell a class apart, a column must be filled in much of it
         enough = max(3, np.bincount(y).min() / 2)
         busy = np.flatnonzero(np.bincount(sample.indices, minlength=len(names)) >= enough)

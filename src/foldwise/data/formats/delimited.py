@@ -5,18 +5,19 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from foldwise.arrays import Array, chunks
+from foldwise.arrays import Array
 from foldwise.data import limits
-from foldwise.data.cells import map_parts
+from foldwise.data.cells import pieces, scan
 from foldwise.data.formats.grid import Grid, find_table
 from foldwise.data.options import Reading
-from foldwise.data.table import Cells, Table, loosely
+from foldwise.data.table import Cells, Content, Table, loosely
 from foldwise.errors import InputError
 
 # Ties go to the earlier one, since commas also turn up inside numbers.
@@ -28,7 +29,7 @@ _HEAD_BYTES = 1 << 18
 _BLOCK_BYTES = 1 << 22  # Arrow needs each row to lie within a block
 
 
-def read_delimited(content: bytes, reading: Reading, expected: Collection[str]) -> Table:
+def read_delimited(content: Content, reading: Reading, expected: Collection[str]) -> Table:
     """`content` is UTF-8 whose lines end in a line feed."""
     head = _head(content)
     separator = _given(reading.separator) if reading.separator else _guess(head, expected)
@@ -41,11 +42,11 @@ def read_delimited(content: bytes, reading: Reading, expected: Collection[str]) 
     return table.noting({"format": "delimited text", "separator": _NAMES.get(separator, separator)})
 
 
-def _head(content: bytes) -> list[str]:
+def _head(content: Content) -> list[str]:
     """The first whole lines: a few even of a very wide file."""
     end = content.find(b"\n", max(_HEAD_BYTES, 8 * content.find(b"\n")))
-    lines = content[: end if end > 0 else None].decode().split("\n")
-    return [line for line in lines if line.strip()][:_HEAD_LINES]
+    lines = io.StringIO(content[: end if end > 0 else None].decode())
+    return list(islice((line.removesuffix("\n") for line in lines if line.strip()), _HEAD_LINES))
 
 
 def _given(option: str) -> str:
@@ -82,10 +83,10 @@ def _records(lines: Iterable[str], separator: str, *, strict: bool = False) -> A
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 
-def _split(content: bytes, separator: str, width: int) -> tuple[Grid, int]:
+def _split(content: Content, separator: str, width: int) -> tuple[Grid, int]:
     """The grid, and the count of blank lines. Arrow splits the lines of `width` cells, Python the rest."""
     characters = np.frombuffer(content, np.uint8)
-    line_count = sum(int(np.count_nonzero(characters[part] == _FEED)) for part in chunks(len(content), _HEAD_BYTES))
+    line_count = sum(scan(content, lambda band: int(np.count_nonzero(band == _FEED))))
     limits.check_shape(line_count, width)
     ragged: dict[int, str] = {}
     try:
@@ -93,23 +94,24 @@ def _split(content: bytes, separator: str, width: int) -> tuple[Grid, int]:
     except pa.ArrowInvalid:
         columns = _split_regular(content, separator, width, ragged)
     count = len(columns[0]) + len(ragged)
-    lines = np.arange(1, count + 1)
+    lines: Array = np.arange(1, count + 1, dtype=np.int32)
     if count != line_count:
         lines = np.flatnonzero(np.diff(np.flatnonzero(characters == _FEED), prepend=-1) > 1) + 1
     blank_lines = line_count - len(lines)
     if count != len(lines):
         lines = np.array(list(_first_lines(content, separator)))
-    grid = Grid(columns, lines, np.full(count, width))
+    grid = Grid(columns, lines, np.full(count, width, np.int32))
     if ragged:
         rows = [next(_records([text], separator)) for text in ragged.values()]
         grid = _merge(grid, Grid.of(rows, lines[list(ragged)]), np.array(list(ragged)))
     return grid, blank_lines
 
 
-def _split_regular(content: bytes, separator: str, width: int, ragged: dict[int, str] | None = None) -> list[Cells]:
+def _split_regular(content: Content, separator: str, width: int, ragged: dict[int, str] | None = None) -> list[Cells]:
     """The columns of the rows that have `width` cells. Other rows are an error, or go into `ragged`."""
     names = [str(at) for at in range(width)]
-    parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content)
+    quoted = content.find(b'"', content.find(b"\n")) >= 0  # a cell that spans lines ends below the first
+    parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted)
     if ragged is not None:
 
         def set_aside(row: Any) -> str:
@@ -123,10 +125,10 @@ def _split_regular(content: bytes, separator: str, width: int, ragged: dict[int,
         parsing,
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    return map_parts(pa.ChunkedArray.combine_chunks, table.columns, len(table))
+    return table.columns
 
 
-def _first_lines(content: bytes, separator: str) -> Iterator[int]:
+def _first_lines(content: Content, separator: str) -> Iterator[int]:
     """The line on which each row starts, when some span lines. A lost quote would swallow rows unseen."""
     records = _records(io.TextIOWrapper(io.BytesIO(content), "utf-8"), separator, strict=True)
     line = 1
@@ -152,5 +154,5 @@ def _merge(regular: Grid, ragged: Grid, positions: Array) -> Grid:
     parts = [
         grid.columns + [pa.repeat("", len(grid.columns[0]))] * (width - len(grid.columns)) for grid in (regular, ragged)
     ]
-    columns = [pa.concat_arrays(pair).take(order) for pair in zip(*parts, strict=True)]
+    columns = [pa.concat_arrays(pieces(one) + pieces(other)).take(order) for one, other in zip(*parts, strict=True)]
     return Grid(columns, regular.lines, np.concatenate([regular.lengths[~is_ragged], ragged.lengths])[order])

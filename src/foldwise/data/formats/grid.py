@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array, Rows
 from foldwise.data import limits
-from foldwise.data.cells import filled, flags, map_parts, strings, trim
+from foldwise.data.cells import filled, flags, map_parts, pick, strings, trim
 from foldwise.data.dataset import Finding
 from foldwise.data.formats.layout import Body, Row, find_header
 from foldwise.data.table import Cells, Table, counted, distinct_names, positional_names
@@ -39,19 +39,14 @@ class Grid:
     def sample(self, rows: Rows) -> list[Row]:
         ends = _SAMPLE_COLUMNS // 2
         columns = self.columns[:ends] + self.columns[ends:][-ends:]
-        return list(zip(*(cells.take(rows).to_pylist() for cells in columns), strict=True))
+        return list(zip(*(pick(cells, rows).to_pylist() for cells in columns), strict=True))
 
 
 def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -> Table:
     grid = replace(grid, columns=map_parts(trim, grid.columns, len(grid.lines)))
-    occupied = np.zeros(len(grid.lines), bool)
-    for cells in grid.columns:
-        occupied |= filled(cells)
-        if occupied.all():
-            break
-    if not len(rows := np.flatnonzero(occupied)):
+    occupied = _occupied(grid)
+    if not len(head := _first(occupied, _SAMPLE_ROWS)):
         raise InputError("The file is empty.")
-    head = rows[:_SAMPLE_ROWS]
     sample = grid.sample(head)
     body = Body.of(sample)
     if header_line is None:
@@ -60,34 +55,54 @@ def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -
     else:
         header = _row_at(grid, header_line) if header_line else None
     if header is None:
-        above = next((at for at, row in enumerate(sample) if not _is_title(row, body)), 0)
-        start = int(head[above])
+        top = start = int(head[next((at for at, row in enumerate(sample) if not _is_title(row, body)), 0)])
     else:
-        above, start = int(np.searchsorted(rows, header)), header + 1
-    below = rows[rows >= start]
-    repeats = _repeats(grid, header, below)
-    below = _without(below, repeats)
-    units = int(header is not None and len(below) > 1 and body.is_units(grid.sample(below[:1])[0]))
-    footer = _footer(grid, below[units:], body)
-    data = below[units : len(below) - footer]
-    comments = _comments(grid, data)
-    data = _without(data, comments)
+        top, start = header, header + 1
+    data, counts = _data_rows(grid, occupied & (np.arange(len(occupied), dtype=np.int32) >= start), header, body)
 
     # A line of bare separators among the data is a row of gaps, which `predict` must answer.
-    kept = ~occupied & (grid.lengths > 1)
-    kept[:start] = kept[data[-1] if len(data) else 0 :] = False
-    kept[data] = True
-    counts = {
-        "rows above the table": above,
-        "rows of units": units,
-        "repeated headers": len(repeats),
-        "comment lines": len(comments),
-        "rows below the table": footer,
-        "empty rows": int((~occupied & ~kept).sum()),
-    }
-    table = _cut(grid, header, np.flatnonzero(kept))
-    table = replace(table, empty_rows=np.flatnonzero(~occupied[kept]))
+    gaps = np.flatnonzero(~occupied)
+    among_data = (gaps >= start) & (gaps < _last(data, 1).max(initial=0)) & (grid.lengths[gaps] > 1)
+    data[gaps[among_data]] = True
+    rows = np.flatnonzero(data)
+    table = replace(_cut(grid, header, rows), empty_rows=np.searchsorted(rows, gaps[among_data]))
+    counts = {"rows above the table": int(occupied[:top].sum()), **counts, "empty rows": int((~among_data).sum())}
     return table.noting({"header": "none" if header is None else int(grid.lines[header])}).counting(counts)
+
+
+def _occupied(grid: Grid) -> Array:
+    occupied = np.zeros(len(grid.lines), bool)
+    for cells in grid.columns:
+        occupied |= filled(cells)
+        if occupied.all():
+            break
+    return occupied
+
+
+def _data_rows(grid: Grid, data: Array, header: int | None, body: Body) -> tuple[Array, dict[str, int]]:
+    """Strike from the mask `data` the rows below the header that are no data, and count each sort."""
+    counts = {}
+
+    def strike(sort: str, rows: Rows) -> None:
+        data[rows], counts[sort] = False, len(rows)
+
+    if header is not None:
+        strike("repeated headers", _repeats(grid, header, data))
+        if len(first := _first(data, 2)) > 1 and body.is_units(grid.sample(first)[0]):
+            strike("rows of units", first[:1])
+    strike("rows below the table", _footer(grid, data, body))
+    strike("comment lines", _comments(grid, data))
+    return data, counts
+
+
+def _first(mask: Array, count: int) -> Rows:
+    """The first rows of a mask, without listing a million others."""
+    near = np.flatnonzero(mask[: 100 * count])
+    return (near if len(near) >= count else np.flatnonzero(mask))[:count]
+
+
+def _last(mask: Array, count: int) -> Rows:
+    return (len(mask) - 1 - _first(mask[::-1], count))[::-1]
 
 
 def _is_title(row: Row, body: Body) -> bool:
@@ -100,39 +115,34 @@ def _row_at(grid: Grid, line: int) -> int:
     return int(np.searchsorted(grid.lines, line))
 
 
-def _repeats(grid: Grid, header: int | None, rows: Rows) -> Rows:
+def _repeats(grid: Grid, header: int, data: Array) -> Rows:
     """The rows that say the header again, as when files are joined end to end."""
-    if header is None:
-        return rows[:0]
     first, *others = grid.columns
-    rows = rows[flags(pc.equal(first, first[header]))[rows]]
+    rows = np.flatnonzero(data & flags(pc.equal(first, first[header])))
     for cells in others:
         if len(rows):
-            rows = rows[flags(pc.equal(cells.take(rows), cells[header]))]
+            rows = rows[flags(pc.equal(pick(cells, rows), cells[header]))]
     return rows
 
 
-def _comments(grid: Grid, rows: Rows) -> Rows:
-    lone = rows[(grid.lengths == 1)[rows]]
-    return lone[flags(pc.starts_with(grid.columns[0].take(lone), "#"))]
+def _comments(grid: Grid, data: Array) -> Rows:
+    lone = np.flatnonzero(data & (grid.lengths == 1))
+    return lone[flags(pc.starts_with(pick(grid.columns[0], lone), "#"))]
 
 
-def _without(rows: Rows, some: Rows) -> Rows:
-    return np.delete(rows, np.searchsorted(rows, some))
-
-
-def _footer(grid: Grid, rows: Rows, body: Body) -> int:
-    last = rows[1:][-_FOOTER_WITHIN:][::-1]
-    for count, (at, row) in enumerate(zip(last, grid.sample(last), strict=True)):
-        if not any(row) or not body.is_footer(row, ragged=grid.lengths[at] != grid.lengths[rows[0]]):
-            return count
-    return len(last)
+def _footer(grid: Grid, data: Array, body: Body) -> Rows:
+    last, usual = _last(data, _FOOTER_WITHIN + 1)[1:], grid.lengths[_first(data, 1)]
+    rows = grid.sample(last)
+    while rows and any(rows[-1]) and body.is_footer(rows[-1], ragged=grid.lengths[last[len(rows) - 1]] != usual[0]):
+        rows.pop()
+    return last[len(rows) :]
 
 
 def _cut(grid: Grid, header: int | None, rows: Rows) -> Table:
     unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
-    columns = [cells[rows[0] : rows[-1] + 1] if unbroken else cells.take(rows) for cells in grid.columns]
-    lengths, lines = grid.lengths[rows], grid.lines[rows]
+    part = slice(rows[0], rows[-1] + 1) if unbroken else rows
+    columns = [cells[part] if unbroken else pick(cells, rows) for cells in grid.columns]
+    lengths, lines = grid.lengths[part], grid.lines[part]
     if header is None:
         names, width = [""] * len(columns), int(np.median(lengths))
     else:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Self, TypeAlias
 
 from foldwise.data.cells import GAP_WORDS
@@ -34,10 +34,11 @@ class Body:
         measured, levels = [], {}
         for at, cells in enumerate(zip(*rows, strict=True)):
             lower_half = [cell for cell in cells[len(cells) // 2 :][:50] if not _is_gap(cell)]
-            counts = Counter(cell.casefold() for cell in cells if cell)
             if 2 * sum(map(_is_value, lower_half)) > len(lower_half):
                 measured.append(at)
-            elif 2 * sum(count for count in counts.values() if count > 1) > counts.total():
+                continue
+            counts = Counter(cell.casefold() for cell in cells if cell)
+            if 2 * sum(count for count in counts.values() if count > 1) > counts.total():
                 levels[at] = counts
         return cls(measured, levels, sorted(map(_filled, rows))[len(rows) // 2])
 
@@ -95,8 +96,9 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], body: Body, expected:
     start = next((at for at, row in enumerate(top) if body.is_data(row)), len(top))
     candidates = [at for at in range(start) if body.is_wide(top[at])]
     # A name may recur as a value, as "spam" does, and so make the header look like data.
-    hinted = [at for at, row in enumerate(top) if body.is_wide(row) and wanted & set(map(loosely, row))]
-    candidates = [at for at in hinted if at < start] or hinted[:1] or candidates
+    hinted = (at for at, row in enumerate(top) if body.is_wide(row) and wanted & set(map(loosely, row)))
+    above = [at for at in candidates if wanted & set(map(loosely, top[at]))]
+    candidates = above or list(islice(hinted, bool(wanted))) or candidates
 
     def merit(at: int) -> tuple[int, ...]:
         names = set(top[at]) - {""}
