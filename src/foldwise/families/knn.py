@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import KNeighborsClassifier
 
 from foldwise.arrays import Array, Matrix
-from foldwise.engine.sweep import Family, Grid, Job, Record, Setting, Shape
+from foldwise.devices import choose_gpu
+from foldwise.engine.sweep import EncodedSplit, Family, Grid, Job, Record, Setting, Shape
 from foldwise.families._paths import only
 from foldwise.solvers.neighbours import Index, Neighbours, vote
 from foldwise.solvers.pairwise import NARROW
@@ -34,12 +35,31 @@ def _search(job: Job, positions: list[int], k: int) -> list[tuple[Array, Array]]
     """Each split's neighbours, as positions in its `X`, and their squared distances."""
     splits = [job.splits[at] for at in positions]
     X, k = splits[0].X, min(k, max(len(split.train) for split in splits))
+    if (device := choose_gpu(job.workers.device)) and isinstance(X, np.ndarray):
+        return [_search_on_gpu(split, k, job.workers, device) for split in splits]
+    if len(splits) > 2 and all(split.leaves_one_out for split in splits):
+        return _search_without_self(X, np.concatenate([split.test for split in splits]), k, job.workers)
     if len(splits) > 2 and X.shape[0] <= (MAX_SHARED if X.shape[1] > NARROW else 2000) and isinstance(X, np.ndarray):
         index = Index.over(X)
         among, points = index.points.among(job.workers), index.points
         return job.workers.map(lambda s: index.pick(among[s.test], X[s.test], points[s.test].norms, s.train, k), splits)
     each = (Index.over(split.X_train).search(split.X_test, k, job.workers) for split in splits)
     return [(split.train[found], distances) for split, (found, distances) in zip(splits, each, strict=True)]
+
+
+def _search_on_gpu(split: EncodedSplit, k: int, workers: Workers, device: str) -> tuple[Array, Array]:
+    from foldwise.solvers.gpu_neighbours import search
+
+    found, distances = search(split.X_train, split.X_test, min(k, len(split.train)), workers, device)
+    return split.train[found], distances
+
+
+def _search_without_self(X: Matrix, rows: Array, k: int, workers: Workers) -> list[tuple[Array, Array]]:
+    """Leave-one-out is one search for k + 1 neighbours, less the row itself."""
+    found, distances = Index.over(X).search(X[rows], k + 1, workers)
+    others = np.argsort(found == rows[:, np.newaxis], axis=1, kind="stable")[:, np.newaxis, :k]
+    found, distances = (np.take_along_axis(each[:, np.newaxis], others, axis=2) for each in (found, distances))
+    return list(zip(found, distances, strict=True))
 
 
 def fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Neighbours:

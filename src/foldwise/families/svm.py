@@ -1,9 +1,11 @@
 """Support vector machines: one distance matrix serves every gamma, and each C starts from the last."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
+from importlib.util import find_spec
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,13 +13,18 @@ from sklearn.svm import SVC
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.devices import choose_gpu
 from foldwise.engine.sweep import CAPPED, Family, Grid, Job, Record, Shape
+from foldwise.errors import InputError
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
 from foldwise.solvers.svm.kernels import Kernel, space_for
 from foldwise.solvers.svm.machine import Machine
 from foldwise.solvers.svm.training import Path, train
 from foldwise.solvers.svm.voting import predict_paths
 from foldwise.workers import Workers
+
+if TYPE_CHECKING:
+    from foldwise.solvers.svm.gpu import GpuSolver
 
 
 class SVMClassifier(DecisionMixin, SolverClassifier):
@@ -31,6 +38,8 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         The most steps for one pair of classes. -1 allows a million, and 2,000 more for each row.
     n_jobs : int or None
         Threads for fitting and predicting; -1 is every core.
+    device : str
+        Where to fit: "cpu", "cuda" or "cuda:N". "auto" is the study's device, or else the CPU.
 
     Examples
     --------
@@ -49,6 +58,7 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         "class_weight": [StrOptions({"balanced"}), dict, None],
         "max_iter": [Interval(Integral, -1, None, closed="left")],
         "n_jobs": [Integral, None],
+        "device": [str],
     }
 
     def __init__(
@@ -63,6 +73,7 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         class_weight: dict[Any, float] | str | None = None,
         max_iter: int = -1,
         n_jobs: int | None = -1,
+        device: str = "auto",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -73,6 +84,7 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         self.class_weight = class_weight
         self.max_iter = max_iter
         self.n_jobs = n_jobs
+        self.device = device
 
     def solve(self, X: Matrix, y: Array, workers: Workers) -> Machine:
         order = np.argsort(y, kind="stable")
@@ -80,11 +92,22 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         kernel = _kernel(self.get_params(), lambda: _variance(X), X.shape[1])
         costs = self.C * class_weights(self.class_weight, y, getattr(self, "classes_", None))
         path = Path.start(kernel, y, np.arange(len(y)), costs[np.newaxis], self.tol, self.max_iter)
-        train(space_for(X, [kernel])(X), y, [path], workers)
+        train(space_for(X, [kernel])(X), y, [path], workers, _gpu(self.device, workers))
         self.converged_ = not path.capped.any()
         support = np.flatnonzero(path.weights.any(axis=(1, 2)))
         edges = np.searchsorted(support, path.starts)
         return Machine(kernel, X[support], edges, path.weights[support, :, 0], path.intercepts[..., 0])
+
+
+def _gpu(wish: str, workers: Workers) -> "GpuSolver | None":
+    """A GPU is used only when asked for, since its gain has not been measured."""
+    if (device := choose_gpu(wish, workers.device)) is None:
+        return None
+    if not find_spec("triton"):
+        raise InputError("An SVM on a GPU needs Triton. Add it with `pip install 'foldwise[gpu]'`.")
+    from foldwise.solvers.svm.gpu import GpuSolver
+
+    return GpuSolver(device, workers)
 
 
 def _kernel(params: dict[str, Any], variance: Callable[[], float], columns: int) -> Kernel:
@@ -105,14 +128,16 @@ def _variance(X: Matrix) -> float:
 
 
 def sweep(job: Job) -> Iterator[Record]:
+    alike = defaultdict(list)
+    for path in job.paths("C"):
+        params = job.params[path[0]]
+        alike[params["kernel"] == "rbf", params.get("device", "auto")].append(path)
     for splits in job.sharing_rows():
-        for gaussian in (True, False):
-            paths = [path for path in job.paths("C") if (job.params[path[0]]["kernel"] == "rbf") == gaussian]
-            if paths:
-                yield from _sweep_one_matrix(job, splits, paths)
+        for (_, device), paths in alike.items():
+            yield from _sweep_one_matrix(job, splits, paths, _gpu(device, job.workers))
 
 
-def _sweep_one_matrix(job: Job, splits: list[int], groups: list[list[int]]) -> Iterator[Record]:
+def _sweep_one_matrix(job: Job, splits: list[int], groups: list[list[int]], gpu: "GpuSolver | None") -> Iterator[Record]:
     """Splits that share their rows, and kernels that share their distances or their products."""
     X, y = job.splits[splits[0]].X, job.splits[splits[0]].y
     used = np.unique(np.concatenate([job.splits[at].train for at in splits]))
@@ -126,10 +151,12 @@ def _sweep_one_matrix(job: Job, splits: list[int], groups: list[list[int]]) -> I
     support = X[used]
     space = space_for(support, (path.kernel for path in every_path))
     points = space(support)
-    base = train(points, y[used], every_path, job.workers)
+    base = train(points, y[used], every_path, job.workers, gpu)
 
     def predict(at: int) -> list[list[Prediction]]:
         test = job.splits[at].test
+        if gpu and (predictions := gpu.predict(points, paths[at], space(X[test]))):
+            return predictions
 
         def against_points(part: slice) -> Array:
             known = position[test[part]]
@@ -157,7 +184,7 @@ def _paths(job: Job, at: int, groups: list[list[int]], y: Array, position: Array
 
 
 def _twin(estimator: SVMClassifier) -> SVC:
-    return SVC(**{name: value for name, value in estimator.get_params().items() if name != "n_jobs"})
+    return SVC(**{name: value for name, value in estimator.get_params().items() if name not in ("n_jobs", "device")})
 
 
 def _gammas(shape: Shape, *multiples: float) -> list[float]:

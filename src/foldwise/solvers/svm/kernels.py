@@ -10,6 +10,8 @@ from foldwise.solvers.compiled import compiled
 from foldwise.solvers.pairwise import Space
 from foldwise.stored import stored
 
+OVERFLOW = "the kernel's values overflow; scale the columns, or lower gamma or degree"
+
 
 @stored("kernel")
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Kernel:
         if self.degree is None:
             _gaussian(base.ravel(), np.float32(self.gamma), out.ravel())
         elif not _polynomial(base.ravel(), self.gamma, self.coef0, self.degree, out.ravel()):
-            raise OverflowError("the kernel's values overflow; scale the columns, or lower gamma or degree")
+            raise OverflowError(OVERFLOW)
         return out
 
 

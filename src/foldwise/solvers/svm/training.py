@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Protocol
 
 import numpy as np
 
@@ -45,14 +46,23 @@ class Path:
         return float(self.tol), int(self.max_iter if self.max_iter >= 0 else 1_000_000 + 2000 * largest_pair)
 
 
-def train(points: Points, y: Array, paths: Sequence[Path], workers: Workers) -> Array | None:
-    """Fill in the paths. Returns the distances or products among the points, if they fit in memory."""
+class Accelerator(Protocol):
+    def train(self, points: Points, paths: Sequence[Path]) -> bool:
+        """Fill in the paths, or return False if the points are too many."""
+
+
+def train(
+    points: Points, y: Array, paths: Sequence[Path], workers: Workers, gpu: Accelerator | None = None
+) -> Array | None:
+    """Fill in the paths. Returns the distances or products among the points, if main memory holds them."""
+    if gpu is not None and gpu.train(points, paths):
+        return None
     if len(points) <= MAX_ROWS:
         base = points.among(workers)
         _train_in_memory(base, paths, workers)
         return base
     if len(np.unique(y)) > 2:
-        workers.map(lambda pair: _train_pair(points, y, paths, pair, workers), combinations(np.unique(y), 2))
+        workers.map(lambda pair: _train_pair(points, y, paths, pair, workers, gpu), combinations(np.unique(y), 2))
     else:
         workers.map(lambda path: _train_on_demand(points[path.rows], path, workers), paths)
     return None
@@ -80,7 +90,9 @@ def _batches_of_pairs(path: Path) -> list[Array]:
     return [pairs[part] for part in chunks(len(pairs), 2500 * classes // len(path.rows))]
 
 
-def _train_pair(points: Points, y: Array, paths: Sequence[Path], pair: Sequence[int], workers: Workers) -> None:
+def _train_pair(
+    points: Points, y: Array, paths: Sequence[Path], pair: Sequence[int], workers: Workers, gpu: Accelerator | None
+) -> None:
     """Train one class pair of every path, from a matrix over those two classes alone."""
     inside = np.flatnonzero(np.isin(y, pair))
     parts = []
@@ -90,7 +102,7 @@ def _train_pair(points: Points, y: Array, paths: Sequence[Path], pair: Sequence[
             rows = np.flatnonzero(np.isin(inside, path.rows))
             costs = np.ascontiguousarray(path.costs[:, local])
             parts.append((path, local, Path.start(path.kernel, y[inside], rows, costs, *path.limits)))
-    train(points[inside], y[inside], [part for _, _, part in parts], workers)
+    train(points[inside], y[inside], [part for _, _, part in parts], workers, gpu)
     for path, (first, second), part in parts:
         path.weights[inside, np.where(y[inside] == pair[0], second - 1, first)] = part.weights[:, 0]
         path.intercepts[first, second] = part.intercepts[0, 1]

@@ -24,29 +24,43 @@ class Voters:
 
     def predict(self, K: Array) -> list[Prediction]:
         """One prediction for each cost, from the (rows to label, support rows) kernel."""
-        classes, _, steps = self.intercepts.shape
-        sums = np.empty((classes, len(K), self.weights.shape[1]))
+        sums = np.empty((len(self.intercepts), len(K), self.weights.shape[1]))
         for c, (start, stop) in enumerate(pairwise(self.edges)):
             sums[c] = K[:, start:stop].astype(self.weights.dtype, copy=False) @ self.weights[start:stop]
-        votes, margins = _vote(sums, self.intercepts)
-        labels = votes.argmax(axis=2)
-        # As in scikit-learn, margins are squeezed under half a vote, so they only order classes that tie.
-        decisions = margins[..., 1] if classes == 2 else votes + margins / (3 * (np.abs(margins) + 1))
-        return [Prediction(labels[:, step], decisions=decisions[:, step]) for step in range(steps)]
+        return vote(sums, self.intercepts)
+
+
+def vote(sums: Array, intercepts: Array) -> list[Prediction]:
+    """`sums` (classes, rows, (classes - 1) * steps) holds what each class's support rows add to each decision."""
+    classes, _, steps = intercepts.shape
+    votes, margins = _vote(sums, intercepts)
+    labels = votes.argmax(axis=2)
+    # As in scikit-learn, margins are squeezed under half a vote, so they only order classes that tie.
+    decisions = margins[..., 1] if classes == 2 else votes + margins / (3 * (np.abs(margins) + 1))
+    return [Prediction(labels[:, step], decisions=decisions[:, step]) for step in range(steps)]
+
+
+def class_edges(path: Path) -> Rows:
+    """Where each of a path's classes begins among all the points."""
+    return np.append(path.rows[path.starts[:-1]], path.rows[-1] + 1)
 
 
 def predict_paths(
     paths: Sequence[Path], base: Callable[[slice], Array], count: int, workers: Workers
 ) -> list[list[Prediction]]:
     """Label `count` rows by each path at each cost. `base` gives some of them against the paths' points."""
-    voters = [Voters(np.append(p.rows[p.starts[:-1]], p.rows[-1] + 1), p.weights, p.intercepts) for p in paths]
+    voters = [Voters(class_edges(p), p.weights, p.intercepts) for p in paths]
 
     def label(part: slice) -> list[list[Prediction]]:
         shared = base(part)
         K = np.empty_like(shared)
         return [voter.predict(path.kernel(shared, K)) for path, voter in zip(paths, voters, strict=True)]
 
-    parts = workers.map(label, chunks(count, max(256, 1_000_000 // len(paths[0].weights))))
+    return join_parts(workers.map(label, chunks(count, max(256, 1_000_000 // len(paths[0].weights)))))
+
+
+def join_parts(parts: Sequence[list[list[Prediction]]]) -> list[list[Prediction]]:
+    """Predictions by part of the rows, path and cost, as predictions by path and cost."""
     return [[Prediction.join(step) for step in zip(*path, strict=True)] for path in zip(*parts, strict=True)]
 
 

@@ -1,8 +1,9 @@
 """One call's arguments, and whether a call is of a kind that foldwise understands."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from inspect import Parameter, Signature, signature
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -33,17 +34,24 @@ class Call:
     n_jobs: int | None
     pre_dispatch: int | str
     verbose: int
+    device: str
 
     @classmethod
     def of(cls, given: Any, X: Any, y: Any, scorer: Any, *, train_scores: bool) -> Self:
         """`given` is a search, or a function's arguments."""
-        running = (given.error_score, given.n_jobs, given.pre_dispatch, given.verbose)
+        running = (given.error_score, given.n_jobs, given.pre_dispatch, given.verbose, given.device)
         return cls(given.estimator, X, y, scorer, train_scores, *running)
 
     @cached_property
     def labels(self) -> tuple[Array, Array]:
         """The classes, and each row's class number."""
         return np.unique(column_or_1d(self.y), return_inverse=True)
+
+
+def with_device(function: Callable[..., Any]) -> Signature:
+    """The signature of scikit-learn's `function`, and the one parameter that a drop-in adds."""
+    device = Parameter("device", Parameter.KEYWORD_ONLY, default="auto")
+    return Signature([*signature(function).parameters.values(), device])
 
 
 def cell(scores: Sequence[Any], fit_time: float, score_time: float) -> Cell:

@@ -87,7 +87,7 @@ def _solve(call: Call, work: Work) -> Cells:
             return solved_cells(call, *item, workers)
 
     # Scorers change the warning filters for a moment, and on several threads may fail to put them back.
-    with open_workers(max(map(effective_n_jobs, allowed))) as workers, warnings.catch_warnings():
+    with open_workers(max(map(effective_n_jobs, allowed)), call.device) as workers, warnings.catch_warnings():
         return _merged(workers.watch(lambda: workers.map(solve, work)))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from inspect import signature
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -16,7 +15,8 @@ from sklearn.utils import check_random_state, indexable
 from sklearn.utils._param_validation import validate_params
 
 from foldwise.arrays import Array
-from foldwise.studies.dropins.call import Call, Cell, check_estimator, check_inputs
+from foldwise.devices import choose_gpu
+from foldwise.studies.dropins.call import Call, Cell, check_estimator, check_inputs, with_device
 from foldwise.studies.dropins.cells import Splits, evaluate
 from foldwise.studies.dropins.route import Declined, Route
 
@@ -27,15 +27,15 @@ _NEED_MODELS = ("return_estimator", "exploit_incremental_learning")
 
 def _in_place_of(function: Any) -> Callable[[Callable[[Given], Any]], Callable[..., Any]]:
     """Give a recipe the signature, checks and manual of scikit-learn's `function`, which takes what is declined."""
-    parameters = signature(function)
+    parameters = with_device(function)
 
     def decorate(recipe: Callable[[Given], Any]) -> Callable[..., Any]:
-        @validate_params(function._skl_parameter_constraints, prefer_skip_nested_validation=False)
         @wraps(function, assigned=("__name__", "__qualname__", "__doc__"))
         def drop_in(*args: Any, **kwargs: Any) -> Any:
             bound = parameters.bind(*args, **kwargs)
             bound.apply_defaults()
             given = Given(**bound.arguments)
+            choose_gpu(kwargs.pop("device", "auto"))  # an absent one is an error, whichever path the call takes
             try:
                 _understand(given)
             except Declined as why:
@@ -44,7 +44,8 @@ def _in_place_of(function: Any) -> Callable[[Callable[[Given], Any]], Callable[.
                 return recipe(given)
             return function(*args, **kwargs)
 
-        return drop_in
+        drop_in.__signature__ = parameters  # type: ignore[attr-defined]
+        return validate_params(function._skl_parameter_constraints, prefer_skip_nested_validation=False)(drop_in)
 
     return decorate
 

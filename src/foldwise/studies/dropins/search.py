@@ -1,6 +1,6 @@
 """`GridSearchCV` and `RandomizedSearchCV`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from time import perf_counter
 from typing import Any, Self
 
@@ -11,13 +11,23 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.model_selection._validation import _warn_or_raise_about_fit_failures
 from sklearn.utils import indexable
 
+from foldwise.devices import choose_gpu
 from foldwise.engine.plain import configured
 from foldwise.engine.sweep import Setting
-from foldwise.studies.dropins.call import Call, check_estimator, check_inputs, has_callbacks
+from foldwise.studies.dropins.call import Call, check_estimator, check_inputs, has_callbacks, with_device
 from foldwise.studies.dropins.cells import evaluate
 from foldwise.studies.dropins.route import Declined, Route
 
 _OWN_SEARCHES = (original.GridSearchCV._run_search, original.RandomizedSearchCV._run_search)
+
+
+def _taking_device(inherited: Callable[..., None]) -> Callable[..., None]:
+    def __init__(self: Any, *args: Any, device: str = "auto", **kwargs: Any) -> None:
+        inherited(self, *args, **kwargs)
+        self.device = device
+
+    __init__.__signature__ = with_device(inherited)  # type: ignore[attr-defined]  # which `get_params` reads
+    return __init__
 
 
 class _SweptSearch(BaseSearchCV):
@@ -44,6 +54,7 @@ class _SweptSearch(BaseSearchCV):
 
     def _check_understood(self, y: Any, params: Mapping[str, Any]) -> None:
         self._validate_params()
+        choose_gpu(self.device)  # an absent one is an error, whichever path the search takes
         if type(self)._run_search not in _OWN_SEARCHES or has_callbacks(self):
             raise Declined("the search has callbacks, or its own way to choose settings")
         grids = self._space() if isinstance(self._space(), list) else [self._space()]
@@ -98,7 +109,12 @@ class _SweptSearch(BaseSearchCV):
 class GridSearchCV(_SweptSearch, original.GridSearchCV):
     """scikit-learn's `GridSearchCV`, with the work that its fits have in common done once.
 
-    It takes the same parameters and has the same attributes, and one more.
+    It takes the same parameters and has the same attributes, and one more of each.
+
+    Parameters
+    ----------
+    device : str
+        "cuda" or "cuda:N" runs the SVM and kNN sweeps on a GPU. "auto" and "cpu" keep them on the CPU.
 
     Attributes
     ----------
@@ -116,6 +132,8 @@ class GridSearchCV(_SweptSearch, original.GridSearchCV):
     10 fits by scikit-learn (kernel='sigmoid' has no fast sweep); 10 fits by svm sweep
     """
 
+    __init__ = _taking_device(original.GridSearchCV.__init__)
+
     def _space(self) -> Any:
         return self.param_grid
 
@@ -125,6 +143,8 @@ class GridSearchCV(_SweptSearch, original.GridSearchCV):
 
 class RandomizedSearchCV(_SweptSearch, original.RandomizedSearchCV):
     """scikit-learn's `RandomizedSearchCV`, which draws the same settings, and has `route_` as `GridSearchCV` does."""
+
+    __init__ = _taking_device(original.RandomizedSearchCV.__init__)
 
     def _space(self) -> Any:
         return self.param_distributions
