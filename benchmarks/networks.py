@@ -21,28 +21,29 @@ EPOCHS = 20
 RATES = [0.0003, 0.001, 0.003]
 
 
-def plain_fit(member, X_test):
+def plain_fit(member, X_test, device="cpu"):
     """One network's labels, from the same first weights and batches as its batched twin, with fused Adam."""
     import torch
 
     from foldwise.solvers.networks.export import to_module
 
-    module = to_module(member.start()).train()
+    module = to_module(member.start()).to(device).train()
     weights = [parameter for parameter in module.parameters() if parameter.ndim > 1]
     by_decay = {0.0: [parameter for parameter in module.parameters() if parameter.ndim == 1]}
     for weight, decay in zip(weights, member.decays, strict=True):
         by_decay.setdefault(decay, []).append(weight)
     groups = [{"params": parameters, "weight_decay": decay} for decay, parameters in by_decay.items()]
     optimiser = torch.optim.Adam(groups, member.learning_rate, fused=True)
-    X, y, batches = torch.tensor(member.sample.X), torch.tensor(member.sample.y), member.batches()
+    X, y, X_test = (torch.tensor(each, device=device) for each in (member.sample.X, member.sample.y, X_test))
+    batches = member.batches()
     for _ in range(max(member.epochs)):
-        rows = torch.from_numpy(next(batches))
+        rows = torch.from_numpy(next(batches)).to(device)
         for inputs, targets in zip(X[rows], y[rows], strict=True):
             optimiser.zero_grad()
             torch.nn.functional.cross_entropy(module(inputs), targets).backward()
             optimiser.step()
     with torch.inference_mode():
-        return module.eval()(torch.tensor(X_test)).argmax(1).numpy()
+        return module.eval()(X_test).argmax(1).numpy(force=True)
 
 
 def plain_loop(job):
@@ -64,14 +65,20 @@ def batched(name, job):
     return np.concatenate([record.prediction.labels for record in records])
 
 
-def job_for(name, grid, epochs):
+def job_for(name, grid, epochs, device="cpu"):
     X, y = load_breast_cancer(return_X_y=True)
     splits = [
         EncodedSplit(StandardScaler().fit(X[train]).transform(X).astype(np.float32), y, train, test)
         for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y)
     ]
-    estimator = clone(built_in()[name].estimator).set_params(**RECIPES[name], max_iter=epochs, device="cpu")
+    estimator = clone(built_in()[name].estimator).set_params(**RECIPES[name], max_iter=epochs, device=device)
     return Job(estimator, splits, list(ParameterGrid(grid)))
+
+
+def agreement_of(job, ours, theirs):
+    y = np.concatenate([split.y[split.test] for split in job.splits for _ in job.settings])
+    same, gap = np.mean(ours == theirs), abs(np.mean(ours == y) - np.mean(theirs == y))
+    return f"{same:.1%} of labels equal; mean accuracy within {gap:.4f}", same >= 0.98 and gap <= 0.005
 
 
 def against_a_loop(name, target):
@@ -82,11 +89,8 @@ def against_a_loop(name, target):
         job = job_for(name, {"learning_rate_init": RATES, "random_state": range(seeds)}, EPOCHS)
         theirs, peer_seconds = timed(partial(plain_loop, job))
         ours, seconds = timed(partial(batched, name, job))
-        y = np.concatenate([split.y[split.test] for split in job.splits for _ in job.settings])
-        same, gap = np.mean(ours == theirs), abs(np.mean(ours == y) - np.mean(theirs == y))
         workload = f"{name.upper()}, breast cancer, {len(job.splits) * len(job.settings)} models of {EPOCHS} epochs"
-        agreement = f"{same:.1%} of labels equal; mean accuracy within {gap:.4f}"
-        yield Row(workload, "PyTorch loop", peer_seconds, seconds, target, agreement, same >= 0.98 and gap <= 0.005)
+        yield Row(workload, "PyTorch loop", peer_seconds, seconds, target, *agreement_of(job, ours, theirs))
 
 
 def mlp():

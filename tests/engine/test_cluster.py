@@ -29,14 +29,18 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the test cluste
 
 X, y = load_wine(return_X_y=True)
 STUDY = {"models": ["lda", "knn", "svm"], "cv": 3, "repeats": 1}
+SCHEDULER = {
+    # Dask then gives up on a task at its first death, so bystanders are blamed as often as they can be.
+    "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0",
+    "DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START": "False",
+}
 
 
 @pytest.fixture(scope="module")
 def running():
-    """Dask gives up on a task at its first death here, so bystanders are blamed as often as they can be."""
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     with (
-        loopback_cluster(2, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0") as address,
+        loopback_cluster(2, **SCHEDULER) as address,
         distributed.Client(address, set_as_default=False) as client,
     ):
         yield client

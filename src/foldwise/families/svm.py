@@ -137,7 +137,9 @@ def sweep(job: Job) -> Iterator[Record]:
             yield from _sweep_one_matrix(job, splits, paths, _gpu(device, job.workers))
 
 
-def _sweep_one_matrix(job: Job, splits: list[int], groups: list[list[int]], gpu: "GpuSolver | None") -> Iterator[Record]:
+def _sweep_one_matrix(
+    job: Job, splits: list[int], groups: list[list[int]], gpu: "GpuSolver | None"
+) -> Iterator[Record]:
     """Splits that share their rows, and kernels that share their distances or their products."""
     X, y = job.splits[splits[0]].X, job.splits[splits[0]].y
     used = np.unique(np.concatenate([job.splits[at].train for at in splits]))

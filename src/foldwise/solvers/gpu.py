@@ -22,7 +22,7 @@ turn = RLock()  # a solver sizes its batches to the free memory, so solvers take
 
 
 def upload(array: Array, device: str) -> Tensor:
-    return torch.from_numpy(np.require(array, requirements="CW")).to(device)
+    return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device, copy=True)
 
 
 def free_bytes(device: str) -> int:

@@ -53,7 +53,7 @@ class GpuSolver:
             evaluate(kernel, base, out)
         duals = Duals(paths, self.workers)
         sizes, which = np.diff(duals.edges), duals.spread([kernels.index(path.kernel) for path in paths])
-        layout = self._upload(duals.edges[:-1], which * base.numel(), np.int32(sizes), np.int32(duals.splits))
+        layout = self._upload(duals.edges[:-1], which * base.numel(), *np.array([sizes, duals.splits], np.int32))
         at, matrix_of_row, counts = self._upload(duals.at, which, sizes)
         diagonal = K.diagonal(dim1=1, dim2=2)[matrix_of_row.repeat_interleave(counts), at.long()]
         tols, caps = zip(*(path.limits for path in paths), strict=True)

@@ -162,6 +162,12 @@ def _partner(
 
 
 @triton.jit
+def _reaches(alpha: tensor, move: tensor, room: tensor) -> tensor:
+    """Whether a move ends at the bound, or so near it that only rounding would leave the multiplier free."""
+    return room - move <= 1e-11 * move + 1e-13 * tl.abs(alpha)
+
+
+@triton.jit
 def _step(row_i: tensor, i: tensor, j: tensor, rows: Rows, p: Problems, live: tensor) -> tensor:
     """Raise `alpha[i]` and lower `alpha[j]` by the best amount within their bounds, and return it."""
     shared = tl.load(row_i + tl.load(rows.at + j)).to(tl.float64)
@@ -171,7 +177,7 @@ def _step(row_i: tensor, i: tensor, j: tensor, rows: Rows, p: Problems, live: te
     headroom, footroom = _upper(p, i) - first, second - _lower(p, j)
     move = tl.minimum(ideal, tl.minimum(headroom, footroom))
     tl.debug_barrier()  # every thread reads these values for itself, and must have done so before they change
-    tl.store(rows.alpha + i, tl.where(move == headroom, _upper(p, i), first + move), live)
-    tl.store(rows.alpha + j, tl.where(move == footroom, _lower(p, j), second - move), live)
+    tl.store(rows.alpha + i, tl.where(_reaches(first, move, headroom), _upper(p, i), first + move), live)
+    tl.store(rows.alpha + j, tl.where(_reaches(second, move, footroom), _lower(p, j), second - move), live)
     tl.debug_barrier()
     return move
