@@ -35,15 +35,21 @@ class Dealer:
 
     def folds(self, rows: Rows, count: int, *, stratified: bool = True) -> list[Split]:
         """Up to `count` folds. With a time, each trains on all that came before it."""
+        if splits := self._folds(rows, count, stratified):
+            return splits
+        raise InputError(self.too_few())
+
+    def can_fold(self, rows: Rows, count: int) -> bool:
+        return bool(self._folds(rows, count, stratified=True))
+
+    def _folds(self, rows: Rows, count: int, stratified: bool) -> list[Split]:
         if self.time is not None:
             parts = [part for part in self.parts(rows, [1] * (count + 1)) if len(part)]
             splits = [self.split(np.concatenate(parts[:at]), parts[at]) for at in range(1, len(parts))]
         else:
             parts = self.parts(rows, [1] * count, stratified=stratified)
             splits = [self.split(np.setdiff1d(rows, part, assume_unique=True), part) for part in parts]
-        if splits := [split for split in splits if len(split.train) and len(split.test)]:
-            return splits
-        raise InputError(self.too_few())
+        return [split for split in splits if len(split.train) and len(split.test)]
 
     def split(self, train: Rows, test: Rows) -> Split:
         """Time order cannot keep groups whole, so there a group that was trained on is not scored."""
@@ -79,7 +85,7 @@ def _by_group(y: Array, groups: Array, shares: Array, rng: np.random.Generator) 
     for dealt, at in enumerate(np.argsort(-sizes * rng.uniform(1, 3, len(sizes)))):
         load = np.bincount(members[at], minlength=len(classes)) / classes
         crowding = (filled + load / 2) @ load / shares + 1e-9 * filled.sum(axis=1) / shares
-        if len(sizes) - dealt <= len(shares) and len(sizes) - dealt <= empty.sum():
+        if len(sizes) - dealt <= empty.sum():
             crowding[~empty] = np.inf
         part[at] = crowding.argmin()
         filled[part[at]] += load

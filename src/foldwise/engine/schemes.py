@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from foldwise.engine.folds import Folds, Outer, Split
 from foldwise.errors import InputError
 
 INNER = 5
+SHARED = range(4, 12)  # with fewer folds the others are too few to tune on; with more, five new ones cost less
 MOST_SPLITS = 2000
 SCHEMES = {
     "stratified": ("FOLDS", (5,)),
@@ -26,7 +27,9 @@ SCHEMES = {
 
 def make_folds(dealer: Dealer, cv: Any = None, repeats: int | None = None, X: Any = None) -> Folds:
     """`cv` is a number of folds, a scheme such as "holdout:0.3", a splitter of `X`, or (train, test) pairs."""
-    if not isinstance(cv, str | Integral | None):
+    if repeats is not None and not (isinstance(repeats, int | np.integer) and repeats > 0):
+        raise InputError(f"--repeats must be a whole number from 1 up, not {repeats}.")
+    if not isinstance(cv, str | Real | None):
         _once(repeats, "A splitter")
         return _given(dealer, cv, X)
     name, numbers = _parse(cv)
@@ -48,7 +51,7 @@ def _parse(cv: Any) -> tuple[str, list[float]]:
         numbers = [float(number) for number in rest.split(",") if rest]
     except (KeyError, ValueError):
         numbers, defaults = [np.nan], ()
-    if len(numbers) > len(defaults) or not all(0 < number < np.inf for number in numbers):
+    if len(numbers) > len(defaults) or not all(0 < n < 1 or (n >= 1 and n.is_integer()) for n in numbers):
         forms = ", ".join(f"{name}[:{usage}]" if usage else name for name, (usage, _) in SCHEMES.items())
         raise InputError(f'--cv "{cv}" is not a scheme. Use a number of folds, or one of {forms}.')
     if name == "shuffle" and len(numbers) == 2:
@@ -76,26 +79,38 @@ def _manner(dealer: Dealer, otherwise: str = "stratified") -> str:
 
 
 def _nested(dealer: Dealer, splits: Iterable[Split], repeats: Iterable[int]) -> tuple[Outer, ...]:
-    pairs = zip(splits, repeats, strict=False)
+    pairs = zip(splits, repeats, strict=True)
     return tuple(Outer(split, tuple(dealer.folds(np.unique(split.train), INNER)), repeat) for split, repeat in pairs)
 
 
 def _k_fold(dealer: Dealer, count: int, repeats: int | None, *, stratified: bool) -> Folds:
     rows, outer = _rows(dealer), list[Outer]()
+    if count > max(len(rows), INNER):
+        raise InputError(f"{count:,} folds cannot be made of {len(rows):,} rows. Use fewer, or --cv loo.")
     if dealer.time is not None:
         _once(repeats, "Time order")
+        repeats = 1
     elif repeats is None:
         repeats = 5 if len(rows) <= 250 else 3 if len(rows) <= 1100 else 1
-    _count(count * (repeats or 1), "splits")
-    for repeat in range(repeats or 1):
+    _count(count * repeats, "splits")
+    for repeat in range(repeats):
         splits = dealer.folds(rows, count, stratified=stratified)
-        if dealer.time is not None or len(splits) < 4:
-            outer += _nested(dealer, splits, [repeat] * count)
-        else:
+        if dealer.time is not None:
+            splits = _with_a_past(dealer, splits)
+        if dealer.time is None and len(splits) in SHARED:
             outer += [Outer(split, _other_folds(split, splits), repeat) for split in splits]
+        else:
+            outer += _nested(dealer, splits, [repeat] * len(splits))
     text = f"{len(splits)} {_manner(dealer, 'stratified' if stratified else 'shuffled')} folds"
-    text += f", repeated {repeats} times" if repeats and repeats > 1 else ""
+    text += f", repeated {repeats} times" if repeats > 1 else ""
     return Folds(tuple(outer), tuple(each.split for each in outer), "folds", text)
+
+
+def _with_a_past(dealer: Dealer, splits: list[Split]) -> list[Split]:
+    """The first training rows may all be of one time, which leaves nothing to tune on. They then only train."""
+    while len(splits) > 1 and not dealer.can_fold(splits[0].train, INNER):
+        splits = splits[1:]
+    return splits
 
 
 def _other_folds(outer: Split, folds: Sequence[Split]) -> tuple[Split, ...]:
@@ -118,6 +133,8 @@ def _cut(dealer: Dealer, sizes: Sequence[float]) -> list[Rows]:
 
 def _single(dealer: Dealer, sizes: Sequence[float]) -> Folds:
     train, *validation, test = _cut(dealer, sizes)
+    if not len(train):
+        raise InputError(f"--cv leaves none of the {len(dealer.y):,} rows to train on. Hold out fewer.")
     split = dealer.split(np.concatenate([train, *validation]), test)
     inner = [dealer.split(train, *validation)] if validation else dealer.folds(train, INNER)
     if not all(len(each.train) and len(each.test) for each in (split, *inner)):
@@ -136,7 +153,7 @@ def _leave_one_out(dealer: Dealer) -> Folds:
 
 
 def _shuffle(dealer: Dealer, count: float, train: float, test: float) -> Folds:
-    sizes = [train, test or (1 - train if train < 1 else len(dealer.y) - train)]
+    sizes = [train, test or (1 - train if train < 1 else max(1, len(dealer.y) - train))]
     splits = [Split(*_cut(dealer, sizes)[1:]) for _ in range(_count(count, "splits"))]
     text = f"{len(splits)} {_manner(dealer)} shuffles of {len(splits[0].train):,} rows against {len(splits[0].test):,}"
     return Folds(_nested(dealer, splits, range(len(splits))), tuple(splits), "folds", text)
@@ -153,7 +170,7 @@ def _given(dealer: Dealer, cv: Any, X: Any) -> Folds:
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"The splitter cannot split these {len(rows):,} rows: {error}") from error
     _check_given(dealer, splits)
-    if dealer.time is None and len(splits) > 1 and all(s.train.max() < s.test.min() for s in splits):
+    if dealer.time is None and runs_forward(splits):
         dealer = replace(dealer, time=rows)
     outer = _nested(dealer, splits, _repeats(splits, len(rows)))
     text = f"{len(splits)} splits from {type(cv).__name__ if hasattr(cv, 'split') else 'the caller'}"
@@ -162,6 +179,11 @@ def _given(dealer: Dealer, cv: Any, X: Any) -> Folds:
     if all(len(split.test) == 1 for split in splits):
         return Folds(outer, tuple(dealer.folds(rows, INNER)), "leave-one-out", text)
     return Folds(outer, tuple(splits), "folds", text)
+
+
+def runs_forward(splits: Sequence[Split]) -> bool:
+    """Whether the splits treat the order of the rows as time."""
+    return len(splits) > 1 and all(split.train.max() < split.test.min() for split in splits)
 
 
 def _check_given(dealer: Dealer, splits: Sequence[Split]) -> None:

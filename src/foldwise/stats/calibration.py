@@ -53,8 +53,5 @@ def _logits(prediction: Prediction, classes: int, led_by_label: bool) -> Array:
         logits = np.log(shares.astype(float) + FLOOR)
     if led_by_label:  # an SVM's label and its decision values break tied votes differently
         rows, top = np.arange(len(logits)), logits.argmax(axis=1)
-        logits[rows, top], logits[rows, prediction.labels] = (
-            logits[rows, prediction.labels],
-            logits[rows, top],
-        )
+        logits[rows, top], logits[rows, prediction.labels] = logits[rows, prediction.labels], logits[rows, top]
     return logits

@@ -22,18 +22,22 @@ class Decision:
             return replace(prediction, probabilities=softmax(self.sharpness * ranking_scores(prediction), axis=1))
         if prediction.probabilities is not None and self.rebalance:
             weights = np.where(shares > 0, shares, np.inf) ** -self.rebalance
-            return replace(prediction, labels=(prediction.probabilities * weights).argmax(axis=1))
+            # A model that knows only the shares ties every class, and rounding error must not settle that tie.
+            return replace(prediction, labels=(prediction.probabilities * weights).round(5).argmax(axis=1))
         return prediction
 
 
 def decisions_for(metric: Metric) -> tuple[Decision, ...]:
-    """The candidates, led by the one that would be best if the probabilities were true."""
+    """The candidates, led by the one that would be best if the probabilities were true.
+
+    No power is above 1. That would answer with whichever class is scarce in training, which is the held-out one.
+    """
     if metric.reads == "probabilities":
         return tuple(Decision(sharpness=sharpness) for sharpness in (2, 0.25, 0.5, 1, 1.4, 2.8, 4, 8))
     if metric.name == "balanced_accuracy":
-        return tuple(Decision(power) for power in (1, 0.75, 1.25, 0.5, 0))
+        return tuple(Decision(power) for power in (1, 0.75, 0.5, 0))
     if metric.rebalances:
-        return tuple(Decision(power) for power in (0, 0.25, 0.5, 0.75, 1, 1.25))
+        return tuple(Decision(power) for power in (0, 0.25, 0.5, 0.75, 1))
     return (Decision(),)
 
 

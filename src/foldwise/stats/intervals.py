@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import bdtr, stdtrit
 
 from foldwise.arrays import Array, Prediction
-from foldwise.stats.metrics import Metric
+from foldwise.stats.metrics import Metric, log_chances
 from foldwise.stored import stored
 
 ALPHA = 0.05
@@ -34,6 +34,12 @@ class HeldOut:
     @cached_property
     def distinct_rows(self) -> int:
         return len(np.unique(self.rows))
+
+    @cached_property
+    def balance(self) -> float:
+        """What a row is worth when every class counts alike: 1 for classes of one size, and less otherwise."""
+        shares = np.unique(self.y, return_counts=True)[1] / len(self.y)
+        return float(len(shares) ** 2 / np.sum(1 / shares))
 
     @cached_property
     def inflation(self) -> float:
@@ -82,7 +88,8 @@ class Scored:
             measured = self.metric.influences(held_out.y[rows], self.prediction[rows], held_out.splits[rows])
             scores.append(measured[0])
             influences[rows] = measured[1]
-        return float(np.nanmean(scores)), influences
+        # A repeat of one class has no ranking, and its influences of 0 must not dilute the variance.
+        return float(np.nanmean(scores)), influences / np.sqrt(np.isfinite(scores).mean())
 
     @property
     def score(self) -> float:
@@ -99,25 +106,35 @@ class Scored:
         return self.metric.value(np.array([self.metric.tally(y[rows], self.prediction[rows]) for rows in parts]))
 
     def interval(self) -> Interval:
-        """Wilson's, at the sample size that the variance implies; log loss gets a log scale instead."""
-        held_out, score, least = self.held_out, self.score, self.metric.least
-        variance = held_out.variance(self.influences) + held_out.redrawn(self.by_split)
-        t = held_out.quantile(ALPHA / 2)
-        if np.isinf(least):
-            factor = float(np.exp(t * np.sqrt(held_out.inflation * variance) / max(-score, 1e-300)))
-            return Interval(score, score * factor, score / factor)
-        share, variance = (score - least) / (1 - least), variance / (1 - least) ** 2
-        implied = share * (1 - share) / variance if variance > 1e-18 else held_out.distinct_units
-        low, high = wilson(share, min(held_out.distinct_rows, implied) / held_out.inflation, t)
-        return Interval(score, least + low * (1 - least), least + high * (1 - least))
+        variance, t = self.held_out.variance(self.influences), self.held_out.quantile(ALPHA / 2)
+        low, high = (self._of_loss if np.isinf(self.metric.least) else self._of_share)(variance, t)
+        return Interval(self.score, low, high)
+
+    def _of_share(self, variance: float, t: float) -> tuple[float, float]:
+        """Wilson's interval, at the sample size that the variance implies."""
+        held_out, least, span = self.held_out, self.metric.least, 1 - self.metric.least
+        share, variance = (self.score - least) / span, variance / span**2
+        # A small class that happens to be faultless shows no variance, so its size must bound the precision.
+        worth = 1.0 if self.metric.name == "accuracy" else held_out.balance
+        implied = share * (1 - share) / variance if variance > 1e-18 else worth * held_out.distinct_units
+        low, high = wilson(share, min(worth * held_out.distinct_rows, implied) / held_out.inflation, t)
+        return min(self.score, least + low * span), max(self.score, least + high * span)
+
+    def _of_loss(self, variance: float, t: float) -> tuple[float, float]:
+        """Symmetric on a log scale, and low enough for one confident mistake that these rows happened to lack."""
+        assert self.prediction.probabilities is not None
+        held_out, reach = self.held_out, t * np.sqrt(self.held_out.inflation)
+        at_stake = np.mean(log_chances(self.prediction.probabilities.min(axis=1)) ** 2) / held_out.distinct_rows**2
+        factor = np.exp(reach * np.sqrt(variance) / max(-self.score, 1e-300))
+        low = min(self.score * factor, self.score - reach * np.sqrt(variance + at_stake))
+        return float(low), float(self.score / factor)
 
 
 def wilson(share: float, size: float, quantile: float) -> tuple[float, float]:
     pull = quantile**2 / size
     centre, reach = share + pull / 2, np.sqrt(pull * max(0, share * (1 - share)) + pull**2 / 4)
-    return float(np.clip((centre - reach) / (1 + pull), 0, share)), float(
-        np.clip((centre + reach) / (1 + pull), share, 1)
-    )
+    low, high = np.clip([(centre - reach) / (1 + pull), (centre + reach) / (1 + pull)], 0, 1)
+    return float(low), float(high)
 
 
 def standard_error(first: Scored, second: Scored) -> float:
@@ -134,10 +151,8 @@ def standard_error(first: Scored, second: Scored) -> float:
 
 
 def difference(first: Scored, second: Scored) -> Interval:
-    gap, reach = (
-        first.score - second.score,
-        first.held_out.quantile(ALPHA / 2) * standard_error(first, second),
-    )
+    gap = first.score - second.score
+    reach = 0.0 if first is second else first.held_out.quantile(ALPHA / 2) * standard_error(first, second)
     return Interval(gap, gap - reach, gap + reach)
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from scipy.stats import rankdata
 
 from foldwise.arrays import Array, Prediction
 from foldwise.errors import InputError
@@ -77,12 +76,12 @@ class Metric:
         if self.reads == "probabilities":
             assert prediction.probabilities is not None
             return self.formula(prediction.probabilities[np.arange(len(y)), y])
-        present = np.unique(y)
+        present = np.flatnonzero(np.bincount(y))
         if len(present) < 2:
             return np.nan, np.zeros(len(y))
         scores = ranking_scores(prediction)
         each = [self.formula(y == c, scores[:, c]) for c in ([self.positive] if self.classes == 2 else present)]
-        return float(np.mean([score for score, _ in each])), np.mean([rows for _, rows in each], axis=0)
+        return float(sum(score for score, _ in each) / len(each)), sum(rows for _, rows in each) / len(each)
 
 
 def ranking_scores(prediction: Prediction) -> Array:
@@ -92,6 +91,11 @@ def ranking_scores(prediction: Prediction) -> Array:
     if scores is None:
         raise ValueError("the metric needs probabilities or decision values, and the model gives neither")
     return scores
+
+
+def log_chances(probabilities: Array) -> Array:
+    """Floored as scikit-learn floors them, so that a certain and wrong answer costs 36."""
+    return np.log(probabilities.astype(float).clip(np.finfo(float).eps, 1))
 
 
 def _ratio(top: Array, bottom: Array) -> Array:
@@ -121,25 +125,29 @@ def _mcc(hit: Array, called: Array, held: Array, positive: int) -> Array:
 
 
 def _log_likelihood(own: Array) -> tuple[float, Array]:
-    logs = np.log(own.clip(np.finfo(float).eps, dtype=float))
+    logs = log_chances(own)
     return logs.mean(), (logs - logs.mean()) / len(logs)
+
+
+def _levels(positive: Array, scores: Array) -> tuple[Array, Array, Array]:
+    """Each row's place among the distinct scores, highest first, and the positives and negatives at each."""
+    _, level = np.unique(-scores, return_inverse=True)
+    return level, np.bincount(level, positive), np.bincount(level, ~positive)
 
 
 def _auc(positive: Array, scores: Array) -> tuple[float, Array]:
     """Each row's placement is the share of the other class that it is ranked rightly against."""
-    below = rankdata(scores)
-    for side in (positive, ~positive):
-        below[side] -= rankdata(scores[side])
-    positives, negatives = positive.sum(), (~positive).sum()
-    placements = np.where(positive, below / negatives, 1 - below / positives)
-    auc = placements[positive].mean()
-    return auc, (placements - auc) / np.where(positive, positives, negatives)
+    level, hits, misses = _levels(positive, scores)
+    of_positives = 1 - (misses.cumsum() - misses / 2) / misses.sum()
+    of_negatives = (hits.cumsum() - hits / 2) / hits.sum()
+    auc = hits @ of_positives / hits.sum()
+    return auc, np.where(positive, (of_positives[level] - auc) / hits.sum(), (of_negatives[level] - auc) / misses.sum())
 
 
 def _average_precision(positive: Array, scores: Array) -> tuple[float, Array]:
     """A row moves the precision at its own score and at every lower one."""
-    _, level = np.unique(-scores, return_inverse=True)
-    hits, called = np.bincount(level, positive), np.bincount(level).cumsum()
+    level, hits, misses = _levels(positive, scores)
+    called = (hits + misses).cumsum()
     precision = hits.cumsum() / called
     score = hits @ precision / hits.sum()
     gain, loss = (np.cumsum(part[::-1])[::-1][level] for part in (hits / called, hits * precision / called))
@@ -159,12 +167,7 @@ METRICS = {
         Metric("neg_log_loss", "negative log loss", "probabilities", _log_likelihood, least=-np.inf),
     )
 }
-_OTHER_NAMES = {
-    "log_loss": "neg_log_loss",
-    "mcc": "matthews_corrcoef",
-    "auc": "roc_auc",
-    "roc_auc_ovr": "roc_auc",
-}
+_OTHER_NAMES = {"log_loss": "neg_log_loss", "mcc": "matthews_corrcoef", "auc": "roc_auc", "roc_auc_ovr": "roc_auc"}
 
 
 def choose_metric(name: str | None, y: Array, classes: Array, positive: object = None) -> Metric:
@@ -187,8 +190,8 @@ def _positive(classes: Array, counts: Array, given: object) -> int:
         if set(folded) in ({"0", "1"}, {"0.0", "1.0"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}):
             return int(folded[1] in ("1", "1.0", "true", "yes"))
         return int(counts[1] <= counts[0])
-    for matches in ([label == given for label in classes.tolist()], [name == str(given) for name in names],
-                    [name == str(given).strip().casefold() for name in folded]):  # fmt: skip
-        if any(matches):
-            return matches.index(True)
+    loose = str(given).strip().casefold()
+    for wanted, among in ((given, classes.tolist()), (str(given), names), (loose, folded), (f"{loose}.0", folded)):
+        if wanted in among:
+            return among.index(wanted)
     raise InputError(f'"{given}" is not a class. Set --positive to "{names[0]}" or "{names[1]}".')

@@ -11,7 +11,7 @@ from foldwise.data.dataset import Finding
 from foldwise.engine.sweep import CAPPED
 from foldwise.studies.nested import Evaluation
 
-# A parameter's least possible value is no edge, since the grid cannot go past it.
+# A parameter's least possible value is no edge, since the grid cannot go past it. For most it is 0.
 FLOORS = {"n_neighbors": 1, "min_samples_split": 2, "min_samples_leaf": 1, "max_depth": 1, "degree": 1}
 
 
@@ -38,7 +38,7 @@ def on_edges(evaluation: Evaluation) -> Iterator[str]:
         if not all(isinstance(value, Real) for value in values) or len(set(values)) < 3:
             continue
         rest = max(score for score, value in zip(scores, values, strict=True) if value != chosen)
-        outermost = chosen in (min(values), max(values)) and chosen != FLOORS.get(name.split("__")[-1])
+        outermost = chosen in (min(values), max(values)) and chosen != FLOORS.get(name.split("__")[-1], 0)
         if outermost and evaluation.means[evaluation.final.setting] > rest + 1e-12:
             yield f"{name}={float(chosen):g}"
 

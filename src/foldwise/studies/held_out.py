@@ -1,25 +1,27 @@
 """Lay out the rows that a study scores on, with the units that vary independently."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from foldwise.arrays import Array, Rows
 from foldwise.data.dataset import Dataset
 from foldwise.engine.folds import Folds, Split
+from foldwise.engine.schemes import runs_forward
 from foldwise.errors import InputError
 from foldwise.stats.intervals import HeldOut
 from foldwise.stats.metrics import Metric
 
-TIME_BLOCKS = 30
+TIME_BLOCKS = 15
 SKETCHED, SKETCH_WIDTH = 5, 80
 
 
 def of_folds(data: Dataset, folds: Folds) -> HeldOut:
     sizes = [len(each.split.test) for each in folds.outer]
     rows = np.concatenate([each.split.test for each in folds.outer])
-    splits, repeats = (
-        np.repeat(range(len(sizes)), sizes),
-        np.repeat([each.repeat for each in folds.outer], sizes),
-    )
+    splits, repeats = np.repeat(range(len(sizes)), sizes), np.repeat([each.repeat for each in folds.outer], sizes)
+    if data.time is None and runs_forward([each.split for each in folds.outer]):
+        data = replace(data, time=np.arange(len(data.y)))
     return HeldOut(rows, data.y[rows], splits, repeats, _units(data, rows), folds.kind)
 
 

@@ -1,6 +1,6 @@
 """From held-out predictions to the leaderboard and the winner's own score."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Prediction
+from foldwise.engine.runner import class_shares
 from foldwise.stats.intervals import HeldOut, Interval, Scored, difference, tied_with_best
 from foldwise.stats.metrics import ranking_scores
 from foldwise.studies.contest import Contest
@@ -77,10 +78,16 @@ class Standings:
 
     def against_baseline(self) -> dict[str, Any]:
         rivals = {f"family {name}": each for name, each in self.scored.items() if each is not self.baseline}
-        return {
-            **_bounds(self.baseline.interval()),
-            "beaten": "" not in tied_with_best({"": self.baseline, **rivals}),
-        }
+        bar = max([self.baseline, *self._constant_answers()], key=lambda each: round(each.score, 12))
+        return {**_bounds(bar.interval()), "beaten": "" not in tied_with_best({"": bar, **rivals})}
+
+    def _constant_answers(self) -> Iterator[Scored]:
+        """Holding rows out makes their class rarer in training, so the baseline can score far below chance."""
+        y, metric = self.held_out.y, self.baseline.metric
+        if self.held_out.kind != "single":
+            shares = np.broadcast_to(class_shares(y, metric.classes), (len(y), metric.classes))
+            for label in {int(shares[0].argmax()), metric.positive}:
+                yield replace(self.baseline, prediction=Prediction(np.full(len(y), label), shares))
 
 
 def chosen_inside(scored: Mapping[str, Scored], evaluations: Mapping[str, Evaluation]) -> Scored:

@@ -1,0 +1,123 @@
+"""Do the intervals, differences, ties and the winner's score keep their promises? `python -m benchmarks.calibration`
+
+It prints a row for each scenario, and fails if a target is missed by more than two Monte Carlo standard errors.
+"""
+
+import argparse
+import pickle
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import sem
+
+from benchmarks.scenarios import SCENARIOS, Scenario
+from benchmarks.trials import Trial, run_trial
+from foldwise.arrays import Array
+from foldwise.stats.intervals import difference, tied_with_best
+
+LEAST_COVERAGE, MOST_MEAN_COVERAGE, MOST_FALSE_LEADS, LEAST_BEST_TIED = 0.92, 0.99, 0.05, 0.95
+MOST_OPTIMISM = {100: 0.02, 500: 0.01}  # on noise, by rows
+COLUMNS = ("Scenario", "Rows", "Metric", "Coverage", "Worst", "Width", "False lead", "Best is tied", "Optimism")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What happened in each replication of a scenario."""
+
+    scenario: Scenario
+    covered: Array  # (replications, families + the winner)
+    width: Array  # of the winner's interval
+    false_lead: Array  # the interval of the equally good pair's difference leaves out 0
+    best_tied: Array
+    optimism: Array  # the winner's score less its true one
+
+    @classmethod
+    def of(cls, scenario: Scenario, trials: Sequence[Trial]) -> "Measured":
+        return cls(scenario, *map(np.array, zip(*map(_judge, trials), strict=True)))
+
+    @property
+    def worst_coverage(self) -> float:
+        return self.covered.mean(axis=0).min()
+
+    def misses(self) -> Iterator[str]:
+        count, scenario = len(self.optimism), self.scenario
+        if self.worst_coverage < LEAST_COVERAGE - _allowance(LEAST_COVERAGE, count):
+            yield "coverage"
+        if self.false_lead.mean() > MOST_FALSE_LEADS + _allowance(MOST_FALSE_LEADS, count):
+            yield "false leads"
+        if self.best_tied.mean() < LEAST_BEST_TIED - _allowance(LEAST_BEST_TIED, count):
+            yield "tied set"
+        if not scenario.gap and self.optimism.mean() > MOST_OPTIMISM[scenario.rows] + 2 * sem(self.optimism):
+            yield "optimism"
+
+    def line(self) -> str:
+        scenario = self.scenario
+        shares = (self.covered, self.worst_coverage, self.width, self.false_lead, self.best_tied)
+        optimism = f"{100 * self.optimism.mean():+.1f} ± {100 * sem(self.optimism):.1f}"
+        figures = (f"{100 * np.mean(each):.1f}" for each in shares)
+        return _line([scenario.name, f"{scenario.rows:,}", scenario.metric, *figures, optimism])
+
+
+def _judge(trial: Trial) -> tuple[list[bool], float, bool, bool, float]:
+    own, truth = trial.winners_own.interval(), trial.truths[trial.winner]
+    claims = [*((each.interval(), trial.truths[name]) for name, each in trial.scored.items()), (own, truth)]
+    gap = difference(*list(trial.scored.values())[:2])
+    return (
+        [interval.low <= value <= interval.high for interval, value in claims],
+        own.high - own.low,
+        not gap.low <= 0 <= gap.high,
+        max(trial.truths, key=trial.truths.get) in tied_with_best(trial.scored),
+        own.value - truth,
+    )
+
+
+def _allowance(share: float, count: int) -> float:
+    return 2 * np.sqrt(share * (1 - share) / count)
+
+
+def _line(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def replicate(scenario: Scenario, seeds: range, cache: Path | None = None) -> list[Trial]:
+    file = cache and cache / f"{scenario.name} {seeds.start}-{seeds.stop}.pickle"
+    if file and file.exists():
+        return pickle.loads(file.read_bytes())
+    trials = [run_trial(scenario, seed) for seed in seeds]
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(pickle.dumps(trials))
+    return trials
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run the scenarios whose names hold one of these")
+    parser.add_argument("--replications", type=int, default=300)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--cache", type=Path, help="keep predictions here, to rework the statistics without refitting")
+    options = parser.parse_args(arguments)
+    seeds = range(options.first_seed, options.first_seed + options.replications)
+    chosen = [each for each in SCENARIOS if not options.words or any(word in each.name for word in options.words)]
+    if not chosen or len(seeds) < 2:
+        parser.error(f"run two replications or more, of some of these: {', '.join(each.name for each in SCENARIOS)}")
+
+    print(_line(COLUMNS), "|---" * len(COLUMNS) + "|", sep="\n")
+    coverages, misses = [], []
+    for scenario in chosen:
+        measured = Measured.of(scenario, replicate(scenario, seeds, options.cache))
+        print(measured.line(), flush=True)
+        coverages.append(measured.covered.mean(axis=1))
+        misses += [f"{target} in {scenario.name}" for target in measured.misses()]
+    coverage = np.concatenate(coverages)
+    if coverage.mean() > MOST_MEAN_COVERAGE + 2 * sem(coverage):
+        misses.append("mean coverage")
+    print(f"\nMean coverage: {100 * coverage.mean():.1f}. Missed: {', '.join(misses) or 'nothing'}.")
+    return int(bool(misses))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

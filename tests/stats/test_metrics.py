@@ -1,0 +1,153 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from sklearn import metrics as sk
+from sklearn.preprocessing import label_binarize
+
+from foldwise.arrays import Prediction
+from foldwise.errors import InputError
+from foldwise.stats.metrics import METRICS, choose_metric
+
+
+def ranked(function):
+    def score(y, answers):
+        shares = answers.probabilities
+        if shares.shape[1] == 2:
+            return function(y, shares[:, 1])
+        return function(label_binarize(y, classes=range(shares.shape[1])), shares)
+
+    return score
+
+
+PEERS = {
+    "accuracy": lambda y, answers: sk.accuracy_score(y, answers.labels),
+    "balanced_accuracy": lambda y, answers: sk.balanced_accuracy_score(y, answers.labels),
+    "f1": lambda y, answers: sk.f1_score(y, answers.labels),
+    "f1_macro": lambda y, answers: sk.f1_score(y, answers.labels, average="macro"),
+    "matthews_corrcoef": lambda y, answers: sk.matthews_corrcoef(y, answers.labels),
+    "roc_auc": ranked(sk.roc_auc_score),
+    "average_precision": ranked(sk.average_precision_score),
+    "neg_log_loss": lambda y, answers: -sk.log_loss(y, answers.probabilities),
+}
+
+
+def example(name, rows, classes=2, seed=0, decimals=3):
+    """Unequal classes, all of them present. With few decimals, many scores are tied."""
+    rng = np.random.default_rng(seed)
+    y = np.append(range(classes), rng.integers(classes, size=(2, rows - classes)).min(axis=0))
+    logits = (np.eye(classes)[y] + rng.normal(size=(rows, classes))).round(decimals)
+    metric = choose_metric(name, y, np.arange(classes))
+    return metric, y, Prediction.from_probabilities(softmax(logits, axis=1))
+
+
+def score(metric, y, answers):
+    return metric.value(metric.tally(y, answers))
+
+
+@pytest.mark.parametrize("name", METRICS)
+@given(rows=st.integers(5, 80), classes=st.integers(2, 4), seed=st.integers(0, 999), decimals=st.sampled_from([0, 3]))
+def test_scores_are_scikit_learns(name, rows, classes, seed, decimals):
+    metric, y, answers = example(name, rows, 2 if name == "f1" else classes, seed, decimals)
+    expected = PEERS[name](y, answers)
+    assert score(metric, y, answers) == pytest.approx(expected)
+    assert metric.influences(y, answers, np.zeros(rows))[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_a_constant_answer_is_scored_as_scikit_learn_scores_it(name):
+    metric, y, _ = example(name, 40)
+    constant = Prediction.from_probabilities(np.tile([0.75, 0.25], (40, 1)))
+    value, influences = metric.influences(y, constant, np.zeros(40))
+    assert value == pytest.approx(PEERS[name](y, constant))
+    assert np.isfinite(influences).all()
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_counts_are_pooled_over_folds_and_rankings_averaged(name):
+    metric, y, answers = example(name, 90)
+    folds = np.repeat([0, 1], [30, 60])
+    parts = [(y[folds == fold], answers[folds == fold]) for fold in (0, 1)]
+    expected = np.mean([PEERS[name](*part) for part in (parts if metric.reads == "ranking" else [(y, answers)])])
+    assert metric.value(sum(metric.tally(*part) for part in parts)) == pytest.approx(expected)
+    assert metric.influences(y, answers, folds)[0] == pytest.approx(expected)
+
+
+def test_a_fold_of_one_class_has_no_ranking_and_is_passed_over():
+    metric, y, answers = example("roc_auc", 60)
+    apart = (y == 0) & (np.arange(60) < 20)
+    assert np.isnan(score(metric, y[apart], answers[apart]))
+    assert metric.influences(y, answers, apart)[0] == pytest.approx(score(metric, y[~apart], answers[~apart]))
+
+
+@pytest.mark.parametrize("decimals", [0, 3])
+def test_influences_on_auc_are_delongs_components(decimals):
+    metric, y, answers = example("roc_auc", 120, decimals=decimals)
+    scores = answers.probabilities[:, 1]
+    wins = (np.sign(scores[y == 1, np.newaxis] - scores[y == 0]) + 1) / 2
+    delong = wins.mean(axis=1).var() / wins.shape[0] + wins.mean(axis=0).var() / wins.shape[1]
+    _, influences = metric.influences(y, answers, np.zeros(120))
+    assert influences @ influences == pytest.approx(delong)
+
+
+@pytest.mark.parametrize(("name", "classes"), [(n, c) for n in METRICS for c in (2, 3) if (n, c) != ("f1", 3)])
+def test_influences_give_the_bootstraps_standard_error(name, classes):
+    metric, y, answers = example(name, 400, classes)
+    resampled = [
+        score(metric, y[rows], answers[rows]) for rows in np.random.default_rng(1).integers(400, size=(800, 400))
+    ]
+    _, influences = metric.influences(y, answers, np.zeros(400))
+    assert np.linalg.norm(influences) == pytest.approx(np.std(resampled), rel=0.08)
+
+
+def test_decision_values_rank_two_classes_where_probabilities_have_rounded():
+    y, margins = np.array([0, 0, 1, 1]), np.array([50.0, 60, 70, 80])
+    answers = Prediction(np.ones(4, int), np.tile([0.0, 1.0], (4, 1)), np.column_stack([-margins, margins]))
+    assert score(choose_metric("auc", y, np.arange(2)), y, answers) == 1
+
+
+@pytest.mark.parametrize(("majority", "expected"), [(80, "accuracy"), (81, "balanced_accuracy")])
+def test_default_metric(majority, expected):
+    assert choose_metric(None, np.repeat([0, 1], [majority, 100 - majority]), np.arange(2)).name == expected
+
+
+@pytest.mark.parametrize(
+    ("classes", "given", "expected"),
+    [
+        ([0, 1], None, 1),
+        (["No", "Yes"], None, "Yes"),
+        (["Yes", "no"], None, "Yes"),
+        ([False, True], None, True),
+        (["bad", "good"], None, "bad"),
+        (["bad", "good"], " Good", "good"),
+        ([0, 1], "0", 0),
+        ([2.0, 4.0], 4, 4.0),
+        ([2.0, 4.0], "4", 4.0),
+    ],
+)
+def test_positive_class_when_the_first_is_rarer(classes, given, expected):
+    assert classes[choose_metric("f1", np.array([0, 1, 1]), np.array(classes), given).positive] == expected
+
+
+def test_the_positive_class_is_the_one_that_is_scored():
+    _, y, answers = example("f1", 50)
+    f1, precision = (choose_metric(name, y, np.arange(2), positive=0) for name in ("f1", "average_precision"))
+    assert score(f1, y, answers) == pytest.approx(sk.f1_score(y, answers.labels, pos_label=0))
+    assert score(precision, y, answers) == pytest.approx(
+        sk.average_precision_score(y == 0, answers.probabilities[:, 0])
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "positive", "message"),
+    [
+        ("r2", 2, None, 'no metric "r2".*balanced_accuracy'),
+        ("f1", 3, None, "F1 needs two classes.*f1_macro"),
+        ("roc_auc", 3, 1, "--positive needs two classes"),
+        ("f1", 2, "maybe", '"maybe" is not a class'),
+    ],
+)
+def test_refusals(name, classes, positive, message):
+    with pytest.raises(InputError, match=message):
+        choose_metric(name, np.arange(classes), np.arange(classes), positive)

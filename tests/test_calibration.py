@@ -1,0 +1,34 @@
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.calibration import Measured, replicate
+from benchmarks.scenarios import SCENARIOS
+from foldwise.stats.intervals import HeldOut
+from foldwise.stats.metrics import METRICS
+
+NAMED = {scenario.name: scenario for scenario in SCENARIOS}
+
+
+@pytest.fixture(scope="module")
+def grouped():
+    scenario = replace(NAMED["unequal groups"], options={"repeats": 1})
+    return scenario, replicate(scenario, range(30))
+
+
+def test_the_scenarios_cover_every_metric():
+    assert {scenario.metric for scenario in SCENARIOS} == set(METRICS)
+
+
+def test_the_targets_hold_on_unequal_groups(grouped):
+    assert list(Measured.of(*grouped).misses()) == []
+
+
+def test_the_simulation_notices_intervals_that_ignore_the_groups(grouped, monkeypatch):
+    monkeypatch.setattr(HeldOut, "variance", lambda self, influences: influences @ influences)
+    assert {"coverage", "false leads"} <= set(Measured.of(*grouped).misses())
+
+
+@pytest.mark.parametrize("name", ["test file", "hold-out"])
+def test_the_targets_hold_on_a_single_test_set(name):
+    assert list(Measured.of(NAMED[name], replicate(NAMED[name], range(20))).misses()) == []
