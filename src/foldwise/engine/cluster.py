@@ -44,7 +44,21 @@ def connect(scheduler: Any) -> Iterator["Cluster"]:
     try:
         yield Cluster(client)
     finally:
+        _close(client)
+
+
+def _close(client: Any) -> None:
+    """A client that is trying to reach a lost scheduler would log a traceback as it closes."""
+    log, lost = logging.getLogger("distributed.client"), client.status != "running"
+
+    def wanted(record: logging.LogRecord) -> bool:
+        return not lost
+
+    log.addFilter(wanted)
+    try:
         client.close()
+    finally:
+        log.removeFilter(wanted)
 
 
 class Cluster:

@@ -45,9 +45,10 @@ def compare(X: Any, y: Any = None, *, models: Any = None, **options: Any) -> Com
         either of them alone or paired with a grid.
     **options
         The command's options under the same names: `metric`, `positive`, `cv`, `repeats`, `seed`, `test`,
-        `jobs`, `budget`, `out`, `target`, `features`, `drop`, `keep`, `groups`, `group_pattern`, `time`,
-        `rows`, and those that say how a file is read. Here `cv` can also be a scikit-learn splitter,
-        `groups` and `time` arrays, and `test` a pair `(X_test, y_test)`.
+        `jobs`, `budget`, `out`, `device`, `scheduler`, `target`, `features`, `drop`, `keep`, `groups`,
+        `group_pattern`, `time`, `rows`, and those that say how a file is read. Here `cv` can also be a
+        scikit-learn splitter, `groups` and `time` arrays, `scheduler` a Dask client, and `test` a pair
+        `(X_test, y_test)`.
 
     Examples
     --------
