@@ -15,4 +15,4 @@ if __name__ == "__main__":
     given = parser.parse_args()
 
     # The defaults are the study's: 128, 64 and 32 units, and 200 full-batch Adam steps at 0.01.
-    print(foldwise.heads(given.data, target=given.target, features=given.features, cv="holdout:0.2"))
+    print(foldwise.heads(given.data, target=given.target, features=given.features))

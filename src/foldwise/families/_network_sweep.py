@@ -84,6 +84,8 @@ network_family = partial(
     fit=solve,
     shared=("max_iter", "learning_rate_init", "alpha"),
     batch=15,
+    twin=lambda estimator: None,
+    twin=lambda estimator: None,
     unfit=lambda shape: missing_torch(),
 )
 

@@ -36,7 +36,7 @@ class MLPClassifier(NetworkClassifier):
     random_state : int, RandomState or None
         Fixes the first weights, the batches, the dropout and the held-out rows.
     device : str
-        "cpu", "cuda", or "auto" for CUDA where there is one. Prediction runs on the CPU.
+        "cpu", "cuda", or "auto" for CUDA where the work gains from it. Prediction runs on the CPU.
 
     Attributes
     ----------

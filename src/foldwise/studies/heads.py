@@ -50,9 +50,9 @@ def heads(X: Any, y: Any = None, **options: Any) -> Heads:
     X, y
         The table and its labels, as for `compare`.
     **options
-        `outputs`, `activations` and `losses` narrow the heads. `seeds`, `hidden`, `epochs`, `learning_rate`,
+        `outputs`, `activations` and `losses` narrow the heads. `seeds`, `hidden`, `epochs`, `learning_rate`
         and `train_rows` describe the training. The rest are those of `compare`, except `test` and `scheduler`;
-        `cv` is "holdout" by default.
+        `cv` is "holdout:0.2" by default.
 
     Examples
     --------
@@ -67,7 +67,7 @@ def heads(X: Any, y: Any = None, **options: Any) -> Heads:
     if options.get("scheduler") is not None:
         raise InputError("heads trains its networks together on one machine. Leave --scheduler out.")
     if options.get("cv") is None and options.get("repeats") is None:
-        options["cv"] = "holdout"
+        options["cv"] = "holdout:0.2"
     study = Study.of("heads", X, y, options)
     variants = cross(trial, len(study.data.classes))
     held_out.check_scorable(held_out.of_folds(study.data, study.folds), study.metric)

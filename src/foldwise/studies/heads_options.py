@@ -22,5 +22,5 @@ class Trial:
     """Full-batch Adam steps. By default 200."""
     learning_rate: float = 0.01
     """By default 0.01."""
-    train_rows: int = 6000
-    """Train on at most this many of a split's rows. By default 6,000."""
+    train_rows: int = 10_000
+    """Train on at most this many of a split's rows. By default 10,000."""

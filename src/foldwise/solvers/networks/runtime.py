@@ -1,4 +1,4 @@
-"""Where and how PyTorch runs, without a lasting change to any of its settings."""
+"""Run PyTorch on one core, without a lasting change to any of its settings."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
