@@ -85,7 +85,6 @@ network_family = partial(
     shared=("max_iter", "learning_rate_init", "alpha"),
     batch=15,
     twin=lambda estimator: None,
-    twin=lambda estimator: None,
     unfit=lambda shape: missing_torch(),
 )
 
