@@ -129,7 +129,7 @@ def heads(
 ) -> Any:
     """Compare a network's output layers and losses, and explain the failures.
 
-    Here --cv is holdout by default.
+    Here --cv is holdout:0.2 by default.
     """
     from foldwise.studies.heads import heads
 
