@@ -1,26 +1,30 @@
-"""Time reading a clean CSV file against `pandas.read_csv`, and check that both see the same table.
+"""Read a clean CSV file beside `pandas.read_csv`. `load` also types the columns and runs every check.
 
-    python benchmarks/reading.py [ROWS ...]
-
-`load_rows` reads and codes a file by a known schema. `load` also types the columns and runs every check.
+`python -m benchmarks reading` times the two. `python -m benchmarks.reading [ROWS]` shows how the time and
+peak memory of `load` grow from ROWS to ten times as many.
 """
 
 import sys
-import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
 from pathlib import Path
-from typing import TypeVar
+from tempfile import TemporaryDirectory
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from foldwise.data.load import load, load_rows
+from benchmarks.harness import Row, timed
+from foldwise.data.dataset import Dataset
+from foldwise.data.load import load
 from foldwise.data.options import Selection
 
-Result = TypeVar("Result")
+ROWS = 1_000_000
+Maker: TypeAlias = Callable[[int, np.random.Generator], pd.DataFrame]
 
 
 def numbers(rows: int, generator: np.random.Generator) -> pd.DataFrame:
@@ -46,44 +50,67 @@ def keyed(rows: int, generator: np.random.Generator) -> pd.DataFrame:
     return mixed(rows, generator).assign(id=[f"C{number:08}" for number in generator.permutation(rows)])
 
 
-def on_one_thread(path: Path) -> pd.DataFrame:
-    with path.open("rb") as stream:  # given a path, recent versions of pandas use several
-        return pd.read_csv(stream)
+TABLES = {"ten columns of numbers": numbers, "numbers, words and dates": mixed, "the same with a text id": keyed}
 
 
-def best_of_three(function: Callable[[], Result]) -> tuple[float, Result]:
-    seconds = []
-    for _ in range(3):
-        start = time.perf_counter()
-        result = function()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), result
-
-
-def measure(make: Callable[[int, np.random.Generator], pd.DataFrame], rows: int, path: Path) -> str:
+@contextmanager
+def saved(make: Maker, rows: int) -> Iterator[Path]:
     generator = np.random.default_rng(0)
-    table = make(rows, generator).assign(label=generator.choice(["no", "yes"], rows))
-    pyarrow.csv.write_csv(pa.table(table), path, pyarrow.csv.WriteOptions(quoting_style="none"))
-    theirs, frame = best_of_three(lambda: pd.read_csv(path))
-    serial, _ = best_of_three(lambda: on_one_thread(path))
-    ours, dataset = best_of_three(lambda: load(path, selection=Selection(target="label")))
-    again, _ = best_of_three(lambda: load_rows(path, dataset.schema))
-    numeric = dataset.raw.select_dtypes("number")
-    np.testing.assert_allclose(numeric, frame[numeric.columns])
-    np.testing.assert_array_equal(dataset.classes[dataset.y], frame["label"])
-    size = path.stat().st_size / 1e6
-    timings = " | ".join(f"{seconds:.2f} ({seconds / theirs:.1f}x)" for seconds in (serial, again, ours))
-    return f"| {make.__name__} | {rows:,} | {size:.0f} | {theirs:.2f} | {timings} |"
+    table = pa.table(make(rows, generator).assign(label=generator.choice(["no", "yes"], rows)))
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+        yield path
 
 
-def main() -> None:
-    print("| Table | Rows | MB | pandas, seconds | pandas, one thread | load_rows | load |")
-    print("|---" * 7 + "|")
-    with tempfile.TemporaryDirectory() as folder:
-        for make in (numbers, mixed, keyed):
-            for rows in [int(argument) for argument in sys.argv[1:]] or [100_000, 1_000_000]:
-                print(measure(make, rows, Path(folder) / "table.csv"), flush=True)
+def read(path: Path) -> Dataset:
+    return load(path, selection=Selection(target="label"))
+
+
+def cells_that_differ(dataset: Dataset, frame: pd.DataFrame) -> int:
+    ours = dataset.raw.assign(label=dataset.classes[dataset.y])
+    theirs = frame.drop(columns="id", errors="ignore").astype(ours.dtypes)
+    return int((ours.ne(theirs) & ~(ours.isna() & theirs.isna())).sum(axis=None))
+
+
+def beside_pandas(name: str) -> Row:
+    with saved(TABLES[name], ROWS) as path:
+        frame, theirs = timed(lambda: pd.read_csv(path))
+        dataset, ours = timed(lambda: read(path))
+    differ = cells_that_differ(dataset, frame)
+    return Row(
+        f"Read {ROWS:,} rows: {name}", "pandas.read_csv", theirs, ours, 0.5, f"{differ} cells differ", not differ
+    )
+
+
+def clean_files() -> Iterator[Row]:
+    return map(beside_pandas, TABLES)
+
+
+WORKLOADS = [clean_files]
+
+
+def cost(path: Path) -> tuple[float, float]:
+    """The best time, and the megabytes by which a first reading raises the process's peak. Needs Linux."""
+    before = peak_megabytes()
+    read(path)
+    added = peak_megabytes() - before
+    return timed(lambda: len(read(path).y))[1], added
+
+
+def peak_megabytes() -> float:
+    """Unlike `getrusage`, this does not start from the parent's peak."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def show_growth(usual: int) -> None:
+    print("| Table | Rows | File, MB | Seconds | Peak memory, MB |\n" + "|---" * 5 + "|")
+    for name, make in TABLES.items():
+        for rows in (usual, 10 * usual):
+            with saved(make, rows) as path, ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                seconds, memory = fresh.submit(cost, path).result()
+                print(f"| {name} | {rows:,} | {path.stat().st_size / 1e6:.0f} | {seconds:.2f} | {memory:.0f} |")
 
 
 if __name__ == "__main__":
-    main()
+    show_growth(int(sys.argv[1]) if sys.argv[1:] else ROWS)

@@ -63,3 +63,8 @@ def test_copies_join_the_groups_that_they_span(noise, screened):
     noise.iloc[20:40] = noise.iloc[:20].to_numpy()
     groups = screened(noise, groups=ROW // 10).groups
     assert groups[::10].tolist() == [0, 1, 0, 1, *range(2, 18)]
+
+
+def test_a_line_break_in_one_identifier_spoils_no_other_group(noise, screened):
+    names = ["not\nknown", *(f"S{at // 4}_{at % 4}" for at in range(1, 200))]
+    assert screened(noise.assign(name=names)).groups[:6].tolist() == [0, 1, 1, 1, 2, 2]

@@ -122,6 +122,22 @@ def test_a_new_file_in_another_convention_is_not_misread(read, save):
     assert load_rows(path, schema, Reading(decimal="comma")).raw["x"].tolist() == [1.234, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("content", "option"),
+    [("x;day;note\n1.234;2024-01-01;0,5\n", "--decimal"), ("x;day;note\n1;01/02/2024;12/25/2024\n", "--date-order")],
+)
+def test_any_column_may_show_that_the_convention_changed(read, save, content, option):
+    schema = read("x,day,label\n1.5,25/01/2024,a\n2,26/01/2024,b\n").schema
+    with pytest.raises(InputError, match=option):
+        load_rows(save(content), schema)
+
+
+def test_a_date_that_lost_its_format_in_a_spreadsheet(read, save):
+    schema = read("day,label\n2024-01-25,a\n2024-01-26,b\n").schema
+    days = load_rows(save("day\n45292\n45292.5\n"), schema).raw["day"]
+    assert days.astype(str).tolist() == ["2024-01-01 00:00:00", "2024-01-01 12:00:00"]
+
+
 def test_test_labels_are_matched_to_training(read, save, found):
     test = load_test(save("label,x,colour\n yes,1,red\nMaybe,2,red\n,3,red\nNO,4,blue\n"), None, read(TRAIN))
     assert (test.classes.tolist(), test.y.tolist()) == (["No", "Yes", "Maybe"], [1, 2, 0])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from foldwise.arrays import dense
@@ -48,6 +49,7 @@ def test_file_is_read_whole_and_codes_the_same_as_new_rows(real_data, case):
     [
         ("tables/parkinsons.csv", "status", 32),
         ("tables/winequality-white.csv", "quality", 3961),
+        ("tables/titanic.csv", "Survived", 681),
         ("tables/adult.csv.gz", "income", None),
         ("tables/telco_churn.csv", "Churn", None),
         ("tables/mammography.csv", "class", None),
@@ -57,3 +59,10 @@ def test_file_is_read_whole_and_codes_the_same_as_new_rows(real_data, case):
 def test_groups(real_data, name, target, groups):
     summary = load(real_data / name, selection=Selection(target=target)).summary()
     assert summary.get("groups", {}).get("count") == groups
+
+
+@pytest.mark.parametrize("copies", [0, 100, 342])
+def test_passengers_who_are_alike_are_not_copies(real_data, found, copies):
+    table = pd.read_csv(real_data / "tables/titanic.csv").drop(columns=["PassengerId", "Name", "Ticket"])
+    table = pd.concat([table, table.query("Survived == 1")[:copies]])
+    assert ("copied-rows" in found(load(table, selection=Selection(target="Survived")))) == bool(copies)

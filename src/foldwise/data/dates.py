@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Array
-from foldwise.data.cells import among, cast, extract, filled, strings, substitute
+from foldwise.data.cells import among, cast, extract, filled, matches, strings, substitute
 from foldwise.data.table import Cells
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -20,6 +20,8 @@ _TIME = (
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 )
 _PATTERN = rf"(?:{_WEEKDAY}{_DATE})?(?:(?:^|t|,? ){_TIME})?"
+_SERIAL = r"[2-6]\d{4}(?:\.\d+)?"  # how a spreadsheet shows 1954 to 2091 when a cell loses its date format
+_SERIAL_OF_1970 = 25_569
 _CENTURY_TURNS = 69  # POSIX's rule for two-digit years
 _MICROSECONDS = 86_400e6  # in a day
 
@@ -46,7 +48,10 @@ def parse_dates(text: Cells, order: str) -> Array:
     first, second = _days(parts, order), _days(parts, "mdy" if order == "dmy" else "dmy")
     days = np.where(np.isnan(first), second, first)
     days[filled(parts["hour"]) & ~filled(parts["a"])] = 0  # a time of day alone
-    return (days * _MICROSECONDS + np.round(_seconds(parts) * 1e6)) / _MICROSECONDS
+    days = (days * _MICROSECONDS + np.round(_seconds(parts) * 1e6)) / _MICROSECONDS
+    serial = matches(text, _SERIAL)
+    days[serial] = _number(text.filter(serial)) - _SERIAL_OF_1970
+    return days
 
 
 def order_evidence(text: Cells) -> tuple[set[str], Cells]:

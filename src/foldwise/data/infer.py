@@ -65,13 +65,21 @@ class Conventions:
         return tidy(pa.concat_arrays(heads)[:_EVIDENCE]) if heads else pa.array([], pa.string())
 
     @cached_property
-    def decimal(self) -> str | None:
-        usual = "point" if self.table.reading.get("separator") == "comma" else None
-        return self.reading.decimal or _only(decimal_evidence(self._sample)[0]) or usual
+    def marks_shown(self) -> set[str]:
+        return decimal_evidence(self._sample)[0]
 
     @cached_property
+    def orders_shown(self) -> set[str]:
+        return order_evidence(self._sample)[0]
+
+    @property
+    def decimal(self) -> str | None:
+        usual = "point" if self.table.reading.get("separator") == "comma" else None
+        return self.reading.decimal or _only(self.marks_shown) or usual
+
+    @property
     def date_order(self) -> str | None:
-        return self.reading.date_order or _only(order_evidence(self._sample)[0])
+        return self.reading.date_order or _only(self.orders_shown)
 
     def number_rule(self, name: str, text: Cells, unit: str) -> Rule:
         required, open_cells = decimal_evidence(text[:_EVIDENCE], unit)
@@ -114,20 +122,26 @@ def as_category(cells: Cells) -> Column:
     return _categorise(tidy(spellings), index, np.bincount(index), keep_case=False)
 
 
-def adapt(name: str, rule: Rule, cells: Cells, reading: Reading) -> Rule:
+def adapt(name: str, rule: Rule, conventions: Conventions) -> Rule:
     """Training's rule for a new file, unless the options overrule it. Refuses a file that contradicts it."""
+    cells, reading = conventions.table[name], conventions.reading
     if rule.kind == "category" or not is_text(cells):
         return rule
     if rule.kind == "number" and reading.decimal:
         return replace(rule, decimal=reading.decimal)
     if rule.kind == "date" and reading.date_order:
         return replace(rule, date_order=reading.date_order)
-    if rule.code_plain(head := cells[:_EVIDENCE]) is not None:
+    head = cells[:_EVIDENCE]
+    if rule.code_plain(head) is not None and (rule.kind == "date" or "comma" not in conventions.marks_shown):
         return rule
-    text = tidy(head)
-    required, open_cells = decimal_evidence(text, rule.unit) if rule.kind == "number" else order_evidence(text)
-    if len(open_cells) and required and not required & {rule.decimal, rule.date_order}:
-        raise (_unclear_decimal if rule.kind == "number" else _unclear_order)(name, open_cells)
+    if rule.kind == "number":
+        required, open_cells = decimal_evidence(tidy(head), rule.unit)
+        if len(open_cells) and _only(required or conventions.marks_shown) not in (None, rule.decimal):
+            raise _unclear_decimal(name, open_cells)
+    elif rule.date_order != "ymd":  # which no cell can contradict
+        required, open_cells = order_evidence(tidy(head))
+        if len(open_cells) and _only(required or conventions.orders_shown) not in (None, rule.date_order):
+            raise _unclear_order(name, open_cells)
     return rule
 
 

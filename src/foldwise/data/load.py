@@ -13,13 +13,13 @@ from foldwise.data.columns import NUMBER, stray_cells
 from foldwise.data.containers import cut
 from foldwise.data.dataset import GAP, Dataset, Features, Finding
 from foldwise.data.groups import Grouping, group_by
-from foldwise.data.infer import adapt
+from foldwise.data.infer import Conventions, adapt
 from foldwise.data.labels import Labels, align, blank_labels, check_classes, small_classes
 from foldwise.data.options import Reading, Selection
 from foldwise.data.roles import Roles, assign, labels_of, name_of, read_time
 from foldwise.data.sample import sample_rows
 from foldwise.data.schema import Schema, blank_out
-from foldwise.data.screen import Screening, find_groups, group_copies, screen_columns
+from foldwise.data.screen import Screening, find_groups, group_copies, screen_columns, shared_rows
 from foldwise.data.source import read
 from foldwise.data.table import Cells, Table, listed
 from foldwise.errors import InputError
@@ -110,14 +110,15 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
     features = schema.code_table(table)
     column = train.groups_column
     grouping = group_by(table[column], column, train.group_pattern) if column and column in table.positions else None
-    return replace(
+    test = replace(
         _dataset(table, schema, features, labels, rows, grouping),
         schema=train.schema,
         given=schema.select_table(table, features),
         image=train.image,
         left_out=train.left_out,
-        findings=(*table.findings, *labels.findings, *_strays(table, schema, features)),
     )
+    findings = (*table.findings, *labels.findings, *_strays(table, schema, features), *shared_rows(train, test))
+    return replace(test, findings=findings)
 
 
 def _with_rows(table: Table) -> Table:
@@ -174,7 +175,8 @@ def _read_like(source: Any, schema: Schema, reading: Reading) -> tuple[Table, Sc
     table = schema.conform(_with_rows(read(source, reading, schema.names if schema.named else ())))
     if table.matrix is not None:
         return table, schema
-    rules = {name: adapt(name, schema.rule(name), table[name], reading) for name in schema.names}
+    conventions = Conventions(table, reading)
+    rules = {name: adapt(name, schema.rule(name), conventions) for name in schema.names}
     return table, replace(schema, rules={name: rule for name, rule in rules.items() if rule != NUMBER})
 
 

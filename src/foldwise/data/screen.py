@@ -7,11 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from foldwise.arrays import Array
-from foldwise.data.checks.copies import find_copies
+from foldwise.data.checks.copies import count_shared, find_copies
 from foldwise.data.checks.identifiers import Identifier, find_identifiers
 from foldwise.data.checks.leaks import find_leaks
 from foldwise.data.coded import Coded
-from foldwise.data.dataset import Features, Finding
+from foldwise.data.dataset import Dataset, Features, Finding
 from foldwise.data.groups import Grouping, automatic_grouping, group_by, matches_all, merge
 from foldwise.data.roles import Roles
 from foldwise.data.table import Table, counted, listed
@@ -111,6 +111,16 @@ def group_copies(features: Features, y: Array, grouping: Grouping | None) -> Gro
     )
     remedy = "Remove the copies, or pass --groups none if they are separate cases."
     return replace(merged, findings=(*merged.findings, Finding("copied-rows", (), message, remedy)))
+
+
+def shared_rows(train: Dataset, test: Dataset) -> list[Finding]:
+    if not (count := count_shared(train, test)):
+        return []
+    message = (
+        f"The training rows include {count:,} of the {len(test.y):,} test rows, more than chance explains. "
+        "They are scored like the rest, so the test score may be too high."
+    )
+    return [Finding("shared-rows", (), message, "Remove them from one of the two tables.")]
 
 
 def _empty_columns(coded: Coded) -> list[str]:

@@ -5,7 +5,7 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.data.load import load
+from foldwise.data.load import load, load_test
 
 SEEDS = st.integers(0, 10_000)
 TABLES = {
@@ -43,3 +43,26 @@ def test_chance_repeats_are_not_grouped(seed, columns, levels, rows, one_hot):
 def test_a_large_block_of_default_values_is_not_one_group(noise, screened):
     noise.iloc[:60, :4] = 0
     assert screened(noise).groups is None
+
+
+def test_copies_are_grouped_though_a_twin_has_another_label(noise, screened):
+    twin = noise[:1].assign(label="yes")
+    groups = screened(pd.concat([twin, noise, noise[:40]])).groups
+    assert groups[0] == groups[1] == groups[201]
+
+
+@pytest.mark.parametrize("kind", TABLES)
+@given(SEEDS, st.sampled_from([0, 20, 100]))
+def test_training_rows_among_the_test_rows_are_named(kind, seed, shared):
+    X, y = TABLES[kind](np.random.default_rng(seed)), np.arange(300) % 2
+    rows = np.arange(200 - shared, 300 - shared)
+    findings = load_test(X[rows], y[rows], load(X[:200], y[:200])).findings
+    expected = [("shared-rows", True)] if shared else []
+    assert [(each.kind, f"{shared} of the 100 test rows" in each.message) for each in findings] == expected
+
+
+@given(SEEDS, st.integers(1, 12), st.integers(2, 6))
+def test_rows_shared_by_chance_are_not_named(seed, columns, levels):
+    X = np.random.default_rng(seed).integers(levels, size=(1000, columns))
+    y = X[:, 0] % 2 ^ (np.arange(1000) % 10 == 0)
+    assert load_test(X[700:], y[700:], load(X[:700], y[:700])).findings == ()

@@ -1,6 +1,8 @@
 """Find rows that were copied, as by oversampling, and tell them from rows that are equal by chance."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array, Rows, chunks
 from foldwise.data.cells import map_parts
-from foldwise.data.dataset import Features
+from foldwise.data.dataset import Dataset, Features
 from foldwise.data.groups import LARGEST_SHARE, apart
 
 _RARE = 0.5  # a row is rare when chance would give it fewer twins than this
@@ -16,12 +18,62 @@ _MATERIAL = 0.01  # of a class; fewer copies cannot move a score by a point
 _SIGNIFICANCE = 1e-3
 
 
+@dataclass(frozen=True)
+class _Repeats:
+    """The sets of equal rows, and how far chance explains them."""
+
+    sets: Array  # (rows,) numbers from 0
+    sizes: Array  # this and the next three are (sets,)
+    labels: Array  # of one row in the set
+    unlikely: Array  # whether it repeats, though chance would seldom give its row a twin
+    agreed: Array  # whether its rows share one label, as copies do
+    by_chance: float  # the unlikely repeats to expect nonetheless
+
+    def explains(self, count: float, share: float = 1.0) -> bool:
+        """Whether chance explains `count` repeats, among a `share` of all pairs of rows."""
+        from scipy.special import pdtrc  # Poisson's upper tail; slow to import, and most tables never get here
+
+        # Twins with different labels are no copies. As many others will agree by luck, and the greater their
+        # share, the more the columns crowd rows beyond what `by_chance` reckons.
+        disputed = ~self.agreed[self.unlikely]
+        count, expected = count - share * disputed.sum(), share * self.by_chance
+        margin = 2 + 20 * disputed.mean()
+        return bool(count <= margin * expected or pdtrc(np.ceil(count) - 1, expected) >= _SIGNIFICANCE)
+
+
 def find_copies(features: Features, y: Array) -> Array | None:
     """A number for each row, shared by copies alone; None if chance explains the repeats or they are few."""
-    if not _may_repeat(features, _MATERIAL * np.bincount(y).min()):
+    material = _MATERIAL * np.bincount(y)
+    if (repeats := _find_repeats(features, y, material.min())) is None:
+        return None
+    extra = np.bincount(repeats.labels, (repeats.unlikely & repeats.agreed) * (repeats.sizes - 1), len(material))
+    if (extra < material).all() or repeats.explains(extra.sum()):
+        return None
+    return apart(repeats.sets, ~repeats.unlikely[repeats.sets])
+
+
+def count_shared(train: Dataset, test: Dataset) -> int:
+    """How many test rows are copies of training rows; 0 if chance explains them or they are few."""
+    first, second = train.features, test.features
+    join = partial(sp.vstack, format="csr") if sp.issparse(first.numbers) else np.vstack
+    pooled = Features(join([first.numbers, second.numbers]), np.vstack([first.codes, second.codes]))
+    material = np.maximum(1, _MATERIAL * np.bincount(test.y))
+    if (repeats := _find_repeats(pooled, np.append(train.y, test.y), material.min())) is None:
+        return 0
+    of_train, of_test = np.split(repeats.sets, [len(first)])
+    copied = (repeats.unlikely & repeats.agreed)[of_test] & np.isin(of_test, of_train)
+    shared, across = np.bincount(test.y, copied), 2 * len(first) * len(second) / len(pooled) ** 2
+    return 0 if (shared < material).all() or repeats.explains(shared.sum(), across) else int(shared.sum())
+
+
+def _find_repeats(features: Features, y: Array, fewest: float) -> _Repeats | None:
+    """None if the unlikely repeats are surely under `fewest`."""
+    if not _may_repeat(features, fewest):
         return None
     sets = pd.factorize(_hash_rows(features))[0]
     sizes = np.bincount(sets)
+    if len(y) - len(sizes) < fewest:
+        return None
     members = np.empty(len(sizes), np.intp)  # one row of each set
     members[sets] = np.arange(len(sets))
 
@@ -32,13 +84,12 @@ def find_copies(features: Features, y: Array) -> Array | None:
         variables, surprise = _dense_surprise(_variables(features, members), sizes)
     twins = len(y) * np.exp(-surprise)
     rare = twins < _RARE
-    disputed = np.bincount(sets, y != y[members][sets]) > 0  # a copy keeps its label
-    copied = rare & (sizes > 1) & ~disputed & (sizes <= max(2, LARGEST_SHARE * len(y)))
-    extra_by_class = np.bincount(y[members], copied * (sizes - 1), y.max() + 1)
-    if (extra_by_class < _MATERIAL * np.bincount(y)).all():
+    unlikely = rare & (sizes > 1) & (sizes <= max(2, LARGEST_SHARE * len(y)))
+    if (sizes[unlikely] - 1).sum() < fewest:
         return None
     by_chance = max(twins[rare].sum(), _pairs_by_near_twins([codes[rare] for codes in variables], sizes[rare]))
-    return apart(sets, ~copied[sets]) if _far_exceeds(extra_by_class.sum(), by_chance) else None
+    agreed = np.bincount(sets, y != y[members][sets]) == 0
+    return _Repeats(sets, sizes, y[members], unlikely, agreed, by_chance)
 
 
 def _may_repeat(features: Features, count: float) -> bool:
@@ -59,12 +110,6 @@ def _may_repeat(features: Features, count: float) -> bool:
     hashes = np.concatenate(map_parts(short_hashes, chunks(len(numbers), 32_768), len(numbers)))
     hashes.sort()
     return bool(np.count_nonzero(hashes[1:] == hashes[:-1]) >= count)
-
-
-def _far_exceeds(count: float, expected: float) -> bool:
-    from scipy.special import pdtrc  # Poisson's upper tail; slow to import, and most tables never get here
-
-    return bool(count > 2 * expected and pdtrc(count - 1, expected) < _SIGNIFICANCE)
 
 
 def _variables(features: Features, rows: Rows) -> Iterator[Array]:
