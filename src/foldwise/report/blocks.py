@@ -12,7 +12,7 @@ from foldwise.arrays import Array
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 BLUE, RED, GREY, FAINT, INK = COLOURS[0], COLOURS[1], "#6b7480", "#c9ced6", "#1b2430"
 DASHES: tuple[tuple[float, ...], ...] = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2.5, 2.5))
-PALEST, DEEPEST = np.array([247, 250, 253]), np.array([8, 81, 156])
+PALEST, DEEPEST = np.array([247, 250, 253]), np.array([84, 160, 218])  # dark text reads well on both
 
 
 @dataclass(frozen=True)
@@ -88,13 +88,11 @@ class Heat(Chart):
     def crowded(self) -> bool:
         """Whether the columns' labels must stand upright to fit."""
         longest = max(map(len, self.columns))
-        return longest > 3 and longest * len(self.columns) > (110 if self.wide else 48)
+        return longest > 3 and longest * len(self.columns) > (130 if self.wide else 48)
 
-    def colours(self, row: int, column: int) -> tuple[str, str]:
-        """A cell's background, and the ink that can be read on it."""
-        shade = float(np.nan_to_num(self.shades[row, column]))
-        red, green, blue = np.rint(PALEST + shade * (DEEPEST - PALEST)).astype(int)
-        return f"#{red:02x}{green:02x}{blue:02x}", "#ffffff" if shade > 0.76 else "#000000"
+    def colour(self, row: int, column: int) -> str:
+        shade = np.nan_to_num(self.shades[row, column])
+        return "#{:02x}{:02x}{:02x}".format(*np.rint(PALEST + shade * (DEEPEST - PALEST)).astype(int))
 
 
 @dataclass(frozen=True)

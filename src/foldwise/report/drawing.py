@@ -110,11 +110,11 @@ def _heat(axes: Axes, chart: Heat) -> None:
     rows, columns = chart.shades.shape
     cell = 0.16 + 0.08 * max(2, *(len(text) for line in chart.texts for text in line))
     _resize(axes, max(4.5, 1.8 + cell * columns), 1.6 + 0.32 * rows)
-    colours = [[chart.colours(row, column) for column in range(columns)] for row in range(rows)]
-    axes.imshow([[to_rgb(paper) for paper, _ in line] for line in colours], aspect="auto", interpolation="nearest")
+    colours = [[to_rgb(chart.colour(row, column)) for column in range(columns)] for row in range(rows)]
+    axes.imshow(colours, aspect="auto", interpolation="nearest")
     for row, column in np.ndindex(rows, columns):
         if text := chart.texts[row][column]:
-            axes.text(column, row, text, color=colours[row][column][1], ha="center", va="center", in_layout=False)
+            axes.text(column, row, text, ha="center", va="center", in_layout=False)
     if chart.marked is not None:
         corner = (chart.marked[1] - 0.5, chart.marked[0] - 0.5)
         axes.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor=RED, linewidth=2.5, clip_on=False))

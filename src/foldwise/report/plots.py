@@ -15,13 +15,14 @@ from foldwise.report.labels import place_near, spread_out
 from foldwise.report.text import duration, inert, shortened
 
 LABEL_CELLS, LEADER = 20, "#aab1bb"
+LEAST_RATIO = 10
 LABEL_HEIGHT, CELL_WIDTH = 0.15, 0.07  # inches
 LEFT, BOTTOM, TOP, RIGHT = 0.62, 0.42, 0.1, 0.22
 
 
 def size(plot: Plot, *, small: bool = False) -> tuple[float, float]:
     """In inches, with room for the labels beside the lines."""
-    width, height = (3.5, 2.4) if small else (4.5, 2.8)
+    width, height = (3.5, 2.4) if small else (4.2, 2.7)
     return width, max(height, BOTTOM + TOP + LABEL_HEIGHT * len(_named(plot)))
 
 
@@ -43,6 +44,7 @@ def draw(axes: Axes, plot: Plot) -> list[Line2D]:
     _axis(axes, "y", plot.y)
     axes.tick_params(length=0, pad=4, labelcolor="#4a5461")
     axes.grid(axis="y")
+    axes.spines["left"].set_visible(plot.y.ticks != {})
     if plot.naming != "legend":
         axes.grid(False)
         _name_lines(axes, plot)
@@ -56,7 +58,7 @@ def add_legend(axes: Axes, plot: Plot, artists: Sequence[Line2D]) -> None:
 
 
 def round_numbers(low: float, high: float, most: int) -> list[float]:
-    found = ticker.MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
+    found = ticker.MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
     return [round(float(value), 12) + 0.0 for value in found if low <= value <= high]
 
 
@@ -69,7 +71,7 @@ def _label(line: Line) -> str:
 
 
 def _width(line: Line) -> float:
-    return CELL_WIDTH * cell_len(_label(line))
+    return CELL_WIDTH * (1 + cell_len(_label(line)))
 
 
 def _line(axes: Axes, line: Line) -> Line2D:
@@ -86,13 +88,16 @@ def _line(axes: Axes, line: Line) -> Line2D:
 
 def _axis(axes: Axes, side: str, wanted: Axis) -> None:
     axis = axes.xaxis if side == "x" else axes.yaxis
-    axis.set_label_text(shortened(wanted.label, 48))
+    axis.set_label_text(shortened(wanted.label, 40))
     if wanted.scale in ("log", "seconds"):
         axes.set(**{f"{side}scale": "log"})
         axis.set_minor_locator(ticker.NullLocator())
     if wanted.scale == "share":
         axes.set(**{f"{side}lim": (-0.02, 1.02)})
     low, high = sorted(axes.get_xlim() if side == "x" else axes.get_ylim())
+    if wanted.scale == "seconds" and high < LEAST_RATIO * low:  # a closer view would magnify the clock's noise
+        low, high = np.sqrt(low * high * np.array([1 / LEAST_RATIO, LEAST_RATIO]))
+        axes.set(**{f"{side}lim": (low, high)})
     ticks = _ticks(wanted.scale, low, high) if wanted.ticks is None else wanted.ticks
     axis.set_ticks(list(ticks), [inert(label) for label in ticks.values()], parse_math=False)
 

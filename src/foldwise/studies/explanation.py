@@ -33,7 +33,7 @@ Value = TypeVar("Value")
 
 HELD_OUT_ROWS, TRAINING_ROWS, MOST_SPLITS = 1000, 10_000, 5
 BUDGET_SHARE, LATE = 0.98, "the budget ran out"
-MISTAKES, PICTURES, SHOWN_COLUMNS = 10, 24, 4
+MISTAKES, PICTURES, SHOWN_COLUMNS = 10, 15, 4
 
 
 @stored("mistakes")
@@ -110,16 +110,12 @@ class Evidence:
             return describe(error)
 
     def _splits(self) -> list[Split]:
-        """The first splits, until enough rows are held out or a row would be held out twice."""
-        folds, y, seen = self.folds, self.data.y, np.zeros(len(self.data.y), bool)
-        usable = [each.split for each in folds.outer if folds.kind != "leave-one-out"] or folds.final
-        splits = []
-        for split in usable[:MOST_SPLITS]:
-            if seen.sum() >= HELD_OUT_ROWS / 2 or seen[split.test].any():
-                break
-            seen[split.test] = True
-            splits.append(Split(capped(split.train, y, TRAINING_ROWS), capped(split.test, y, HELD_OUT_ROWS)))
-        return splits
+        """Those of one repeat that train on the most rows, until half of `HELD_OUT_ROWS` are held out."""
+        folds, y = self.folds, self.data.y
+        scored = [each.split for each in folds.outer if each.repeat == 0 and folds.kind != "leave-one-out"]
+        splits = sorted(scored or folds.final, key=lambda split: -len(split.train))[:MOST_SPLITS]
+        enough = 1 + np.searchsorted(np.cumsum([len(split.test) for split in splits]), HELD_OUT_ROWS / 2)
+        return [Split(capped(s.train, y, TRAINING_ROWS), capped(s.test, y, HELD_OUT_ROWS)) for s in splits[:enough]]
 
     def _importance(self, workers: Workers) -> Importance:
         winner, data = self.winner, self.data

@@ -20,6 +20,12 @@ def about(summary: Summary) -> str:
     return f"{data_text(summary['data'])} {scoring_text(summary)}"
 
 
+def goal(summary: Summary) -> str:
+    """What is predicted, for a title. Labels that came without a name are called "target"."""
+    name = summary["data"]["target"]
+    return "the label" if name == "target" else f'"{name}"'
+
+
 def warnings(summary: Summary) -> list[Summary]:
     """The findings for the first screen."""
     grave = [finding for finding in summary["findings"] if finding["kind"] not in ROUTINE]
@@ -86,7 +92,7 @@ def _data(summary: Summary) -> Iterator[Table]:
     data = summary["data"]
     rows = [(name, f"{value:,}" if isinstance(value, int) else value) for name, value in data["reading"].items()]
     rows += [("rows used", f"{data['rows']:,}"), ("target", data["target"])]
-    rows += [("classes", some([f"{label} ({count:,})" for label, count in data["classes"].items()]))]
+    rows += [("classes", some([f"{label}\N{NO-BREAK SPACE}({count:,})" for label, count in data["classes"].items()]))]
     for kind, count in Counter(data["features"].values()).items():
         names = [name for name, each in data["features"].items() if each == kind]
         rows.append((counted(count, f"{kind} column"), some(names)))

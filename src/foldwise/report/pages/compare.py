@@ -16,7 +16,7 @@ def page(result: Comparison) -> Page:
     summary = result.summary()
     scored = [entry for entry in summary["leaderboard"] if entry["score"] is not None]
     return Page(
-        f'Which classifier predicts "{summary["data"]["target"]}"?',
+        f"Which classifier predicts {common.goal(summary)}?",
         common.about(summary),
         verdict(summary),
         common.warnings(summary),
@@ -112,7 +112,7 @@ def winner_sections(result: Comparison, summary: Summary) -> Iterator[Section]:
         blocks += [explained.importance("the run was stopped first. Repeat its command to go on", summary)]
     yield Section("The winner", f"What {name} answered on rows that it had not seen, each row counted once.", blocks)
     if charts := list(winner.probability_charts(answers)):
-        yield Section("Its probabilities", "From the same rows, with all splits pooled.", charts, small=True)
+        yield Section("Its probabilities", "From the same rows, taken together.", charts, small=True)
 
 
 def _methods(summary: Summary, scored: list[Summary]) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.report.blocks import GREY, Axis, Bands, Block, Heat, Intervals, Line, Page, Plot, Section, Table, styled
 from foldwise.report.pages import common, methods
-from foldwise.report.pages.grids import shades
+from foldwise.report.pages.grids import in_order, shades
 from foldwise.report.terminal import Summary
 from foldwise.report.text import counted, duration, metric_name, settings_text, value_text
 from foldwise.report.trends import by_family, curve_verdict
@@ -25,7 +25,7 @@ def page(result: Result) -> Page:
     failed = [each | {"model": f"{each['model']} at {each['rows']:,}"} for each in summary["curve"] if each["failure"]]
     lead = "Each cell is the best cross-validated score with that value, on that many training rows."
     return Page(
-        f'How many rows does it take to predict "{summary["data"]["target"]}"?',
+        f"How many rows does it take to predict {common.goal(summary)}?",
         common.about(summary),
         curve_verdict(summary),
         common.warnings(summary),
@@ -57,9 +57,14 @@ def _line(name: str, position: int, points: list[Summary], key: str, *, band: bo
     return Line(name, np.array(rows), np.array(values), (low, high) if band else None, dots="filled", **look)
 
 
-def _scores(summary: Summary) -> Plot:
+def _rivals(summary: Summary) -> dict[str, list[Summary]]:
+    """Without the baseline, which would squeeze the rest into a corner."""
     families = by_family(summary)
-    drawn = {name: points for name, points in families.items() if name != "baseline"} or families
+    return {name: points for name, points in families.items() if name != "baseline"} or families
+
+
+def _scores(summary: Summary) -> Plot:
+    families, drawn = by_family(summary), _rivals(summary)
     bands = len(drawn) <= MOST_BANDS
     lines = [_line(name, list(families).index(name), points, "score", band=bands) for name, points in drawn.items()]
     caption = f"On the same {summary['test_rows']:,} held-out rows." + " Bands are 95% intervals." * bands
@@ -68,7 +73,7 @@ def _scores(summary: Summary) -> Plot:
 
 
 def _largest(summary: Summary) -> Intervals:
-    ends = [points[-1] for points in by_family(summary).values()]
+    ends = [points[-1] for points in _rivals(summary).values()]
     spans = [common.score_span(e["model"], e, strong=e["tied_with_best"]) for e in ends if e["rows"] == ends[0]["rows"]]
     caption = "With 95% intervals. The data cannot tell the solid points from the best."
     title, axis = f"At {ends[0]['rows']:,} rows", metric_name(summary)
@@ -92,7 +97,7 @@ def _effects(summary: Summary) -> Iterator[Heat]:
     for family, points in by_family(summary).items():
         for name in dict.fromkeys(name for point in points for name in point["effects"]):
             tried = [{value_text(e["value"]): e["score"] for e in point["effects"].get(name, ())} for point in points]
-            values = list(dict.fromkeys(value for each in tried for value in each))
+            values = in_order([each["value"] for point in points for each in point["effects"].get(name, ())])
             scores = np.array([[each.get(value, np.nan) for each in tried] for value in values])
             yield Heat(
                 f"{family}: {name}",

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from rich.cells import cell_len
 
+from foldwise.arrays import Array
 from foldwise.report.blocks import Axis, Block, Gallery, Heat, Intervals, Line, Plot, Span, Table, Text, styled
 from foldwise.report.terminal import Summary
 from foldwise.report.text import counted, metric_name, shortened
@@ -11,6 +13,7 @@ from foldwise.studies.explanation import Explanation, Mistakes
 from foldwise.studies.importance import Importance
 
 MOST_SHOWN = 12
+HALF_PAGE = 72  # characters
 
 
 def importance(found: Importance | str, summary: Summary) -> Block:
@@ -36,7 +39,7 @@ def importance(found: Importance | str, summary: Summary) -> Block:
     )
 
 
-def _patches(title: str, caption: str, falls: np.ndarray) -> Heat:
+def _patches(title: str, caption: str, falls: Array) -> Heat:
     rows, columns = ([str(each + 1) for each in range(count)] for count in falls.shape)
     return Heat(
         title,
@@ -63,7 +66,8 @@ def mistakes(found: Mistakes, labels: Sequence[str]) -> Block:
         return Gallery(title, caption, name="mistakes", images=found.images, labels=names)
     rows = [(*each, *(shortened(cells[at], 24) for cells in found.cells.values())) for at, each in enumerate(told)]
     headers = ("row", "true", "predicted", "sure", *found.cells)
-    return Table(title, caption, headers=headers, rows=rows, numbers=range(3, len(headers)))
+    wide = sum(2 + max(map(cell_len, column)) for column in zip(headers, *rows, strict=True)) > HALF_PAGE
+    return Table(title, caption, headers=headers, rows=rows, numbers=range(3, len(headers)), wide=wide)
 
 
 def epochs(name: str, explanation: Explanation | None) -> Iterator[Block]:
@@ -77,5 +81,5 @@ def epochs(name: str, explanation: Explanation | None) -> Iterator[Block]:
             Line(label, range(1, len(each) + 1), each, dots="none" if each[1:] else "filled", **styled(position))
             for position, (label, each) in enumerate(losses.items())
         ]
-        caption = f"The chosen setting, trained on {counted(found.rows, 'row')} of the first split."
+        caption = f"The chosen setting, trained on {counted(found.rows, 'row')} of one split."
         yield Plot(title, caption, name=f"epochs:{name}", lines=lines, x=Axis("epoch", "count"), y=Axis("loss"))

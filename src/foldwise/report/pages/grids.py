@@ -1,6 +1,7 @@
 """A family's scores over its grid: a curve for one parameter, and a heat map for more."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -14,7 +15,7 @@ from foldwise.report.blocks import Axis, Chart, Heat, Line, Plot, styled
 from foldwise.report.text import joined, settings_text, shortened, value_text
 
 MOST_VALUES = 24  # along a heat map's side
-MOST_LINES = 6
+MOST_LINES, EVEN_STEPS, LEAST_GAP = 6, 8, 0.005
 TICK_CELLS = 44  # the characters that fit beneath a curve
 
 
@@ -29,7 +30,7 @@ class Grid:
     def values(self) -> dict[str, list[str]]:
         """The values of each parameter that varies, as text and in order, the parameter with the most first."""
         names = dict.fromkeys(name for setting in self.settings for name in setting)
-        values = {name: _in_order([setting.get(name, "default") for setting in self.settings]) for name in names}
+        values = {name: in_order([setting.get(name, "default") for setting in self.settings]) for name in names}
         return {name: values[name] for name in sorted(values, key=lambda name: -len(values[name])) if values[name][1:]}
 
     def place(self, setting: int, names: Sequence[str]) -> tuple[str, ...]:
@@ -64,16 +65,25 @@ def curves(grid: Grid, title: str, name: str, along: str, *, label: str | None =
     """With `apart`, a line for each value of another parameter, if one has few."""
     by = [each for each, values in grid.values.items() if apart and each != along and len(values) <= MOST_LINES][:1]
     steps, best = grid.values[along], grid.best([along, *by])
-    lines = []
+    lines, (places, x) = [], _axis(label or along, steps)
     for position, rest in enumerate(product(*(grid.values[each] for each in by))):
         scores = [best.get((step, *rest), np.nan) for step in steps]
         legend = settings_text(dict(zip(by, rest, strict=True)))
-        lines.append(Line(legend, range(len(steps)), scores, dots="filled", **styled(position)))
+        lines.append(Line(legend, places, scores, dots="filled", **styled(position)))
+    marked = places[steps.index(grid.place(grid.chosen, [along])[0])], best[grid.place(grid.chosen, [along, *by])]
+    return Plot(title, grid.caption([along, *by]), name=name, lines=lines, x=x, y=Axis(grid.metric), marked=marked)
+
+
+def _axis(label: str, steps: list[str]) -> tuple[Array, Axis]:
+    """Few values are spaced evenly and each is labelled. Many numbers, as zooming leaves, go on a true scale."""
+    if len(steps) > EVEN_STEPS:
+        with suppress(ValueError):
+            places = np.array(steps, float)
+            if np.isfinite(places).all():
+                return places, Axis(label, "log" if 0 < 20 * places.min() < places.max() else "linear")
     ticks = [shortened(step, 16) for step in steps]
     stride = -(-len(steps) * (1 + max(map(len, ticks))) // TICK_CELLS)
-    x = Axis(label or along, ticks=dict(list(enumerate(ticks))[::stride]))
-    marked = steps.index(grid.place(grid.chosen, [along])[0]), best[grid.place(grid.chosen, [along, *by])]
-    return Plot(title, grid.caption([along, *by]), name=name, lines=lines, x=x, y=Axis(grid.metric), marked=marked)
+    return np.arange(len(steps)), Axis(label, ticks=dict(list(enumerate(ticks))[::stride]))
 
 
 def heat_map(grid: Grid, title: str, name: str, *, wide: bool = False) -> Heat:
@@ -99,7 +109,7 @@ def heat_map(grid: Grid, title: str, name: str, *, wide: bool = False) -> Heat:
     )
 
 
-def _in_order(values: Sequence[Any]) -> list[str]:
+def in_order(values: Sequence[Any]) -> list[str]:
     """Numbers ascend, and the rest follow as they come."""
     ordered = sorted(values, key=lambda value: float(value) if isinstance(value, Real) else np.inf)
     return list(dict.fromkeys(map(value_text, ordered)))
@@ -115,8 +125,8 @@ def _cell(score: float | None) -> str:
 
 
 def shades(scores: Array) -> Array:
-    """The worst quarter share the palest shade, so that a few hopeless settings do not hide the differences."""
+    """A shade halves with each typical gap from the best, so that hopeless settings do not hide small differences."""
     if np.isnan(scores).all():
         return scores
-    best, floor = np.nanmax(scores), np.nanquantile(scores, 0.25)
-    return (1 - (best - scores) / max(best - floor, 0.01)).clip(0, 1)
+    gaps = np.nanmax(scores) - scores
+    return 0.5 ** (gaps / max(min(np.nanmedian(gaps), np.nanmax(gaps) / 4), LEAST_GAP))

@@ -15,6 +15,8 @@ SYMPTOMS = ("saturated", "tied", "spare")
 
 def page(result: Result) -> Page:
     summary = result.summary()
+    layout = summary["validation"]["layout"]  # nothing is tuned here, so the inner splits go unused
+    summary["validation"]["layout"] = {name: bar for name, bar in layout.items() if "inner" not in name}
     scored = [head for head in summary["heads"] if head["score"] is not None]
     diverged = [
         {"model": head["name"], "failure": head["diagnosis"]} for head in summary["heads"] if head not in scored
@@ -117,7 +119,7 @@ def _methods(summary: Summary) -> Iterator[str]:
     yield (
         f"Its hidden layers had {', '.join(map(str, training['hidden']))} units, and it was trained on "
         f"{training['rows']:,} rows for {counted(training['epochs'], 'full-batch epoch')} by Adam at a learning rate "
-        f"of {training['learning_rate']:g}. Scores are means over {counted(training['seeds'], 'seed')}."
+        f"of {training['learning_rate']:g}. Each head had {counted(training['seeds'], 'seed')}."
     )
     yield from methods.scoring(summary)
     yield methods.intervals(summary)

@@ -55,7 +55,7 @@ def _diagram(summary: Summary, names: list[str]) -> Plot:
     for row, entry in enumerate(summary["ranking"]):
         lines.append(common.point(entry, entry["mean_rank"], -row))
     caption = "A black bar joins families that the tests cannot tell apart. No family clearly beats the solid points."
-    x, y = Axis("mean rank (1 is best)"), Axis("", ticks={})
+    x, y = Axis("mean rank (1 is best)", "count"), Axis("", ticks={})
     return Plot("Mean ranks", caption, name="ranks", lines=lines, x=x, y=y, naming="beside")
 
 
@@ -86,7 +86,7 @@ def _pairs(summary: Summary, names: list[str]) -> Heat:
     cells = [[pairs.get((row, column)) for column in names[1:]] for row in names[:-1]]
     return Heat(
         "Pairwise tests",
-        "Wilcoxon's p-values with Holm's correction. In a dark cell, the row clearly beats the column.",
+        "Wilcoxon's p-values with Holm's correction. In a deep blue cell, the row clearly beats the column.",
         name="pairs",
         rows=names[:-1],
         columns=names[1:],

@@ -28,7 +28,7 @@ def page(result: Comparison) -> Page:
     blocks = [*charts[1:], *losses, _best_settings(tuning), *_stability(tuning)]
     lead = "These scores made the choice, so the best of them flatters: quote the nested score."
     return Page(
-        f'Which settings of {name} predict "{summary["data"]["target"]}"?',
+        f"Which settings of {name} predict {common.goal(summary)}?",
         common.about(summary),
         [best, optimistic, " ".join(nested)],
         common.warnings(summary),
