@@ -49,6 +49,11 @@ class EncodedSplit:
     def X_test(self) -> Matrix:
         return self._take(self.test)
 
+    @property
+    def leaves_one_out(self) -> bool:
+        """Whether one row is held out, and all the others train."""
+        return len(self.test) == 1 and np.array_equal(self.train, np.delete(np.arange(len(self.y)), self.test))
+
     def _take(self, rows: Rows) -> Matrix:
         return self.X[rows] if isinstance(self.X, np.ndarray) else _safe_indexing(self.X, rows)
 
@@ -98,6 +103,7 @@ class Record:
     prediction: Prediction | None = None
     failure: str | None = None
     note: str | None = None  # such as CAPPED
+    unsettled: bool = False  # the problem has other solutions as good, which another solver may prefer
 
 
 Sweep: TypeAlias = Callable[[Job], Iterator[Record]]

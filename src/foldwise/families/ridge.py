@@ -36,12 +36,7 @@ def _predict(job: Job, at: int, params: list[Setting]) -> list[Prediction]:
 
 
 def _leave_one_out(splits: list[EncodedSplit]) -> bool:
-    rows = np.arange(len(splits[0].y))
-    return (
-        len(splits) > 2
-        and all(len(s.test) == 1 and np.array_equal(s.train, np.delete(rows, s.test)) for s in splits)
-        and np.bincount(splits[0].y).min() > 1
-    )
+    return len(splits) > 2 and all(split.leaves_one_out for split in splits) and np.bincount(splits[0].y).min() > 1
 
 
 def _closed_form(job: Job, splits: list[int], group: list[int]) -> Iterator[Record]:

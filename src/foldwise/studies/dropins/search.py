@@ -10,6 +10,7 @@ from sklearn.metrics._scorer import _MultimetricScorer
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.model_selection._validation import _warn_or_raise_about_fit_failures
 from sklearn.utils import indexable
+from sklearn.utils.validation import check_is_fitted
 
 from foldwise.devices import choose_gpu
 from foldwise.engine.plain import configured
@@ -33,6 +34,12 @@ def _taking_device(inherited: Callable[..., None]) -> Callable[..., None]:
 class _SweptSearch(BaseSearchCV):
     """Replaces how a search gets its scores. All else is inherited."""
 
+    @property
+    def route(self) -> Route:
+        """Which fits a sweep served, and which scikit-learn made and why."""
+        check_is_fitted(self)
+        return self._route
+
     def _space(self) -> Any:
         """The grid or the distributions, as given."""
         raise NotImplementedError
@@ -49,7 +56,7 @@ class _SweptSearch(BaseSearchCV):
         else:
             return self._fit_on_sweeps(*indexable(X, y, params.get("groups")))
         super().fit(X, y, **params)
-        self.route_ = route
+        self._route = route
         return self
 
     def _check_understood(self, y: Any, params: Mapping[str, Any]) -> None:
@@ -80,7 +87,7 @@ class _SweptSearch(BaseSearchCV):
         if self.refit:
             self._refit(X, y)
         self.scorer_ = scorer._scorers if self.multimetric_ else scorer
-        self.cv_results_, self.route_ = results, route
+        self.cv_results_, self._route = results, route
         return self
 
     def _splits(self, X: Any, y: Any, groups: Any) -> list[Any]:
@@ -118,7 +125,7 @@ class GridSearchCV(_SweptSearch, original.GridSearchCV):
 
     Attributes
     ----------
-    route_ : Route
+    route : Route
         Which fits a sweep served, and which scikit-learn made and why.
 
     Examples
@@ -128,7 +135,7 @@ class GridSearchCV(_SweptSearch, original.GridSearchCV):
     >>> search = GridSearchCV(SVC(), {"C": [0.1, 1], "kernel": ["rbf", "sigmoid"]}).fit(*load_iris(return_X_y=True))
     >>> search.best_estimator_
     SVC(C=1)
-    >>> print(search.route_)
+    >>> print(search.route)
     10 fits by scikit-learn (kernel='sigmoid' has no fast sweep); 10 fits by svm sweep
     """
 
@@ -142,7 +149,7 @@ class GridSearchCV(_SweptSearch, original.GridSearchCV):
 
 
 class RandomizedSearchCV(_SweptSearch, original.RandomizedSearchCV):
-    """scikit-learn's `RandomizedSearchCV`, which draws the same settings, and has `route_` as `GridSearchCV` does."""
+    """scikit-learn's `RandomizedSearchCV`, which draws the same settings, and has `route` as `GridSearchCV` does."""
 
     __init__ = _taking_device(original.RandomizedSearchCV.__init__)
 

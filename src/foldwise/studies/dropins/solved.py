@@ -15,6 +15,7 @@ from foldwise.engine.sweep import EncodedSplit, Family, Job, Record
 from foldwise.studies.dropins.call import Call, Cell, Cells, cell
 from foldwise.studies.dropins.folds import Fold
 from foldwise.studies.dropins.plan import Group
+from foldwise.studies.dropins.rounding import rests_on_rounding
 from foldwise.studies.dropins.route import Declined
 from foldwise.studies.dropins.scoring import reads_labels_only, scoring
 from foldwise.workers import Workers
@@ -46,8 +47,12 @@ def _sweep(call: Call, family: Family, job: Job, positions: Sequence[int], folds
     def reduce(record: Record) -> Cell | Declined:
         if record.prediction is None or record.note:
             return Declined(f"the {family.name} sweep {record.note or 'failed'}")
-        fold, start = folds[record.split], perf_counter()
+        if record.unsettled:
+            return Declined("a range of intercepts is optimal, so rounding decides the labels")
+        fold, params, start = folds[record.split], job.params[record.setting], perf_counter()
         parts = slice(len(fold.scored[0])), slice(len(fold.scored[0]), None)
+        if family.name == "svm" and rests_on_rounding(job.splits[record.split], params, record.prediction[parts[0]]):
+            return Declined("the kernel is so narrow that rounding decides the labels")
         try:
             scores = [score(record.prediction[part], rows) for part, rows in zip(parts, fold.scored, strict=False)]
         except Exception as error:
