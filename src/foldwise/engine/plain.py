@@ -9,9 +9,10 @@ from itertools import product
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.sweep import Job, Record, Setting
+from foldwise.engine.sweep import CAPPED, Job, Record, Setting
 from foldwise.workers import Workers
 
 
@@ -44,9 +45,15 @@ def plain_sweep(job: Job) -> Iterator[Record]:
         try:
             estimator = configured(job.estimator, setting)
             model = Fitted(estimator.fit(split.X_train, split.y[split.train]), job.scores)
-            yield Record(at, position, model.predict(split.X_test, job.workers))
+            yield Record(at, position, model.predict(split.X_test, job.workers), note=_note(estimator))
         except Exception as error:
             yield Record(at, position, failure=describe(error))
+
+
+def _note(fitted: BaseEstimator) -> str | None:
+    """Read off the estimator, since warnings cannot be caught thread by thread."""
+    last = fitted[-1] if isinstance(fitted, Pipeline) else fitted
+    return CAPPED if getattr(last, "fit_status_", 0) == 1 or not getattr(last, "converged_", True) else None
 
 
 def describe(error: Exception) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -30,7 +31,7 @@ class SolverClassifier(ClassifierMixin, BaseEstimator):
         with open_workers(getattr(self, "n_jobs", None)) as workers:
             self.model_ = workers.watch(lambda: self.solve(X, y, workers))
         if not getattr(self, "converged_", True):
-            advice = "The solver hit its iteration cap; scale the columns, lower C or raise max_iter."
+            advice = "The solver hit its iteration cap or its precision; scale the columns, lower C or raise max_iter."
             warnings.warn(advice, ConvergenceWarning, stacklevel=2)
         return self
 
@@ -85,8 +86,8 @@ def class_weights(class_weight: Any, y: Array, labels: Array | None = None) -> A
     """scikit-learn's `class_weight` as one weight for each class number. A dict is keyed by `labels`."""
     counts = np.bincount(y)
     if isinstance(class_weight, dict):
-        keys = range(len(counts)) if labels is None else labels
-        return np.array([class_weight.get(key, 1.0) for key in keys], float)
+        labels = np.arange(len(counts)) if labels is None else labels
+        return compute_class_weight(class_weight, classes=labels, y=labels)
     return len(y) / (len(counts) * counts) if class_weight == "balanced" else np.ones(len(counts))
 
 

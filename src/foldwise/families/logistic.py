@@ -64,14 +64,15 @@ class LogisticClassifier(ProbabilityMixin, DecisionMixin, SolverClassifier):
         self.max_iter = max_iter
 
     def solve(self, X: Matrix, y: Array, workers: Workers) -> Linear:
-        [(model, self.converged_)] = _path([self.get_params()], X, y, getattr(self, "classes_", None), workers)
+        [(model, steps)] = _path([self.get_params()], X, y, getattr(self, "classes_", None), workers)
+        self.converged_, self.n_iter_ = steps <= self.max_iter, min(steps, self.max_iter)
         self.coef_, self.intercept_ = model.weights.T, model.intercepts
         return model
 
 
 def _path(
     params: list[Setting], X: Matrix, y: Array, classes: Array | None, workers: Workers
-) -> Iterator[tuple[Linear, bool]]:
+) -> Iterator[tuple[Linear, int]]:
     first, costs = params[0], [each["C"] for each in params]
     problem = Problem(X, y, class_weights(first["class_weight"], y, classes)[y], first["fit_intercept"])
     return logistic_path(problem, X.shape[1], costs, first["tol"], first["max_iter"], workers)
@@ -84,9 +85,11 @@ def sweep(job: Job) -> Iterator[Record]:
         for group in job.paths("C"):
             group.sort(key=lambda setting: job.params[setting]["C"])
             models = _path([job.params[s] for s in group], split.X_train, split.y_train, split.classes, job.workers)
-            for setting, (model, converged) in zip(group, models, strict=True):
+            for setting, (model, steps) in zip(group, models, strict=True):
                 prediction = model.predict(X_test, job.workers)
-                records.append(Record(at, setting, prediction, note=None if converged else CAPPED))
+                records.append(
+                    Record(at, setting, prediction, note=CAPPED if steps > job.params[setting]["max_iter"] else None)
+                )
         return records
 
     for records in job.workers.map(one_split, range(len(job.splits))):

@@ -17,6 +17,7 @@ from foldwise.devices import choose_gpu
 from foldwise.engine.sweep import CAPPED, Family, Grid, Job, Record, Shape
 from foldwise.errors import InputError
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
+from foldwise.solvers.pairwise import squared_lengths
 from foldwise.solvers.svm.kernels import Kernel, space_for
 from foldwise.solvers.svm.machine import Machine
 from foldwise.solvers.svm.training import Path, train
@@ -25,6 +26,8 @@ from foldwise.workers import Workers
 
 if TYPE_CHECKING:
     from foldwise.solvers.svm.gpu import GpuSolver
+
+BLURRED = "lost its margin to rounding"
 
 
 class SVMClassifier(DecisionMixin, SolverClassifier):
@@ -93,7 +96,8 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         costs = self.C * class_weights(self.class_weight, y, getattr(self, "classes_", None))
         path = Path.start(kernel, y, np.arange(len(y)), costs[np.newaxis], self.tol, self.max_iter)
         train(space_for(X, [kernel])(X), y, [path], workers, _gpu(self.device, workers))
-        self.converged_ = not path.capped.any()
+        self.converged_ = not any(_notes(path, _longest(X)))
+        self.n_iter_ = path.taken[np.triu_indices(len(costs), 1)][:, 0]
         support = np.flatnonzero(path.weights.any(axis=(1, 2)))
         edges = np.searchsorted(support, path.starts)
         return Machine(kernel, X[support], edges, path.weights[support, :, 0], path.intercepts[..., 0])
@@ -152,7 +156,7 @@ def _sweep_one_matrix(
     every_path = [path for at in splits for path in paths[at]]
     support = X[used]
     space = space_for(support, (path.kernel for path in every_path))
-    points = space(support)
+    points, longest = space(support), _longest(support)
     base = train(points, y[used], every_path, job.workers, gpu)
 
     def predict(at: int) -> list[list[Prediction]]:
@@ -168,8 +172,23 @@ def _sweep_one_matrix(
 
     for at, predictions in zip(splits, job.workers.map(predict, splits), strict=True):
         for group, path, along_path in zip(groups, paths[at], predictions, strict=True):
-            for setting, prediction, capped in zip(group, along_path, path.capped, strict=True):
-                yield Record(at, setting, prediction, note=CAPPED if capped else None)
+            # With unequal costs, libsvm's rounding picks an end of the range, where this solver takes its middle.
+            loose = path.loose if np.ptp(path.costs[0]) else np.zeros(len(group), bool)
+            for setting, prediction, note, unsettled in zip(
+                group, along_path, _notes(path, longest), loose, strict=True
+            ):
+                yield Record(at, setting, prediction, note=note, unsettled=bool(unsettled))
+
+
+def _longest(X: Matrix) -> float:
+    return float(squared_lengths(X).max())
+
+
+def _notes(path: Path, longest: float) -> list[str | None]:
+    """A kernel held in float32 cannot resolve a margin that is a small difference of huge terms."""
+    peak = 1.0 if path.kernel.degree is None else abs(path.kernel(np.array([longest], np.float32))[0])
+    blurred = 2.0**-24 * peak * np.sqrt(np.einsum("rcs,rcs->s", path.weights, path.weights)) > 1
+    return [CAPPED if capped else BLURRED if blur else None for capped, blur in zip(path.capped, blurred, strict=True)]
 
 
 def _paths(job: Job, at: int, groups: list[list[int]], y: Array, position: Array) -> list[Path]:

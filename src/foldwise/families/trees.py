@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from math import ceil, log2, sqrt
-from numbers import Integral
+from numbers import Integral, Real
 from threading import Lock
 from typing import Any, ClassVar
 
@@ -32,8 +32,10 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
 
     Parameters
     ----------
-    n_estimators, max_depth, min_samples_split, max_features, bootstrap, class_weight, random_state
+    n_estimators, max_depth, min_samples_split, min_weight_fraction_leaf, max_features, bootstrap, random_state
         As in scikit-learn's `RandomForestClassifier`.
+    class_weight : dict, "balanced" or None
+        Weighs the classes in splits and leaves. The bootstrap draws every row with equal chance.
     min_samples_leaf : int or float
         The same, except that a row drawn twice by the bootstrap counts twice.
     splitter : "best" or "random"
@@ -53,6 +55,7 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
         "max_depth": [_COUNT, None],
         "min_samples_split": [Interval(Integral, 2, None, closed="left"), _SHARE],
         "min_samples_leaf": [_COUNT, _SHARE],
+        "min_weight_fraction_leaf": [Interval(Real, 0, 0.5, closed="both")],
         "max_features": [_COUNT, _SHARE, StrOptions({"sqrt", "log2"}), None],
         "bootstrap": ["boolean"],
         "splitter": [StrOptions({"best", "random"})],
@@ -68,6 +71,7 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "sqrt",
         bootstrap: bool = True,
         splitter: str = "best",
@@ -79,6 +83,7 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.bootstrap = bootstrap
         self.splitter = splitter
@@ -88,7 +93,7 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
 
     def solve(self, X: Matrix, y: Array, workers: Workers) -> Forest:
         weights = class_weights(self.class_weight, y, getattr(self, "classes_", None))
-        data, rules = bin_columns(dense(X), workers), _rules(self.get_params(), X.shape, weights)
+        data, rules = bin_columns(dense(X), workers), _rules(self.get_params(), X.shape[1], y, weights)
         seeds = _seeds(self.random_state, self.n_estimators)
         grown = workers.map(lambda part: grow(data, y, rules, seeds[part]), batches([len(seeds)], len(y)))
         return Forest([tuple(trees) for trees in grown], len(weights))
@@ -102,16 +107,16 @@ def _row_count(amount: float, rows: int) -> int:
     return int(amount) if isinstance(amount, Integral) else ceil(amount * rows)
 
 
-def _rules(params: dict[str, Any], shape: tuple[int, ...], weights: Array) -> Rules:
-    rows, columns = shape
+def _rules(params: dict[str, Any], columns: int, y: Array, weights: Array) -> Rules:
     tries: Any = params["max_features"]
     named: dict[Any, float] = {"sqrt": sqrt(columns), "log2": log2(columns), None: columns}
     tries = named.get(tries, tries) if isinstance(tries, Integral | str | None) else tries * columns
     return Rules(
         tries=max(1, int(tries)),
         max_depth=int(params["max_depth"] or UNLIMITED),
-        min_split=_row_count(params["min_samples_split"], rows),
-        min_leaf=_row_count(params["min_samples_leaf"], rows),
+        min_split=_row_count(params["min_samples_split"], len(y)),
+        min_leaf=_row_count(params["min_samples_leaf"], len(y)),
+        min_weight=float(params["min_weight_fraction_leaf"] * weights[y].sum() * (1 - 1e-12)),
         bootstrap=bool(params["bootstrap"]),
         random_cuts=params["splitter"] == "random",
         class_weights=np.maximum(weights, 1e-9),
@@ -128,7 +133,7 @@ def sweep(job: Job) -> Iterator[Record]:
 def _cut_one_forest(job: Job, at: int, group: list[int], data: Binned, X_test: Array) -> Iterator[Record]:
     y, params = job.splits[at].y_train, [job.params[setting] for setting in group]
     weights = class_weights(params[0]["class_weight"], y, job.splits[at].classes)
-    rules = [_rules(each, data.codes.shape[::-1], weights) for each in params]
+    rules = [_rules(each, len(data.codes), y, weights) for each in params]
     cuts, cut_of = np.unique([(each.max_depth, each.min_split) for each in rules], axis=0, return_inverse=True)
     counts, count_of = np.unique([each["n_estimators"] for each in params], return_inverse=True)
     fullest = rules[0]._replace(max_depth=int(cuts[:, 0].max()), min_split=int(cuts[:, 1].min()))

@@ -105,8 +105,8 @@ def _conjugate_gradients(hessian: Operator, precondition: Operator, residual: Ar
 
 def _minimise(
     problem: Problem, weights: Array, penalty: Array, tol: float, max_iter: int, workers: Workers
-) -> tuple[Array, bool]:
-    """Step until Newton's method expects to gain less than `tol` of the objective."""
+) -> tuple[Array, int]:
+    """Step until Newton's method expects to gain under `tol` of the objective; past `max_iter` means it never did."""
     logits = problem.logits(weights)
     value, shares = problem.evaluate(weights, logits, penalty)
     for iteration in range(max_iter):
@@ -121,23 +121,23 @@ def _minimise(
             if trial <= value - 1e-4 * length * expected:
                 break
         else:
-            return weights, True  # rounding leaves nothing to gain
+            return weights, iteration + 1  # rounding leaves nothing to gain
         weights, logits, value = weights + length * step, logits + length * moved, trial
         if expected <= tol * value:
-            return weights, True
-    return weights, False
+            return weights, iteration + 1
+    return weights, max_iter + 1
 
 
 def logistic_path(
     problem: Problem, columns: int, costs: Sequence[float], tol: float, max_iter: int, workers: Workers
-) -> Iterator[tuple[Linear, bool]]:
-    """The model, and whether it converged, for each of the ascending `costs`."""
+) -> Iterator[tuple[Linear, int]]:
+    """The model, and the steps that it needed, for each of the ascending `costs`."""
     weights = earlier = np.zeros((len(problem.targets), problem.X.shape[1]))
     for cost in costs:
         penalty = problem.penalised / cost
         guesses = (weights, 2 * weights - earlier)
         start = min(guesses, key=lambda guess: problem.evaluate(guess, problem.logits(guess), penalty)[0])
-        earlier, (weights, converged) = weights, _minimise(problem, start, penalty, tol, max_iter, workers)
+        earlier, (weights, steps) = weights, _minimise(problem, start, penalty, tol, max_iter, workers)
         full = np.zeros((columns, len(weights)))
         full[problem.used] = weights[:, :-1].T
-        yield Linear(full, weights[:, -1] - weights[:, :-1] @ problem.centre, logits=True), converged
+        yield Linear(full, weights[:, -1] - weights[:, :-1] @ problem.centre, logits=True), steps

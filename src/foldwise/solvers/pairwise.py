@@ -67,7 +67,7 @@ class Space:
         if sp.issparse(X):
             return cls(distances, None, np.float64)
         centre = X.mean(axis=0, dtype=np.float64).astype(X.dtype) if distances else None
-        single = X.shape[1] > NARROW and _squared_lengths(X if centre is None else X - centre).max() <= longest
+        single = X.shape[1] > NARROW and squared_lengths(X if centre is None else X - centre).max() <= longest
         return cls(distances, centre, np.float32 if single else np.float64)
 
     def __call__(self, X: Matrix) -> Points:
@@ -76,10 +76,10 @@ class Space:
         else:
             wide = np.result_type(X.dtype, self.dtype)
             rows = np.subtract(dense(X), self.centre, dtype=wide).astype(self.dtype, copy=False)
-        return Points(rows, _squared_lengths(rows) if self.distances else None)
+        return Points(rows, squared_lengths(rows) if self.distances else None)
 
 
-def _squared_lengths(X: Matrix) -> Array:
+def squared_lengths(X: Matrix) -> Array:
     return np.ravel(X.multiply(X).sum(axis=1)) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
 
 

@@ -32,6 +32,12 @@ class HeldOut:
         return len(np.unique(self.units))
 
     @cached_property
+    def effective_units(self) -> float:
+        """As many units of one size as these are worth: fewer, when a few large groups hold most of the rows."""
+        sizes = np.unique(self.units[np.unique(self.rows, return_index=True)[1]], return_counts=True)[1]
+        return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+    @cached_property
     def distinct_rows(self) -> int:
         return len(np.unique(self.rows))
 
@@ -49,19 +55,19 @@ class HeldOut:
         return 2.0 if self.kind == "leave-one-out" else 1.0
 
     def quantile(self, tail: float) -> float:
-        return float(stdtrit(max(1, self.distinct_units - 1), 1 - tail))
+        return float(stdtrit(max(1, self.effective_units - 1), 1 - tail))
 
     def redrawn(self, by_split: Array) -> float:
         """The variance between models trained on different rows and scored on the same ones, as in a curve."""
         return float(by_split.var(ddof=1)) if self.kind == "single" and len(by_split) > 1 else 0.0
 
     def variance(self, influences: Array) -> float:
-        """Within each repeat from its units' totals, then averaged, for a score over all the distinct rows."""
+        """The jackknife over units within each repeat, then averaged, for a score over all the distinct rows."""
         each = []
         for repeat in np.unique(self.repeats):
             inside = self.repeats == repeat
             totals = np.bincount(np.unique(self.units[inside], return_inverse=True)[1], influences[inside])
-            each.append(totals @ totals * len(totals) / max(1, len(totals) - 1) * inside.mean() * len(inside))
+            each.append(totals @ totals * max(1, len(totals) - 1) / len(totals) * inside.sum())
         return float(np.mean(each)) / self.distinct_rows
 
 
@@ -86,8 +92,9 @@ class Scored:
         for repeat in np.unique(held_out.repeats):
             rows = np.flatnonzero(held_out.repeats == repeat)
             measured = self.metric.influences(held_out.y[rows], self.prediction[rows], held_out.splits[rows])
+            strata = held_out.y[rows] if self.metric.by_class else np.zeros(len(rows), np.intp)
             scores.append(measured[0])
-            influences[rows] = measured[1]
+            influences[rows] = measured[1] / (1 - _leverages(held_out.units[rows], strata))
         # A repeat of one class has no ranking, and its influences of 0 must not dilute the variance.
         return float(np.nanmean(scores)), influences / np.sqrt(np.isfinite(scores).mean())
 
@@ -106,7 +113,8 @@ class Scored:
         return self.metric.value(np.array([self.metric.tally(y[rows], self.prediction[rows]) for rows in parts]))
 
     def interval(self) -> Interval:
-        variance, t = self.held_out.variance(self.influences), self.held_out.quantile(ALPHA / 2)
+        variance = self.held_out.variance(self.influences) + self.held_out.redrawn(self.by_split)
+        t = self.held_out.quantile(ALPHA / 2)
         low, high = (self._of_loss if np.isinf(self.metric.least) else self._of_share)(variance, t)
         return Interval(self.score, low, high)
 
@@ -115,8 +123,8 @@ class Scored:
         held_out, least, span = self.held_out, self.metric.least, 1 - self.metric.least
         share, variance = (self.score - least) / span, variance / span**2
         # A small class that happens to be faultless shows no variance, so its size must bound the precision.
-        worth = 1.0 if self.metric.name == "accuracy" else held_out.balance
-        implied = share * (1 - share) / variance if variance > 1e-18 else worth * held_out.distinct_units
+        worth = held_out.balance if self.metric.by_class else 1.0
+        implied = share * (1 - share) / variance if variance > 1e-18 else worth * held_out.effective_units
         low, high = wilson(share, min(worth * held_out.distinct_rows, implied) / held_out.inflation, t)
         return min(self.score, least + low * span), max(self.score, least + high * span)
 
@@ -128,6 +136,15 @@ class Scored:
         factor = np.exp(reach * np.sqrt(variance) / max(-self.score, 1e-300))
         low = min(self.score * factor, self.score - reach * np.sqrt(variance + at_stake))
         return float(low), float(self.score / factor)
+
+
+def _leverages(units: Array, strata: Array) -> Array:
+    """The share of each row's stratum that its unit holds, up to a half.
+
+    A large unit pulls the score towards itself, so leaving it out moves the score by more than its influence.
+    """
+    _, cell, sizes = np.unique(units * (strata.max() + 1) + strata, return_inverse=True, return_counts=True)
+    return np.minimum(0.5, sizes[cell] / np.bincount(strata)[strata])
 
 
 def wilson(share: float, size: float, quantile: float) -> tuple[float, float]:

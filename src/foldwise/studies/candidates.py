@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.model_selection import ParameterGrid
+from sklearn.svm import SVC, NuSVC
 
 from foldwise.engine.plain import plain_fit, plain_sweep
 from foldwise.engine.plan import Candidate
 from foldwise.engine.sweep import Family, Grid, Shape
 from foldwise.errors import InputError
 from foldwise.families import built_in
+from foldwise.solvers.svm.training import iteration_cap
 
 MOST_SETTINGS = 100_000
 
@@ -60,6 +62,7 @@ def make_candidate(name: str, spec: Any, shape: Shape, seed: int) -> Candidate:
     """`spec` is a family's name or an estimator, alone or in a pair with its grid."""
     model, grid = spec if isinstance(spec, tuple) and len(spec) == 2 else (spec, None)
     family = resolve_family(model, seed)
+    _cap_libsvm(family.estimator, shape.rows)
     return Candidate(name, family, _settings(name, family, family.grid(shape) if grid is None else grid))
 
 
@@ -80,6 +83,13 @@ def resolve_family(model: Any, seed: int) -> Family:
 def _seeded(estimator: BaseEstimator, seed: int) -> BaseEstimator:
     unset = (name for name, value in estimator.get_params().items() if value is None)
     return clone(estimator).set_params(**{name: seed for name in unset if name.split("__")[-1] == "random_state"})
+
+
+def _cap_libsvm(estimator: BaseEstimator, rows: int) -> None:
+    """Left to itself, libsvm may never end on unscaled columns."""
+    for part in (estimator, *estimator.get_params().values()):
+        if isinstance(part, SVC | NuSVC) and part.max_iter == -1:
+            part.set_params(max_iter=iteration_cap(rows))
 
 
 def _settings(name: str, family: Family, grid: Grid) -> tuple[dict[str, Any], ...]:

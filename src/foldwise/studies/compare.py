@@ -69,8 +69,9 @@ def stored_comparison(study: Study, contents: dict[str, Any], run: Callable[[], 
     with study.stored(contents):
         result = run()
         if study.folder is not None:
-            files = {DETAILS: stored.dumps(result.details), WINNER: dump_winner(result.best_estimator_)}
-            study.folder.save(result.summary(), files)
+            winner, findings = dump_winner(result.best_estimator_)
+            result._summary["findings"] += [finding.summary() for finding in findings]
+            study.folder.save(result.summary(), {DETAILS: stored.dumps(result.details), WINNER: winner})
     return result
 
 

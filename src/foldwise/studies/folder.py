@@ -84,9 +84,9 @@ def _conflict(path: Path, fingerprint: dict[str, str], contents: dict[str, str |
         return "holds a run that this version cannot read"
     if changed := [name for name, value in fingerprint.items() if manifest["fingerprint"].get(name) != value]:
         return f"holds another run, which differs in its {' and '.join(changed)}"
-    lost = [name for name, value in manifest["contents"].items() if contents.get(name, "") != value]
+    lost = [name for name, value in manifest["contents"].items() if value is None or contents.get(name) != value]
     if lost and (path / SUMMARY).exists():
-        return f"holds a run with {', '.join(lost)}, which this one lacks or sets differently"
+        return f"holds a run with {', '.join(lost)}, which this one lacks, or may set differently"
     return None
 
 

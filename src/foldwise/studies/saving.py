@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from foldwise import stored
+from foldwise.data.dataset import Finding
 from foldwise.engine.plain import Fitted
 from foldwise.errors import InputError
 from foldwise.families import built_in
@@ -28,10 +29,13 @@ class Foreign:
 
     @classmethod
     def of(cls, value: Any) -> "Foreign":
+        skops = import_module("skops.io")
         try:
-            return cls(np.frombuffer(import_module("skops.io").dumps(value), np.uint8))
+            archive = skops.dumps(value)
+            skops.loads(archive, trusted=skops.get_untrusted_types(data=archive))  # a lambda saves, and never loads
         except Exception as error:
             return cls(None, str(error))
+        return cls(np.frombuffer(archive, np.uint8))
 
     def open(self, trusted: Sequence[Any]) -> Any:
         if self.failure is not None:
@@ -46,14 +50,18 @@ class Foreign:
         return skops.loads(archive, trusted=names)
 
 
-def dump_winner(winner: TableClassifier) -> bytes:
+def dump_winner(winner: TableClassifier) -> tuple[bytes, list[Finding]]:
     params, trained = winner.get_params(deep=False), winner.trained_
     if isinstance(trained.model, Fitted):
         params, trained = Foreign.of((params, trained.model.estimator)), replace(trained, model=None)  # type: ignore[arg-type]
     else:
         params["settings"] = plain_values(params["settings"])
     classes = (plain_values(winner.classes_.tolist()), winner.classes_.dtype.str)
-    return stored.dumps((params, winner.schema_, classes, trained, winner.calibration_))
+    content = stored.dumps((params, winner.schema_, classes, trained, winner.calibration_))
+    if not isinstance(params, Foreign) or params.failure is None:
+        return content, []
+    message = f"The winner is not in the run folder, since it cannot be saved without code: {params.failure}"
+    return content, [Finding("unsaved-winner", (), message, "Use best_estimator_ now, or replace any lambda in it.")]
 
 
 def load_winner(path: Path, trusted: Sequence[Any]) -> TableClassifier:

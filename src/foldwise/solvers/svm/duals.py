@@ -42,13 +42,13 @@ class Duals:
 
         return np.vstack(self.workers.map(raise_path, range(len(self.paths))))
 
-    def record(self, step: int, capped: Array) -> None:
-        """Write the solutions into the paths that have this step. `capped` is (problems,)."""
+    def record(self, step: int, taken: Array) -> None:
+        """Write the solutions into the paths that have this step. `taken` is each problem's iterations."""
 
         def record_path(number: int) -> None:
             path, pairs = self.paths[number], self.pairs[number]
             _record(self.dual, *self._layout(number), pairs, self.at, step, path.weights, path.intercepts)
-            path.capped[step] = capped[self.owned[number]].any()
+            path.taken[*pairs.T, step] = taken[self.owned[number]]
 
         self.workers.map(record_path, [number for number, path in enumerate(self.paths) if step < len(path.costs)])
 

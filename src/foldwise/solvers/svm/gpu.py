@@ -67,7 +67,7 @@ class GpuSolver:
             gpu_smo.optimise(K, rows, problems, self.workers)
             torch.from_numpy(duals.dual.alpha).copy_(rows.alpha)
             torch.from_numpy(duals.dual.slope).copy_(rows.slope)
-            duals.record(step, problems.left.numpy(force=True) == 0)
+            duals.record(step, duals.spread(caps) - problems.left.numpy(force=True))
 
     def predict(self, points: Points, paths: Sequence[Path], queries: Points) -> list[list[Prediction]] | None:
         """Label the queries by each path at each cost, or return None if the memory cannot hold the points."""

@@ -48,12 +48,13 @@ class Block(NamedTuple):
 @compiled
 def solve_pairs(
     K: Array, rows: Array, starts: Array, pairs: Array, costs: Array, limits: tuple[float, int], flag: Array,
-    weights: Array, intercepts: Array, capped: Array,
+    weights: Array, intercepts: Array, taken: Array,
 ) -> None:  # fmt: skip
     """Solve some class pairs for each of a rising series of costs, each solution starting the next.
 
     `rows[starts[c]:starts[c + 1]]` are class c's positions in `K`, ascending. `costs` is (steps, classes).
-    Fills `weights` (rows of K, classes - 1, steps), `intercepts` (classes, classes, steps), `capped` (steps,).
+    Fills `weights` (rows of K, classes - 1, steps), `intercepts` (classes, classes, steps), and `taken`, which is
+    like it and counts the iterations.
     """
     block = new_block(len(rows))
     for first, second in pairs:
@@ -65,8 +66,7 @@ def solve_pairs(
         block.size[0] = 0
         for step in range(len(costs)):
             raise_cost(dual, split, costs[step, first], costs[step, second])
-            if optimise(K, at, dual, block, limits[0], limits[1], flag) >= limits[1]:
-                capped[step] = True
+            taken[first, second, step] = optimise(K, at, dual, block, limits[0], limits[1], flag)
             intercepts[first, second, step] = intercept(dual)
             for t in range(len(at)):
                 weights[at[t], second - 1 if t < split else first, step] = dual.alpha[t]
@@ -237,8 +237,9 @@ def _round(
         curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * values[i, j], 1e-12)
         headroom, footroom = upper[a] - alpha[a], alpha[b] - lower[b]
         move = min((slope[i] - slope[j]) / curvature, headroom, footroom)
-        alpha[a] = upper[a] if move == headroom else alpha[a] + move
-        alpha[b] = lower[b] if move == footroom else alpha[b] - move
+        # A multiplier left a rounding error short of its bound would count as free, and dictate the intercept.
+        alpha[a] = upper[a] if headroom - move <= 1e-11 * move + 1e-13 * abs(alpha[a]) else alpha[a] + move
+        alpha[b] = lower[b] if footroom - move <= 1e-11 * move + 1e-13 * abs(alpha[b]) else alpha[b] - move
         change[i] += move
         change[j] -= move
         rise[i], fall[i] = BARRED if alpha[a] >= upper[a] else 0, 0

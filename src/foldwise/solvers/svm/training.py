@@ -30,7 +30,7 @@ class Path:
     max_iter: int  # for one class pair at one cost; -1 for a cap that grows with the rows
     weights: Array  # (points, classes - 1, steps): each row's signed multiplier against each other class
     intercepts: Array  # (classes, classes, steps), above the diagonal
-    capped: Array  # (steps,)
+    taken: Array  # iterations, laid out like the intercepts
 
     @classmethod
     def start(cls, kernel: Kernel, y: Array, rows: Rows, costs: Array, tol: float, max_iter: int) -> "Path":
@@ -38,12 +38,29 @@ class Path:
         starts = np.append(np.unique(y[rows], return_index=True)[1], len(rows))
         steps, classes = costs.shape
         weights, intercepts = np.zeros((len(y), classes - 1, steps)), np.zeros((classes, classes, steps))
-        return cls(kernel, rows, starts, costs, tol, max_iter, weights, intercepts, np.zeros(steps, bool))
+        return cls(kernel, rows, starts, costs, tol, max_iter, weights, intercepts, np.zeros_like(intercepts, int))
 
     @property
     def limits(self) -> tuple[float, int]:
         largest_pair = np.sort(np.diff(self.starts))[-2:].sum()
-        return float(self.tol), int(self.max_iter if self.max_iter >= 0 else 1_000_000 + 2000 * largest_pair)
+        return float(self.tol), int(self.max_iter if self.max_iter >= 0 else iteration_cap(largest_pair))
+
+    @property
+    def capped(self) -> Array:
+        """(steps,) whether some pair stopped short."""
+        return self.taken.max(axis=(0, 1)) >= self.limits[1]
+
+    @property
+    def loose(self) -> Array:
+        """(steps,) whether some pair has all its multipliers at bounds, so that a range of intercepts is optimal."""
+        sizes, bounds = np.abs(self.weights[self.rows]), np.repeat(self.costs.T, np.diff(self.starts), axis=0)
+        free = np.logical_or.reduceat((sizes > 0) & (sizes < bounds[:, np.newaxis]), self.starts[:-1])
+        first, second = np.triu_indices(len(free), 1)
+        return ~(free[first, second - 1] | free[second, first]).all(axis=0)
+
+
+def iteration_cap(rows: int) -> int:
+    return 1_000_000 + 2000 * rows
 
 
 class Accelerator(Protocol):
@@ -77,7 +94,7 @@ def _train_in_memory(base: Array, paths: Sequence[Path], workers: Workers) -> No
     def solve(work: tuple[Path, Array]) -> None:
         path, pairs = work
         problem = (K, path.rows, path.starts, pairs, path.costs, path.limits, workers.flag)
-        smo.solve_pairs(*problem, path.weights, path.intercepts, path.capped)
+        smo.solve_pairs(*problem, path.weights, path.intercepts, path.taken)
 
     for kernel, sharing in by_kernel.items():
         workers.map(lambda part, kernel=kernel: kernel(base[part], K[part]), chunks(len(K), 512))  # type: ignore[misc]
@@ -106,7 +123,7 @@ def _train_pair(
     for path, (first, second), part in parts:
         path.weights[inside, np.where(y[inside] == pair[0], second - 1, first)] = part.weights[:, 0]
         path.intercepts[first, second] = part.intercepts[0, 1]
-        path.capped[part.capped] = True
+        path.taken[first, second] = part.taken[0, 1]
 
 
 def _train_on_demand(points: Points, path: Path, workers: Workers) -> None:
@@ -124,7 +141,7 @@ def _train_on_demand(points: Points, path: Path, workers: Workers) -> None:
             rows = chosen[: smo.choose(dual, top, bottom, PART, chosen)].astype(np.intp)
             aim = max(0.9 * tol, 0.1 * (top - bottom))
             left -= _improve(points, path.kernel, dual, rows, (aim, left), workers)
-        path.capped[step] = left <= 0
+        path.taken[0, 1, step] = cap - left
         path.weights[path.rows, 0, step] = dual.alpha
         path.intercepts[0, 1, step] = smo.intercept(dual)
 

@@ -17,6 +17,7 @@ class Rules(NamedTuple):
     max_depth: int
     min_split: int
     min_leaf: int
+    min_weight: float  # of a leaf
     bootstrap: bool
     random_cuts: bool
     class_weights: Array
@@ -84,10 +85,10 @@ def best_split(data: Binned, node: Node, at: Extent, rules: Rules, seed: np.uint
         if rules.random_cuts or last == first + 1:
             share = (seed & U(0xFFFFFF)) / 0x1000000 if rules.random_cuts else 0.5
             lower, cut = _cut_at_share(data, column, first, last, share)
-            gain, upper = _gain(node, at, _count_above(node, at, count, lower), rules.min_leaf), lower + 1
+            gain, upper = _gain(node, at, _count_above(node, at, count, lower), rules), lower + 1
         else:
             _fill_histogram(node, at, count, first, last)
-            gain, lower, upper = _best_cut(node, at, rules.min_leaf)
+            gain, lower, upper = _best_cut(node, at, rules)
             cut = (np.float64(data.high[column, U(lower)]) + data.low[column, U(upper)]) / 2
         if gain > best:
             threshold = _between(cut, data.high[column, U(lower)], data.low[column, U(upper)])
@@ -111,19 +112,22 @@ def _gather(data: Binned, node: Node, at: Extent, column: int) -> tuple[np.uint6
 
 
 @hot
-def _gain(node: Node, at: Extent, draws: int, min_leaf: int) -> float:
+def _gain(node: Node, at: Extent, draws: int, rules: Rules) -> float:
     """Rises as the two sides' weighted Gini impurity falls, with `draws` rows in `node.side`."""
     side, totals = node.side, node.totals
-    if not min_leaf <= draws <= at.draws - min_leaf:
+    if not rules.min_leaf <= draws <= at.draws - rules.min_leaf:
         return -1.0
     if at.classes == 2:
         a, b, c, d = side[0], side[1], totals[0] - side[0], totals[1] - side[1]
-        return ((a * a + b * b) * (c + d) + (c * c + d * d) * (a + b)) / ((a + b) * (c + d))
-    size = other_size = squares = other_squares = 0.0
-    for k in range(U(at.classes)):
-        other = totals[k] - side[k]
-        size, squares = size + side[k], squares + side[k] * side[k]
-        other_size, other_squares = other_size + other, other_squares + other * other
+        size, squares, other_size, other_squares = a + b, a * a + b * b, c + d, c * c + d * d
+    else:
+        size = other_size = squares = other_squares = 0.0
+        for k in range(U(at.classes)):
+            other = totals[k] - side[k]
+            size, squares = size + side[k], squares + side[k] * side[k]
+            other_size, other_squares = other_size + other, other_squares + other * other
+    if size <= rules.min_weight or other_size <= rules.min_weight:
+        return -1.0
     return (squares * other_size + other_squares * size) / (size * other_size)
 
 
@@ -142,7 +146,7 @@ def _fill_histogram(node: Node, at: Extent, count: np.uint64, first: int, last: 
 
 
 @hot
-def _best_cut(node: Node, at: Extent, min_leaf: int) -> tuple[float, int, int]:
+def _best_cut(node: Node, at: Extent, rules: Rules) -> tuple[float, int, int]:
     """Walk down the histogram, emptying it. Returns the best gain and the bins on either side of its cut."""
     histogram, used, side, weights = node.histogram, node.used, node.side, node.weights
     for k in range(U(at.classes)):
@@ -164,7 +168,7 @@ def _best_cut(node: Node, at: Extent, min_leaf: int) -> tuple[float, int, int]:
             if taken > before:
                 better = gain > best
                 best, lower, upper = max(best, gain), b if better else lower, above if better else upper
-                gain, above = _gain(node, at, taken, min_leaf), b
+                gain, above = _gain(node, at, taken, rules), b
     return (gain, 0, above) if gain > best else (best, lower, upper)
 
 

@@ -1,0 +1,163 @@
+"""Whole commands against the same protocol written with scikit-learn's classes.
+
+foldwise is timed as a process: imports, reading, findings, statistics, the run folder and the report. The peer
+pays for none of those, and is handed rows that are scaled already.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from time import perf_counter
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from benchmarks.harness import DATA, JOBS, Row, timed
+from foldwise.data.encode import fit_encoder
+from foldwise.families import built_in
+from foldwise.studies.candidates import choose_candidates
+from foldwise.studies.curve_run import CurveRun
+from foldwise.studies.study import Study
+
+MNIST, MNIST_TEST = (DATA / "mnist" / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k"))
+TABLES = {
+    "breast cancer": ("breast-cancer", {}),
+    "spambase": (DATA / "tables" / "spambase.csv", {"target": "type"}),
+    "MNIST 3,000": (MNIST, {"rows": 3000}),
+}
+NETWORKS = ("mlp", "cnn")
+CLASSIC = [name for name, family in built_in().items() if family.default and name not in (*NETWORKS, "boosting")]
+
+
+def command(study, source, **options):
+    """The command's summary, and its time from start to exit."""
+    flags = [str(word) for name, value in options.items() for word in (f"--{name}", value)]
+    with tempfile.TemporaryDirectory() as folder:
+        start = perf_counter()
+        line = [sys.executable, "-m", "foldwise", study, source, *flags, "--json", "--out", folder]
+        printed = subprocess.run(line, check=True, capture_output=True).stdout
+        return json.loads(printed), perf_counter() - start
+
+
+def encoded(features, *others):
+    """For each of a family's views, the matrices of `features` and of `others`."""
+    encoders = {view: fit_encoder(features, scaled=view == "scaled", sparse=False) for view in ("scaled", "unscaled")}
+    return {view: [encoder(each) for each in (features, *others)] for view, encoder in encoders.items()}
+
+
+def search(candidate, X, y, train, splits, X_test):
+    """scikit-learn's search over `splits` of the rows `train`, then its refitted model's labels for `X_test`."""
+    estimator = clone(candidate.family.twin(candidate.family.estimator))
+    if candidate.name == "logistic":
+        estimator.set_params(tol=1e-4)  # its own default, which is quicker than converging
+    if "n_jobs" in estimator.get_params() and estimator.n_jobs:
+        estimator.set_params(n_jobs=1)  # the searches themselves fill the cores
+    grid = [{name: [value] for name, value in setting.items()} for setting in candidate.settings]
+    cv = [(np.searchsorted(train, split.train), np.searchsorted(train, split.test)) for split in splits]
+    return GridSearchCV(estimator, grid, cv=cv).fit(X[train], y[train]).predict(X_test)
+
+
+def in_parallel(searches):
+    """The searches' labels, and their time on warm workers. Give the longest first."""
+    with Parallel(JOBS, batch_size=1) as parallel:
+        parallel(delayed(warm)() for _ in range(4 * JOBS))
+        return timed(lambda: parallel(delayed(search)(*each) for each in searches), most=1)
+
+
+def warm():
+    return len(built_in())
+
+
+def agreement(records, scores):
+    """Whether each of the peer's scores lies in foldwise's interval."""
+    gap = max(abs(record["score"] - score) for record, score in zip(records, scores, strict=True))
+    inside = all(record["low"] <= score <= record["high"] for record, score in zip(records, scores, strict=True))
+    return f"scores within {gap:.4f}", inside
+
+
+def nested(table, models, title, target):
+    source, options = TABLES[table]
+    study = Study.of("compare", source, None, options)
+    candidates = choose_candidates(models, study.shape, study.seed)[0][::-1]
+    y, folds, views = study.data.y, study.folds, encoded(study.data.features)
+    levels = [(each.split.train, each.inner, each.split.test) for each in folds.outer]
+    levels.insert(0, (np.arange(len(y)), folds.final, [0]))
+
+    command("compare", "iris", models=",".join(models))  # compiles, if nothing has yet
+    summary, seconds = command("compare", source, models=",".join(models), **options)
+    searches = [
+        (each, X, y, train, splits, X[test])
+        for each in candidates
+        for X in views[each.family.view]
+        for train, splits, test in levels
+    ]
+    labels, peer_seconds = in_parallel(searches)
+
+    truth = y[np.concatenate([test for _, _, test in levels[1:]])]
+    starts = range(0, len(labels), len(levels))
+    scores = [np.mean(np.concatenate(labels[start + 1 : start + len(levels)]) == truth) for start in starts]
+    records = {record["model"]: record for record in summary["leaderboard"]}
+    workload = f"{title}, {table} ({sum(len(each.settings) for each in candidates)} settings)"
+    agreed = agreement([records[each.name] for each in candidates], scores)
+    return Row(workload, "nested GridSearchCV", peer_seconds, seconds, target, *agreed)
+
+
+def compare():
+    return (nested(table, CLASSIC, "Default `compare` without networks and boosting", 20) for table in TABLES)
+
+
+def boosting():
+    return (nested(table, ["boosting"], "`boosting` in `compare`", 3) for table in TABLES)
+
+
+def curve():
+    models, sizes = [name for name in built_in() if name not in NETWORKS], [1000, 3000, 5000]
+    options = {"models": ",".join(models), "sizes": ",".join(map(str, sizes)), "test": MNIST_TEST}
+    summary, seconds = command("curve", MNIST, **options)
+
+    run, points, searches = (
+        CurveRun(Study.of("curve", MNIST, None, {"test": MNIST_TEST}), models, sizes, 1, False),
+        [],
+        [],
+    )
+    for size in sizes[::-1]:
+        rows, data = run.subsets[0][size], run.study.data
+        views, splits = encoded(data.features[rows], run.test.features), run.folds[0][size].final
+        within = [
+            type(split)(np.searchsorted(rows, split.train), np.searchsorted(rows, split.test)) for split in splits
+        ]
+        for each in run.candidates[size][0][::-1]:
+            X, X_test = views[each.family.view]
+            points.append((each.name, size))
+            searches.append((each, X, data.y[rows], np.arange(size), within, X_test))
+    labels, peer_seconds = in_parallel(searches)
+
+    records = {(record["model"], record["rows"]): record for record in summary["curve"]}
+    agreed = agreement([records[point] for point in points], [np.mean(each == run.test.y) for each in labels])
+    return Row("`curve`, MNIST 1,000 to 5,000, all but networks", "GridSearchCV", peer_seconds, seconds, 15, *agreed)
+
+
+def start_up():
+    def python(*arguments):
+        return timed(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), within=5)
+
+    (shown, seconds), (_, peer_seconds) = python("-m", "foldwise", "--help"), python("-c", "import sklearn.svm")
+    return Row(
+        "`foldwise --help`", "import sklearn.svm", peer_seconds, seconds, 4, "lists compare", b"compare" in shown.stdout
+    )
+
+
+def two_cores():
+    source, options = TABLES["MNIST 3,000"]
+    runs = (command("compare", source, models=",".join(CLASSIC), jobs=jobs, **options) for jobs in (1, 2))
+    (one, peer_seconds), (two, seconds) = runs
+    same = [[(each["score"], each["settings"]) for each in run["leaderboard"]] for run in (one, two)]
+    return Row(
+        "`compare` on two cores, MNIST 3,000", "one core", peer_seconds, seconds, 1.7, "identical", same[0] == same[1]
+    )
+
+
+WORKLOADS = [compare, boosting, curve, start_up, two_cores]

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeClassifier
+
+from foldwise import ForestClassifier
+from foldwise.data.encode import fit_encoder
+from foldwise.data.load import load
+from foldwise.data.options import Selection
+from foldwise.families import built_in
+from foldwise.solvers.trees.binning import BINS, bin_columns
+from foldwise.workers import Workers
+from tests.real_tables import TARGETS
+
+
+def one_tree(**params):
+    return ForestClassifier(1, max_features=None, bootstrap=False, random_state=0, **params)
+
+
+@given(st.integers(0, 1000), st.integers(2, 5), st.integers(1, 8), st.sampled_from([None, "balanced"]))
+def test_a_stump_is_as_pure_as_scikit_learns(seed, classes, leaf, class_weight):
+    rng = np.random.default_rng(seed)
+    X, y = rng.poisson(rng.uniform(0.2, 30, 4), (120, 4)), rng.integers(0, classes, 120)
+    params = {"max_depth": 1, "min_samples_leaf": leaf, "class_weight": class_weight}
+    weights = 1 / np.bincount(y)[y] if class_weight else np.ones(120)
+    ours, theirs = (
+        weights @ tree.fit(X, y).predict_proba(X)[np.arange(120), y]
+        for tree in (one_tree(**params), DecisionTreeClassifier(**params))
+    )
+    assert ours == pytest.approx(theirs, rel=1e-6)
+
+
+@given(st.integers(0, 1000), st.sampled_from(["best", "random"]), st.sampled_from([1e-30, 1, 1e30]))
+def test_a_full_tree_fits_distinct_rows_exactly(seed, splitter, scale):
+    rng = np.random.default_rng(seed)
+    X, y = scale * rng.normal(size=(200, 3)), rng.integers(0, 3, 200)
+    assert one_tree(splitter=splitter).fit(X, y).score(X, y) == 1
+
+
+def test_a_cut_lies_midway_between_the_values_in_its_node():
+    assert one_tree().fit([[0], [1], [9], [10]], [0, 0, 1, 1]).predict([[4.9], [5.1]]).tolist() == [0, 1]
+
+
+@given(st.integers(0, 1000), st.integers(1, 3000))
+def test_every_value_lies_in_its_bin(seed, rows):
+    X = np.random.default_rng(seed).lognormal(size=(rows, 2)).round(3).astype(np.float32)
+    binned = bin_columns(X, Workers())
+    assert binned.counts.max() <= BINS
+    assert (np.take_along_axis(binned.low, binned.codes, 1) <= X.T).all()
+    assert (np.take_along_axis(binned.high, binned.codes, 1) >= X.T).all()
+
+
+def test_common_values_keep_their_own_bins_beside_a_long_tail():
+    column = np.concatenate([np.repeat([0, 1, 2], 3000), np.arange(3, 3003)])
+    assert bin_columns(column[:, np.newaxis], Workers()).codes[0, [0, 3000, 6000, 9000]].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("file", TARGETS)
+def test_accuracy_equals_scikit_learns_on_real_tables(real_data, file):
+    data = load(real_data / "tables" / file, selection=Selection(target=TARGETS[file], rows=2000, groups="none"))
+    X = fit_encoder(data.features, scaled=False, sparse=False)(data.features)
+    for name in ("tree", "forest", "extra-trees"):
+        family, gaps = built_in()[name], []
+        for seed in range(6):
+            train, test, y_train, y_test = train_test_split(X, data.y, test_size=0.5, random_state=seed)
+            ours = clone(family.estimator).set_params(random_state=seed, n_jobs=1)
+            ours.set_params(n_estimators=min(ours.n_estimators, 25))
+            scores = [model.fit(train, y_train).score(test, y_test) for model in (ours, family.twin(ours))]
+            gaps.append(scores[0] - scores[1])
+        assert abs(np.mean(gaps)) <= 0.002 + 4 * np.std(gaps, ddof=1) / np.sqrt(len(gaps)), name

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.datasets import make_classification
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from foldwise import SVMClassifier
+from foldwise.engine.sweep import EncodedSplit, Job
+from foldwise.families import svm
+from foldwise.solvers.svm import training
+from foldwise.solvers.svm.kernels import Kernel, space_for
+from foldwise.solvers.svm.training import Path, train
+from foldwise.workers import Workers
+
+
+@given(st.integers(0, 1000), st.sampled_from([12, 200, 900]), st.sampled_from([0.01, 0.5, 20]), st.floats(0.2, 5))
+def test_every_cost_on_a_path_meets_the_optimality_conditions(seed, rows, gamma, weight):
+    rng = np.random.default_rng(seed)
+    y = (np.arange(rows) >= rng.integers(1, rows)).astype(int)
+    X, kernel = (rng.normal(size=(rows, 3)) + y[:, np.newaxis]).round(1), Kernel(gamma)
+    path = Path.start(kernel, y, np.arange(rows), np.outer([0.01, 1, 100], [1, weight]), 1e-3, -1)
+
+    train(space_for(X, [kernel])(X), y, [path], Workers())
+
+    sign = 1 - 2 * y
+    for alpha, costs in zip(path.weights[:, 0].T, path.costs, strict=True):
+        lower, upper = np.sort([0 * y, sign * costs[y]], axis=0)
+        slope = sign - rbf_kernel(X, gamma=gamma) @ alpha
+        assert (lower <= alpha).all() and (alpha <= upper).all() and abs(alpha.sum()) < 1e-8
+        rounding = 6e-8 * np.linalg.norm(alpha) * 4  # of the float32 kernel
+        assert slope[alpha < upper].max() - slope[alpha > lower].min() < 1e-3 + rounding
+
+
+def test_more_free_multipliers_than_a_block_holds():
+    X, y = make_classification(2600, 10, flip_y=0.5, random_state=0)
+    ours, theirs = (kind(C=10, gamma=1).fit(X, y) for kind in (SVMClassifier, SVC))
+    assert theirs.n_support_.sum() > 2500
+    np.testing.assert_allclose(ours.decision_function(X + 0.1), theirs.decision_function(X + 0.1), atol=3e-3)
+
+
+@pytest.mark.parametrize(("classes", "limit"), [(4, 400), (4, 100), (2, 100)])
+def test_past_the_memory_limit_the_answers_stay_the_same(monkeypatch, classes, limit):
+    X, y = make_classification(600, 8, n_informative=5, n_classes=classes, random_state=0)
+    lacking_a_class = np.flatnonzero(y != 1)[50:] if classes > 2 else np.arange(100, 600)
+    splits = [
+        EncodedSplit(X, y, rows, np.setdiff1d(np.arange(600), rows)) for rows in (np.arange(500), lacking_a_class)
+    ]
+    job = Job(SVMClassifier(tol=1e-6), splits, [{"C": C, "gamma": gamma} for C in (0.5, 30) for gamma in (0.05, 0.3)])
+    whole = list(svm.sweep(job))
+
+    monkeypatch.setattr(training, "MAX_ROWS", limit)
+    monkeypatch.setattr(training, "PART", 64)
+
+    for ours, theirs in zip(svm.sweep(job), whole, strict=True):
+        assert ours.note is None
+        np.testing.assert_allclose(ours.prediction.decisions, theirs.prediction.decisions, atol=1e-3)
+
+
+def test_wide_rows_far_from_the_origin_keep_their_precision():
+    X, y = make_classification(200, 100, random_state=0)
+    X[:, 0] = 1e7 + 1e4 * (np.arange(200) % 2)
+    ours, theirs = (kind(gamma=0.01, tol=1e-6).fit(X - offset, y) for kind, offset in ((SVMClassifier, 0), (SVC, X[0])))
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X - X[0]), atol=1e-4)
+
+
+def test_the_gaussian_is_exact_to_float32():
+    distances = np.linspace(0, 100, 100_001, dtype=np.float32)[np.newaxis]
+    np.testing.assert_allclose(Kernel(1.0)(distances), np.exp(-distances.astype(float)), rtol=2e-7, atol=1e-26)
+
+
+def test_an_overflowing_kernel_is_an_error():
+    with pytest.raises(OverflowError, match="scale the columns"):
+        SVMClassifier(kernel="poly", gamma=1, degree=6).fit([[1e5], [2e5]], [0, 1])
