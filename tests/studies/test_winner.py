@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_digits, make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
@@ -78,6 +78,13 @@ def test_probabilities_are_calibrated(name, weights):
     bins = np.array_split(np.argsort(shares[:, 1]), 5)
     assert np.mean([abs(shares[rows, 1].mean() - y[1000:][rows].mean()) for rows in bins]) < 0.05
     assert log_loss(y[1000:], shares) < log_loss(y[1000:], np.full(5000, y.mean()))
+
+
+def test_a_many_class_svm_is_less_sure_of_its_mistakes():
+    X, y = load_digits(return_X_y=True)
+    winner = foldwise.compare(X[:600], y[:600], models=["svm"], repeats=1).best_estimator_
+    sureness, right = winner.predict_proba(X[600:]).max(axis=1), winner.predict(X[600:]) == y[600:]
+    assert sureness[right].mean() > sureness[~right].mean() + 0.2
 
 
 def test_a_class_of_ones_own_loads_only_when_trusted(tmp_path):

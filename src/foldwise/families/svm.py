@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -37,6 +38,8 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
     ----------
     C, kernel, degree, gamma, coef0, tol, class_weight
         As in `SVC`. The kernel is "rbf", "poly" or "linear".
+    decision_function_shape : "ovr" or "margin"
+        For more than two classes: each class's votes, as in `SVC`, or its least margin over any other class.
     max_iter : int
         The most steps for one pair of classes. -1 allows a million, and 2,000 more for each row.
     n_jobs : int or None
@@ -59,6 +62,7 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         "coef0": [Interval(Real, None, None, closed="neither")],
         "tol": [Interval(Real, 0, None, closed="neither")],
         "class_weight": [StrOptions({"balanced"}), dict, None],
+        "decision_function_shape": [StrOptions({"ovr", "margin"})],
         "max_iter": [Interval(Integral, -1, None, closed="left")],
         "n_jobs": [Integral, None],
         "device": [str],
@@ -74,6 +78,7 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         coef0: float = 0.0,
         tol: float = 1e-3,
         class_weight: dict[Any, float] | str | None = None,
+        decision_function_shape: str = "ovr",
         max_iter: int = -1,
         n_jobs: int | None = -1,
         device: str = "auto",
@@ -85,6 +90,7 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         self.coef0 = coef0
         self.tol = tol
         self.class_weight = class_weight
+        self.decision_function_shape = decision_function_shape
         self.max_iter = max_iter
         self.n_jobs = n_jobs
         self.device = device
@@ -100,7 +106,8 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         self.n_iter_ = path.taken[np.triu_indices(len(costs), 1)][:, 0]
         support = np.flatnonzero(path.weights.any(axis=(1, 2)))
         edges = np.searchsorted(support, path.starts)
-        return Machine(kernel, X[support], edges, path.weights[support, :, 0], path.intercepts[..., 0])
+        solution = path.weights[support, :, 0], path.intercepts[..., 0]
+        return Machine(kernel, X[support], edges, *solution, self.decision_function_shape == "margin")
 
 
 def _gpu(wish: str, workers: Workers) -> "GpuSolver | None":
@@ -200,12 +207,14 @@ def _paths(job: Job, at: int, groups: list[list[int]], y: Array, position: Array
         weights = class_weights(params["class_weight"], split.y_train, split.classes)
         costs = np.outer([job.params[setting]["C"] for setting in group], weights)
         kernel = _kernel(params, variance, split.X.shape[1])
-        paths.append(Path.start(kernel, y, rows, costs, params["tol"], params["max_iter"]))
+        path = Path.start(kernel, y, rows, costs, params["tol"], params["max_iter"])
+        paths.append(replace(path, least_margins=params["decision_function_shape"] == "margin"))
     return paths
 
 
 def _twin(estimator: SVMClassifier) -> SVC:
-    return SVC(**{name: value for name, value in estimator.get_params().items() if name not in ("n_jobs", "device")})
+    own = ("n_jobs", "device", "decision_function_shape")
+    return SVC(**{name: value for name, value in estimator.get_params().items() if name not in own})
 
 
 def _gammas(shape: Shape, *multiples: float) -> list[float]:
@@ -221,12 +230,14 @@ def _poly_grid(shape: Shape) -> Grid:
     return {"C": [0.1, 1, 10], "degree": [2, 3, 4], "gamma": _gammas(shape, 0.3, 1), **weightings(shape)}
 
 
+# A study calibrates and ranks by decision values, for which votes are too coarse.
+_with_margins = partial(SVMClassifier, decision_function_shape="margin")
 _COMMON: dict[str, Any] = {"sweep": sweep, "fit": solve, "sparse": True, "max_rows": 5000, "twin": _twin}
 FAMILIES = (
     Family(
         name="svm",
         about="support vector machine, RBF kernel",
-        estimator=SVMClassifier(),
+        estimator=_with_margins(),
         grid=_rbf_grid,
         shared=("C", "gamma", "class_weight"),
         cost=0.05,
@@ -235,7 +246,7 @@ FAMILIES = (
     Family(
         name="poly-svm",
         about="support vector machine, polynomial kernel",
-        estimator=SVMClassifier(kernel="poly", coef0=1.0),
+        estimator=_with_margins(kernel="poly", coef0=1.0),
         grid=_poly_grid,
         shared=("C", "gamma", "class_weight", "degree", "coef0"),
         cost=0.06,
@@ -245,7 +256,7 @@ FAMILIES = (
     Family(
         name="linear-svm",
         about="support vector machine, linear kernel",
-        estimator=SVMClassifier(kernel="linear"),
+        estimator=_with_margins(kernel="linear"),
         grid=lambda shape: {"C": [0.001, 0.01, 0.1, 1, 10], **weightings(shape)},
         shared=("C", "class_weight"),
         cost=0.04,

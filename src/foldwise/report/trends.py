@@ -23,7 +23,8 @@ def growth(points: Sequence[Record], time: str) -> float | None:
     """The power of the rows that a time grows by, over the last three sizes."""
     if len(points) < 2:
         return None
-    return float(np.polyfit(*np.log([(point["rows"], point[time]) for point in points[-3:]]).T, 1)[0])
+    rows, times = np.log([(point["rows"], point[time]) for point in points[-3:]]).T
+    return float(np.polyfit(rows, times, 1)[0])
 
 
 def curve_verdict(summary: Record) -> list[str]:

@@ -55,5 +55,5 @@ def _troubles(name: str, evaluation: Evaluation) -> Iterator[Finding]:
         first = min(results.failures)
         example = ", ".join(f"{key}={value}" for key, value in evaluation.candidate.settings[first].items())
         share, cause = f"{len(results.failures)} of {total}", results.failures[first]
-        message = f"{name} failed at {share} settings, such as {example}: {cause}"
+        message = f"{name} failed at {share} settings, such as {example}: {cause.rstrip('.')}."
         yield Finding("failed-settings", (), message, "The other settings were used. Take these out of the grid.")

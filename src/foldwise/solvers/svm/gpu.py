@@ -80,7 +80,9 @@ class GpuSolver:
             base = resident.measure(queries[part])
             K = torch.empty_like(base)
             sums = [self._sums(evaluate(path.kernel, base, K), path) for path in paths]
-            return self.workers.map(lambda at: vote(sums[at], paths[at].intercepts), range(len(paths)))
+            return self.workers.map(
+                lambda at: vote(sums[at], paths[at].intercepts, paths[at].least_margins), range(len(paths))
+            )
 
         return join_parts(gpu.in_batches(label, len(queries), resident.batch_rows(24), self.workers))
 

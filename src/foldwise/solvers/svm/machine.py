@@ -21,11 +21,13 @@ class Machine:
     edges: Array  # (classes + 1,) where each class begins
     weights: Array  # (support rows, classes - 1)
     intercepts: Array  # (classes, classes), above the diagonal
+    least_margins: bool
 
     @cached_property
     def _ready(self) -> tuple[Space, Points, Voters]:
         space = space_for(self.support, [self.kernel])
-        voters = Voters(self.edges, self.weights[..., np.newaxis], np.array(self.intercepts[..., np.newaxis]))
+        weights, intercepts = self.weights[..., np.newaxis], np.array(self.intercepts[..., np.newaxis])
+        voters = Voters(self.edges, weights, intercepts, self.least_margins)
         return space, space(self.support), voters
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:

@@ -31,6 +31,7 @@ class Path:
     weights: Array  # (points, classes - 1, steps): each row's signed multiplier against each other class
     intercepts: Array  # (classes, classes, steps), above the diagonal
     taken: Array  # iterations, laid out like the intercepts
+    least_margins: bool = False  # how its predictions give decision values; see `vote`
 
     @classmethod
     def start(cls, kernel: Kernel, y: Array, rows: Rows, costs: Array, tol: float, max_iter: int) -> "Path":
@@ -56,7 +57,7 @@ class Path:
         sizes, bounds = np.abs(self.weights[self.rows]), np.repeat(self.costs.T, np.diff(self.starts), axis=0)
         free = np.logical_or.reduceat((sizes > 0) & (sizes < bounds[:, np.newaxis]), self.starts[:-1])
         first, second = np.triu_indices(len(free), 1)
-        return ~(free[first, second - 1] | free[second, first]).all(axis=0)
+        return np.asarray(~(free[first, second - 1] | free[second, first]).all(axis=0))
 
 
 def iteration_cap(rows: int) -> int:

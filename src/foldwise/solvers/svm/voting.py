@@ -14,29 +14,34 @@ from foldwise.workers import Workers
 class Voters:
     """One-against-one machines that share their support rows, at one or more costs."""
 
-    def __init__(self, edges: Rows, weights: Array, intercepts: Array) -> None:
+    def __init__(self, edges: Rows, weights: Array, intercepts: Array, least: bool) -> None:
         """`edges` (classes + 1,) cuts the rows of `weights` (rows, classes - 1, steps) into classes."""
         flat = weights.reshape(len(weights), -1)
         # Float32 halves a wide product, and is safe while large multipliers do not have to cancel.
         single = flat.shape[1] > 32 and np.abs(flat).sum(axis=0).max() < 1e5
         self.weights = flat.astype(np.float32) if single else flat
-        self.edges, self.intercepts = edges, intercepts
+        self.edges, self.intercepts, self.least = edges, intercepts, least
 
     def predict(self, K: Array) -> list[Prediction]:
         """One prediction for each cost, from the (rows to label, support rows) kernel."""
         sums = np.empty((len(self.intercepts), len(K), self.weights.shape[1]))
         for c, (start, stop) in enumerate(pairwise(self.edges)):
             sums[c] = K[:, start:stop].astype(self.weights.dtype, copy=False) @ self.weights[start:stop]
-        return vote(sums, self.intercepts)
+        return vote(sums, self.intercepts, self.least)
 
 
-def vote(sums: Array, intercepts: Array) -> list[Prediction]:
-    """`sums` (classes, rows, (classes - 1) * steps) holds what each class's support rows add to each decision."""
+def vote(sums: Array, intercepts: Array, least: bool) -> list[Prediction]:
+    """`sums` (classes, rows, (classes - 1) * steps) holds what each class's support rows add to each decision.
+
+    With `least`, a class's decision value is its least margin over any rival, which unlike votes tells how sure it is.
+    """
     classes, _, steps = intercepts.shape
-    votes, margins = _vote(sums, intercepts)
+    votes, margins = _vote(sums, intercepts, least)
     labels = votes.argmax(axis=2)
-    # As in scikit-learn, margins are squeezed under half a vote, so they only order classes that tie.
-    decisions = margins[..., 1] if classes == 2 else votes + margins / (3 * (np.abs(margins) + 1))
+    if classes == 2 or least:
+        decisions = margins[..., 1] if classes == 2 else margins
+    else:  # as in scikit-learn, margins are squeezed under half a vote, so they only order classes that tie
+        decisions = votes + margins / (3 * (np.abs(margins) + 1))
     return [Prediction(labels[:, step], decisions=decisions[:, step]) for step in range(steps)]
 
 
@@ -49,7 +54,7 @@ def predict_paths(
     paths: Sequence[Path], base: Callable[[slice], Array], count: int, workers: Workers
 ) -> list[list[Prediction]]:
     """Label `count` rows by each path at each cost. `base` gives some of them against the paths' points."""
-    voters = [Voters(class_edges(p), p.weights, p.intercepts) for p in paths]
+    voters = [Voters(class_edges(p), p.weights, p.intercepts, p.least_margins) for p in paths]
 
     def label(part: slice) -> list[list[Prediction]]:
         shared = base(part)
@@ -65,10 +70,11 @@ def join_parts(parts: Sequence[list[list[Prediction]]]) -> list[list[Prediction]
 
 
 @compiled
-def _vote(sums: Array, intercepts: Array) -> tuple[Array, Array]:
-    """Votes and summed margins, both (rows, steps, classes)."""
+def _vote(sums: Array, intercepts: Array, least: bool) -> tuple[Array, Array]:
+    """Votes, and least or summed margins, both (rows, steps, classes)."""
     classes, _, steps = intercepts.shape
     votes, margins = np.zeros((sums.shape[1], steps, classes)), np.zeros((sums.shape[1], steps, classes))
+    margins.fill(np.inf if least else 0.0)
     for row in range(sums.shape[1]):
         for step in range(steps):
             for a in range(classes):
@@ -77,6 +83,7 @@ def _vote(sums: Array, intercepts: Array) -> tuple[Array, Array]:
                     value += intercepts[a, b, step]
                     votes[row, step, a] += value > 0
                     votes[row, step, b] += value <= 0
-                    margins[row, step, a] += value
-                    margins[row, step, b] -= value
+                    first, second = margins[row, step, a], margins[row, step, b]
+                    margins[row, step, a] = min(first, value) if least else first + value
+                    margins[row, step, b] = min(second, -value) if least else second - value
     return votes, margins
