@@ -15,15 +15,15 @@ def in_pieces(cells, size):
     return pa.chunked_array([whole[start : start + size] for start in range(0, len(cells), size)])
 
 
-@given(WORDS, SIZES)
-def test_operations_on_pieces_equal_those_on_a_list(cells, size):
+@given(WORDS, SIZES, st.booleans())
+def test_operations_on_pieces_equal_those_on_a_list(cells, size, few):
     text = in_pieces(cells, size)
     assert filled(text).tolist() == [cell != "" for cell in cells]
     assert among(text, ["?", "ab"]).tolist() == [cell.lower() in ("?", "ab") for cell in cells]
     assert trim(text).to_pylist() == [cell.strip() for cell in cells]
     assert lower(text).to_pylist() == [cell.lower() for cell in cells]
     assert pick(text, np.arange(0, len(cells), 4)).to_pylist() == cells[::4]
-    spellings, index = distinct(text)
+    spellings, index = distinct(text, few=few)
     assert (spellings.to_pylist(), spellings.take(index).to_pylist()) == (list(dict.fromkeys(cells)), cells)
 
 

@@ -39,7 +39,8 @@ def map_parts(function: Callable[[Item], Result], parts: Sequence[Item], rows: i
 def scan(content: Content, function: Callable[[Array], Result]) -> list[Result]:
     """`function` of each band of a file's bytes."""
     characters = np.frombuffer(content, np.uint8)
-    return map_parts(function, [characters[band] for band in chunks(len(content), 1 << 20)], len(content) // 100)
+    bands = [characters[band] for band in chunks(len(content), 1 << 20)]
+    return map_parts(function, bands, rows=len(content) // 100)  # at a usual length of line
 
 
 def is_text(cells: Cells) -> bool:
@@ -99,16 +100,23 @@ def _bytes(piece: pa.Array) -> tuple[Array, Array]:
     return np.frombuffer(content or b"", np.int8)[bounds[0] : bounds[-1]], bounds
 
 
-def distinct(cells: Cells) -> tuple[Cells, Array]:
-    """The different spellings in a column, and each row's position among them."""
-    parts = pieces(pc.dictionary_encode(as_strings(cells)))
+def distinct(cells: Cells, *, few: bool = False) -> tuple[Cells, Array]:
+    """The different spellings in a column, and each row's position among them.
+
+    Where `few` are expected, the pieces are coded on all threads, since joining their spellings costs little.
+    """
+    text = as_strings(cells)
+    if few and len(parts := pieces(text)) > 1:
+        parts = pa.chunked_array(map_parts(pc.dictionary_encode, parts, len(text))).unify_dictionaries().chunks
+    else:
+        parts = pieces(pc.dictionary_encode(text))
     if not parts:
         return strings([]), np.empty(0, np.intp)
     return parts[-1].dictionary, np.concatenate([part.indices.to_numpy() for part in parts], dtype=np.intp)
 
 
 def all_differ(numbers: Array) -> bool:
-    """Gaps differ from each other."""
+    """Whether no number repeats. Gaps never do."""
     if (numbers[1:] > numbers[:-1]).all():
         return True
     ordered = np.sort(numbers)

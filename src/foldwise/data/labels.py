@@ -142,7 +142,7 @@ def _tally(positions: Array, count: int) -> Array:
 
 def _distinct_labels(name: str, cells: Cells) -> tuple[Array, Array]:
     if is_text(cells):
-        spellings, index = distinct(cells)
+        spellings, index = distinct(cells, few=True)
         return spellings.to_numpy(zero_copy_only=False), index
     try:
         index, given = pd.factorize(cells)

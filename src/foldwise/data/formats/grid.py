@@ -58,7 +58,9 @@ def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -
         top = start = int(head[next((at for at, row in enumerate(sample) if not _is_title(row, body)), 0)])
     else:
         top, start = header, header + 1
-    data, counts = _data_rows(grid, occupied & (np.arange(len(occupied), dtype=np.int32) >= start), header, body)
+    data = occupied.copy()
+    data[:start] = False
+    counts = _strike_out(data, grid, header, body)
 
     # A line of bare separators among the data is a row of gaps, which `predict` must answer.
     gaps = np.flatnonzero(~occupied)
@@ -79,7 +81,7 @@ def _occupied(grid: Grid) -> Array:
     return occupied
 
 
-def _data_rows(grid: Grid, data: Array, header: int | None, body: Body) -> tuple[Array, dict[str, int]]:
+def _strike_out(data: Array, grid: Grid, header: int | None, body: Body) -> dict[str, int]:
     """Strike from the mask `data` the rows below the header that are no data, and count each sort."""
     counts = {}
 
@@ -92,7 +94,7 @@ def _data_rows(grid: Grid, data: Array, header: int | None, body: Body) -> tuple
             strike("rows of units", first[:1])
     strike("rows below the table", _footer(grid, data, body))
     strike("comment lines", _comments(grid, data))
-    return data, counts
+    return counts
 
 
 def _first(mask: Array, count: int) -> Rows:
