@@ -28,7 +28,7 @@ def fitted_cells(group: Group, fold: Fold, scorer: Any) -> Cells:
 def _fit_and_cut(group: Group, fold: Fold, scorer: Any) -> Cells:
     prefix, start = FITTED[kind_of(group.estimator)], perf_counter()
     counts = {
-        position: setting.get(prefix.count, getattr(group.estimator, prefix.count)) if prefix else 1
+        position: setting.get(prefix.parameter, getattr(group.estimator, prefix.parameter)) if prefix else 1
         for position, setting in group.settings.items()
     }
     largest_first = sorted(counts, key=lambda position: -counts[position])

@@ -79,7 +79,7 @@ def _odd_for_svc(params: Setting) -> list[str]:
 class Prefix(NamedTuple):
     """How an ensemble turns into the smaller one that the same seed would have grown."""
 
-    count: str  # the parameter
+    parameter: str  # which counts the trees
     cut: Callable[[Any, int], None]
 
 

@@ -124,7 +124,7 @@ class _Judge:
         if self.family is not None:
             return None
         prefix = FITTED[kind_of(self.estimator)]
-        return _key({name: value for name, value in setting.items() if not (prefix and name == prefix.count)})
+        return _key({name: value for name, value in setting.items() if not (prefix and name == prefix.parameter)})
 
     def _validate(self, name: str, value: Any) -> None:
         """scikit-learn has its own words for what is invalid, and its own way to score it."""
