@@ -75,7 +75,7 @@ def run_trial(scenario: Scenario, seed: int) -> Trial:
     if entries.kind == "single":
         winner = max(scored, key=lambda name: evaluations[name].final.score)
         return Trial(scored, truths, winner, scored[winner])
-    winner = max(scored, key=lambda name: replace(scored[name]).score)
+    winner = max(scored, key=lambda name: replace(scored[name]).score)  # of a copy, so that none is cached
     return Trial(scored, truths, winner, chosen_inside(scored, evaluations))
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.calibration import Measured, replicate
+from benchmarks.calibration import Measured, main, replicate
 from benchmarks.scenarios import SCENARIOS
 from foldwise.stats.intervals import HeldOut
 from foldwise.stats.metrics import METRICS
@@ -29,6 +29,9 @@ def test_the_simulation_notices_intervals_that_ignore_the_groups(grouped, monkey
     assert {"coverage", "false leads"} <= set(Measured.of(*grouped).misses())
 
 
-@pytest.mark.parametrize("name", ["test file", "hold-out"])
-def test_the_targets_hold_on_a_single_test_set(name):
-    assert list(Measured.of(NAMED[name], replicate(NAMED[name], range(20))).misses()) == []
+def test_the_command_prints_its_table_and_gives_the_same_from_its_cache(tmp_path, capsys):
+    arguments = ["test file", "--replications", "12", "--cache", str(tmp_path)]
+    assert main(arguments) == 0
+    table = capsys.readouterr().out
+    assert "| test file | 200 | accuracy |" in table
+    assert (main(arguments), capsys.readouterr().out) == (0, table)

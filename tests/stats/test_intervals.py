@@ -54,6 +54,15 @@ def test_groups_that_err_together_count_once(errors):
     assert vars(grouped.interval()) == pytest.approx(vars(one_row_each.interval()))
 
 
+def test_a_score_over_unequal_groups_has_the_delete_one_jackknifes_variance():
+    groups = np.repeat(range(6), [80, 50, 30, 20, 10, 10])
+    scored = wrong_on(held_out(kind="single", units=groups), np.r_[:30, 170:185])
+    hits = scored.prediction.labels == Y
+    moves = np.array([hits[groups != group].mean() - hits.mean() for group in range(6)])
+    assert scored.held_out.variance(scored.influences) == pytest.approx(5 / 6 * moves @ moves)
+    assert scored.held_out.effective_units == pytest.approx(200**2 / 10_400)
+
+
 def test_a_faultless_small_class_is_not_taken_for_certain():
     y = (np.arange(1000) < 10).astype(int)
     interval = wrong_on(held_out(y, "single"), [999], "balanced_accuracy").interval()

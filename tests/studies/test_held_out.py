@@ -14,7 +14,7 @@ def entries(**options):
 
 
 def test_units_are_rows_or_groups():
-    assert entries(repeats=2).distinct_units == 120
+    assert entries(repeats=2).effective_units == 120
     assert entries(repeats=1, groups=np.arange(120) // 6).distinct_units == 20
 
 

@@ -6,6 +6,7 @@ delta method for counts and DeLong's method for AUC, and it pairs two models row
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -29,9 +30,14 @@ class Metric:
     positive: int = 1
 
     @property
+    def by_class(self) -> bool:
+        """Whether a row counts for more when its class is small."""
+        return self.reads != "probabilities" and self.name != "accuracy"
+
+    @property
     def rebalances(self) -> bool:
         """Whether a model should favour small classes more than their odds suggest."""
-        return self.reads == "labels" and self.name != "accuracy"
+        return self.reads == "labels" and self.by_class
 
     @property
     def tally_size(self) -> int:
@@ -81,7 +87,8 @@ class Metric:
             return np.nan, np.zeros(len(y))
         scores = ranking_scores(prediction)
         each = [self.formula(y == c, scores[:, c]) for c in ([self.positive] if self.classes == 2 else present)]
-        return float(sum(score for score, _ in each) / len(each)), sum(rows for _, rows in each) / len(each)
+        total, influences = (reduce(np.add, part) for part in zip(*each, strict=True))
+        return total / len(each), influences / len(each)
 
 
 def ranking_scores(prediction: Prediction) -> Array:
@@ -190,8 +197,10 @@ def _positive(classes: Array, counts: Array, given: object) -> int:
         if set(folded) in ({"0", "1"}, {"0.0", "1.0"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}):
             return int(folded[1] in ("1", "1.0", "true", "yes"))
         return int(counts[1] <= counts[0])
+    if given in (labels := classes.tolist()):
+        return labels.index(given)
     loose = str(given).strip().casefold()
-    for wanted, among in ((given, classes.tolist()), (str(given), names), (loose, folded), (f"{loose}.0", folded)):
+    for wanted, among in ((str(given), names), (loose, folded), (f"{loose}.0", folded)):
         if wanted in among:
             return among.index(wanted)
     raise InputError(f'"{given}" is not a class. Set --positive to "{names[0]}" or "{names[1]}".')
