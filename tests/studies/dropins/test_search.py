@@ -122,6 +122,11 @@ def test_labels_that_rest_on_rounding_are_left_to_scikit_learn():
     assert {leg.path for leg in search.route} == {"svm sweep", "scikit-learn"}
 
 
+def test_a_ranking_of_rows_on_the_margin_is_left_to_scikit_learn():
+    [leg] = agreeing(SVC(), {"C": [1, 10]}, 1.0 * (X[:, :2] > 0), scoring="roc_auc").route
+    assert "rounding" in leg.why
+
+
 def test_earlier_steps_are_fitted_once_for_each_split_and_each_of_their_settings(monkeypatch):
     pipeline = Pipeline([("scale", StandardScaler()), ("last", SVC())])
     lasts = [{"last__C": [1, 10]}, {"last": [LogisticRegression()], "last__C": [0.01, 1]}]

@@ -1,19 +1,30 @@
-"""The one case in which two correct support vector machines disagree on many rows.
-
-Under a narrow enough kernel a held-out row is near no training row, so the intercepts alone label it. Between
-evenly matched classes the intercept is zero, and the label then rests on the solver's last digits.
-"""
+"""Where two correct support vector machines score differently, because their last digits decide."""
 
 import numpy as np
 
 from foldwise.arrays import Prediction
-from foldwise.engine.sweep import EncodedSplit, Setting
+from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 
 ALIKE = 1e-4  # decision values this close, at C of 1 or more, differ by less than the solver's tolerance
+ON_MARGIN = 2e-3  # the solver's tolerance places a row this close to the margin, on either side of it
 MOST_ALIKE = 0.05  # as a share of the rows
 
 
-def rests_on_rounding(split: EncodedSplit, params: Setting, prediction: Prediction) -> bool:
+def rests_on_rounding(job: Job, record: Record, prediction: Prediction) -> bool:
+    """`prediction` is the part of the record's that is held out."""
+    split, params = job.splits[record.split], job.params[record.setting]
+    return _labels_in_doubt(split, params, prediction) or (job.scores and _order_in_doubt(prediction, params["C"]))
+
+
+def _order_in_doubt(prediction: Prediction, cost: float) -> bool:
+    """Columns with few values put many rows on the margin, and a ranking metric reads their order."""
+    assert prediction.decisions is not None
+    on_margin = np.abs(np.abs(prediction.decisions) - 1) < ON_MARGIN * min(1, cost)
+    return bool(on_margin.ndim == 1 and on_margin.sum() > max(2, MOST_ALIKE * len(on_margin)))
+
+
+def _labels_in_doubt(split: EncodedSplit, params: Setting, prediction: Prediction) -> bool:
+    """Under a narrow kernel the intercept alone labels most rows, and between evenly matched classes it is 0."""
     return params["kernel"] == "rbf" and _evenly_matched(split, params) and _many_alike(prediction, params["C"])
 
 

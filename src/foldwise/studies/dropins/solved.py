@@ -49,10 +49,10 @@ def _sweep(call: Call, family: Family, job: Job, positions: Sequence[int], folds
             return Declined(f"the {family.name} sweep {record.note or 'failed'}")
         if record.unsettled:
             return Declined("a range of intercepts is optimal, so rounding decides the labels")
-        fold, params, start = folds[record.split], job.params[record.setting], perf_counter()
+        fold, start = folds[record.split], perf_counter()
         parts = slice(len(fold.scored[0])), slice(len(fold.scored[0]), None)
-        if family.name == "svm" and rests_on_rounding(job.splits[record.split], params, record.prediction[parts[0]]):
-            return Declined("the kernel is so narrow that rounding decides the labels")
+        if family.name == "svm" and rests_on_rounding(job, record, record.prediction[parts[0]]):
+            return Declined("the solver's rounding decides the score")
         try:
             scores = [score(record.prediction[part], rows) for part, rows in zip(parts, fold.scored, strict=False)]
         except Exception as error:
