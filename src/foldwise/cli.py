@@ -4,31 +4,22 @@ Commands import what they need when they run, so that `--help` is instant.
 """
 
 import os
-import shlex
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from inspect import unwrap
 from pathlib import Path
-from time import monotonic
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
 from foldwise import __version__
+from foldwise.console import RUNS, conclude, console, print_summary, run_study, shown, tell
 from foldwise.data.options import Reading, Selection
 from foldwise.errors import InputError, NothingRan
 from foldwise.studies.heads_options import Trial
-from foldwise.studies.options import Protocol, Running, seconds
+from foldwise.studies.options import Protocol, Running
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from foldwise.studies.result import Result
-
-STARTED = monotonic()
-RUNS = Path("foldwise-runs")
-PAGE_SECONDS = 1.5  # of a budget, kept back for drawing the report
 FORMS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 
 app = App(
@@ -66,7 +57,7 @@ def compare(
     """Tune every family, rank them, say which are tied, and save the winner."""
     from foldwise.studies.compare import compare
 
-    return _shown(_study(compare, data, (columns, scoring, running, file), models=models, test=test), json)
+    return shown(run_study(compare, data, (columns, scoring, running, file), models=models, test=test), json)
 
 
 @app.command(sort_key=1)
@@ -87,7 +78,9 @@ def tune(
     """Score one family's settings in depth, with the nested score beside the optimistic one."""
     from foldwise.studies.tune import tune
 
-    return _shown(_study(tune, data, (columns, scoring, running, file), model=model, grid=grid, zoom=zoom, test=test), json)
+    return shown(
+        run_study(tune, data, (columns, scoring, running, file), model=model, grid=grid, zoom=zoom, test=test), json
+    )
 
 
 @app.command(sort_key=2)
@@ -112,7 +105,7 @@ def curve(
     from foldwise.studies.curve import curve
 
     own = {"models": models, "sizes": sizes, "test": test, "time_sklearn": time_sklearn}
-    return _shown(_study(curve, data, (columns, scoring, running, file), **own), json)
+    return shown(run_study(curve, data, (columns, scoring, running, file), **own), json)
 
 
 @app.command(sort_key=3)
@@ -133,7 +126,7 @@ def heads(
     """
     from foldwise.studies.heads import heads
 
-    return _shown(_study(heads, data, (trial, columns, scoring, running, file)), json)
+    return shown(run_study(heads, data, (trial, columns, scoring, running, file)), json)
 
 
 @app.command(sort_key=4)
@@ -144,7 +137,7 @@ def inspect(data: Data, /, *, json: Json = False, columns: Columns = Selection()
 
     dataset = load(data, None, columns, file)
     summary = {"data": dataset.summary(), "findings": [finding.summary() for finding in dataset.findings]}
-    _show(summary, show_inspection, json)
+    print_summary(summary, show_inspection, json)
 
 
 @app.command(sort_key=5)
@@ -166,12 +159,12 @@ def predict(
     if out is not None and out.exists() and Path(data).exists() and out.samefile(data):
         raise InputError(f'--out "{out}" is the file to label. Choose another name.')
     table, findings = predict(run, data, file, trust)
-    show_findings(_console(stderr=True), [finding.summary() for finding in findings])
+    show_findings(console(stderr=True), [finding.summary() for finding in findings])
     if out is None:
         sys.stdout.buffer.write(as_csv(table).encode())
     else:
         write_whole(out, as_csv(table).encode())
-        _tell(f"Labelled {len(table):,} rows in {out}")
+        tell(f"Labelled {len(table):,} rows in {out}")
 
 
 @app.command(sort_key=6)
@@ -190,7 +183,7 @@ def report(
 
     result, form = load(run), format or FORMS.get(out.suffix.lower() if out else "", "html")
     if form == "html":
-        _tell(f"The report is {result.report(out)}")
+        tell(f"The report is {result.report(out)}")
     elif (text := getattr(result, f"to_{form}")(out)) and out is None:
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
 
@@ -205,7 +198,7 @@ def rank(
     from foldwise.studies.folder import AnyFolder
     from foldwise.studies.rank import rank
 
-    return _shown(unwrap(rank)(runs, out=out or AnyFolder(RUNS / "rank")), json)
+    return shown(unwrap(rank)(runs, out=out or AnyFolder(RUNS / "rank")), json)
 
 
 @app.command(sort_key=8)
@@ -216,89 +209,28 @@ def models(*, json: Json = False) -> None:
     from foldwise.report.terminal import show_families
 
     listing = [
-        {
-            "name": each.name,
-            "about": each.about,
-            "default": each.default,
-            "grid": each.grid(Shape(1000, 20, 2)),
-        }
+        {"name": each.name, "about": each.about, "default": each.default, "grid": each.grid(Shape(1000, 20, 2))}
         for each in sorted(built_in().values(), key=lambda family: not family.default)
     ]
-    _show(listing, show_families, json)
-
-
-def _study(study: Callable[..., Any], data: str, groups: Sequence[Any], **more: Any) -> Any:
-    from foldwise.report.progress import progress_bar
-    from foldwise.studies.folder import AnyFolder
-
-    options = {name: value for group in groups for name, value in vars(group).items()}
-    options["out"] = options["out"] or AnyFolder(RUNS / Path(data.replace(":", "-")).name.split(".")[0])
-    if options["budget"] is not None:
-        budget = seconds(options["budget"])
-        options["budget"] = round(max(0.0, budget - min(PAGE_SECONDS, budget / 5) - (monotonic() - STARTED)), 3)
-    with progress_bar(_console(stderr=True)) as progress:
-        return unwrap(study)(data, **options, **more, progress=progress)
-
-
-def _shown(result: "Result", as_json: bool) -> "Result":
-    from foldwise.report.terminal import show
-
-    _show(result.summary(), show, as_json)
-    sys.stdout.flush()
-    return result
-
-
-def _conclude(result: "Result", arguments: Sequence[str]) -> None:
-    """The report comes after the terminal's output, which must not wait for it."""
-    _tell(f"The run is stored in {result.folder}")
-    result.conclude(shlex.join(["foldwise", *map(str, arguments)]))
-    _tell(f"Its report is {result.report()}")
-
-
-def _console(*, stderr: bool = False) -> "Console":
-    from rich.console import Console
-
-    return Console(stderr=stderr, highlight=False, markup=False, emoji=False)
-
-
-def _show(summary: Any, show: Callable[["Console", Any], None], as_json: bool) -> None:
-    if as_json:
-        import json
-
-        print(json.dumps(summary, indent=2, allow_nan=False))
-    else:
-        from foldwise.report.terminal import trimmed
-
-        print(trimmed(_console(), show, summary))
-
-
-def _tell(message: object) -> None:
-    from foldwise.report.text import inert
-
-    print(*map(inert, str(message).split("\n")), sep="\n", file=sys.stderr)
+    print_summary(listing, show_families, json)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status: 2 for bad input, 1 if nothing ran or could be stored."""
     try:
-        result = app(
-            arguments,
-            print_error=False,
-            exit_on_error=False,
-            result_action="return_value",
-        )
+        result = app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
         if result is not None:
-            _conclude(result, arguments)
+            conclude(result, arguments)
     except (InputError, CycloptsError) as error:
-        _tell(f"foldwise: {error}")
+        tell(f"foldwise: {error}")
         return 2
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os._exit(0)
     except (NothingRan, OSError, MemoryError) as error:
-        _tell(f"foldwise: {error}")
+        tell(f"foldwise: {error}")
         return 1
     except KeyboardInterrupt:
-        _tell("Stopped. The same command goes on from here.")
+        tell("Stopped. The same command goes on from here.")
         return 130
     return 0
 
