@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.datasets import load_wine, make_classification
-from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -190,3 +190,13 @@ def test_bad_options_name_their_cause(options, message):
 def test_a_misspelt_option_gets_a_suggestion():
     with pytest.raises(TypeError, match='Did you mean "metric"'):
         foldwise.compare("iris", metrics="f1")
+
+
+def test_a_splitter_overrules_inferred_groups_but_not_given_ones():
+    X, y = mixed(60)
+    X, y, splitter = pd.concat([X, X], ignore_index=True), np.tile(y, 2), KFold(4)
+    result = foldwise.compare(X, y, models="lda", cv=splitter)
+    assert result.predictions.split.tolist() == np.repeat(range(4), 30).tolist()
+    assert {"groups", "split-groups"} & {finding["kind"] for finding in result.findings} == {"split-groups"}
+    with pytest.raises(foldwise.InputError, match="on both sides"):
+        foldwise.compare(X, y, models="lda", cv=splitter, groups="id")

@@ -126,3 +126,10 @@ def test_the_command_prints_a_table_or_json(tmp_path, capsys):
     assert (len(summary["heads"]), summary["training"]["hidden"]) == (6, [8, 4])
     assert run(command) == 0
     assert f"{summary['heads'][0]['score']:.3f}" in capsys.readouterr().out
+
+
+def test_a_stored_run_trains_nothing_again(easy, tmp_path, monkeypatch):
+    options = {**SMALL, "outputs": [2], "losses": ["cross-entropy"], "out": tmp_path}
+    first = foldwise.heads(*easy, **options).summary()
+    monkeypatch.setattr("foldwise.studies.heads.train_members", None)
+    assert foldwise.heads(*easy, **options).summary() == first

@@ -25,6 +25,10 @@ SCHEMES = {
 }
 
 
+class SplitsGroups(InputError):
+    """The user's splitter puts one group on both sides of a split."""
+
+
 def make_folds(dealer: Dealer, cv: Any = None, repeats: int | None = None, X: Any = None) -> Folds:
     """`cv` is a number of folds, a scheme such as "holdout:0.3", a splitter of `X`, or (train, test) pairs."""
     if repeats is not None and not (isinstance(repeats, int | np.integer) and repeats > 0):
@@ -195,10 +199,7 @@ def _check_given(dealer: Dealer, splits: Sequence[Split]) -> None:
         if dealer.time is not None and dealer.time[split.train].max() > dealer.time[split.test].min():
             raise InputError(f"Split {number} trains on the future. Sort the rows by time, or leave out cv.")
         if dealer.groups is not None and np.isin(dealer.groups[split.test], dealer.groups[split.train]).any():
-            raise InputError(
-                f"Split {number} has rows of one group, or copies of one row, on both sides. "
-                'Use a splitter that takes groups, or set groups="none" to use it as it is.'
-            )
+            raise SplitsGroups(f"Split {number} has rows of one group on both sides. Use a splitter that takes groups.")
 
 
 def _repeats(splits: Sequence[Split], rows: int) -> list[int]:

@@ -125,7 +125,7 @@ class _Bench:
 
         def work(runner: Runner) -> None:
             def one(variant: Variant) -> None:
-                results[variant] = self._try(variant, runner.workers)
+                results[variant] = self._try(variant, runner)
                 study.progress.finish(variant.name)
 
             runner.workers.map(one, trainable)
@@ -136,14 +136,17 @@ class _Bench:
             raise NothingRan("The budget ran out before the default head was trained. Raise --budget.")
         return dict(results)
 
-    def _try(self, variant: Variant, workers: Workers) -> _Tried:
-        members = [_with_head(member, variant) for member in self.members]
-        outcomes = train_members(members, workers)
+    def _train(self, variant: Variant, workers: Workers) -> list[tuple[Prediction, Measured]]:
+        """What is found of each network that does not diverge."""
+        outcomes = train_members([_with_head(member, variant) for member in self.members], workers)
         networks = [outcome.networks.get(self.trial.epochs) for outcome in outcomes]
         pairs = zip(networks, self.splits * self.trial.seeds, strict=True)
-        examined = [self._examine(network, split, workers) for network, split in pairs if network]
-        runs = [run for _, run in examined] + [{}] * (len(networks) - len(examined))
-        if len(examined) < len(networks):
+        return [self._examine(network, split, workers) for network, split in pairs if network]
+
+    def _try(self, variant: Variant, runner: Runner) -> _Tried:
+        examined = runner.remember([self.trial, variant], lambda: self._train(variant, runner.workers))
+        runs = [run for _, run in examined] + [{}] * (len(self.members) - len(examined))
+        if len(examined) < len(self.members):
             return _Tried([], runs)
         by_seed = (examined[part] for part in chunks(len(examined), len(self.splits)))
         joined = (Prediction.join([prediction for prediction, _ in each]) for each in by_seed)

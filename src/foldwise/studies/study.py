@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -14,14 +14,14 @@ import joblib
 import numpy as np
 
 from foldwise import __version__
-from foldwise.data.dataset import Dataset
+from foldwise.data.dataset import Dataset, Finding
 from foldwise.data.load import load, load_test
 from foldwise.devices import arithmetic
 from foldwise.engine.cluster import Cluster, connect
 from foldwise.engine.dealing import Dealer
 from foldwise.engine.folds import Folds
 from foldwise.engine.runner import Runner, identity
-from foldwise.engine.schemes import make_folds, search_only
+from foldwise.engine.schemes import SplitsGroups, make_folds, search_only
 from foldwise.engine.sweep import Shape
 from foldwise.engine.views import Views, shape_of
 from foldwise.errors import InputError
@@ -85,7 +85,15 @@ class Study:
     def folds(self) -> Folds:
         data, protocol = self.data, self.options.protocol
         dealer = Dealer(data.y, data.groups, data.time, np.random.default_rng(self.seed))
-        return (make_folds if self.test is None else search_only)(dealer, protocol.cv, protocol.repeats, data.raw)
+        make = make_folds if self.test is None else search_only
+        X = data.raw if not isinstance(protocol.cv, str | int | None) else None
+        try:
+            return make(dealer, protocol.cv, protocol.repeats, X)
+        except SplitsGroups:
+            if self.options.selection.groups is not None or self.options.selection.group_pattern:
+                raise
+            self.data = _overruled(data)  # the user chose the splitter, where foldwise only inferred the groups
+            return make(replace(dealer, groups=None), protocol.cv, protocol.repeats, X)
 
     @cached_property
     def views(self) -> Views:
@@ -160,3 +168,15 @@ class Study:
             "version": __version__,
         }
         return {name: joblib.hash(part) for name, part in parts.items()}
+
+
+def _overruled(data: Dataset) -> Dataset:
+    cause = f'rows that share a "{data.groups_column}"' if data.groups_column else "copies of one row"
+    finding = Finding(
+        "split-groups",
+        (data.groups_column,) if data.groups_column else (),
+        f"Your splitter was used as given, and it puts {cause} on both sides, so the scores may be too high.",
+        "Leave cv out, or use a splitter that takes groups, such as StratifiedGroupKFold.",
+    )
+    others = (each for each in data.findings if each.kind not in ("groups", "copied-rows"))
+    return replace(data, groups=None, groups_column=None, group_pattern=None, findings=(*others, finding))
