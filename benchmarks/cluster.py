@@ -87,7 +87,7 @@ def _overhead(name: str, address: str, data, **options) -> Row:
 
 def overhead() -> list[Row]:
     if not find_spec("distributed"):
-        print("The cluster workload needs Dask: pip install 'foldwise[cluster]'", file=sys.stderr)
+        print("The cluster workload needs Dask: pip install '.[cluster]'", file=sys.stderr)
         return []
     with loopback_cluster(JOBS) as address:
         return [

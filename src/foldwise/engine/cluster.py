@@ -28,7 +28,7 @@ CRASHED = "The task crashed its worker, even when it ran alone. It may need more
 def connect(scheduler: Any) -> Iterator["Cluster"]:
     """`scheduler` is an address, or a Dask client, which is left open. Nothing here listens on a port."""
     if not find_spec("distributed"):
-        raise InputError("--scheduler needs Dask. Add it with `pip install 'foldwise[cluster]'`.")
+        raise InputError("--scheduler needs Dask. Add it with `pip install distributed`.")
     from distributed import Client
 
     if isinstance(scheduler, Client):

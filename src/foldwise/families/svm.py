@@ -115,7 +115,7 @@ def _gpu(wish: str, workers: Workers) -> "GpuSolver | None":
     if (device := choose_gpu(wish, workers.device)) is None:
         return None
     if not find_spec("triton"):
-        raise InputError("An SVM on a GPU needs Triton. Add it with `pip install 'foldwise[gpu]'`.")
+        raise InputError("An SVM on a GPU needs Triton. Add it with `pip install triton`.")
     from foldwise.solvers.svm.gpu import GpuSolver
 
     return GpuSolver(device, workers)
