@@ -1,6 +1,9 @@
+import gc
 import threading
 import time
+import weakref
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -59,3 +62,16 @@ def test_blas_is_single_threaded_inside_and_restored_after():
     with open_workers(2) as workers:
         assert all(set(each) == {1} for each in workers.map(lambda _: blas_threads(), range(2)))
     assert blas_threads() == before
+
+
+def test_a_finished_map_frees_what_its_function_held_without_the_garbage_collector():
+    held = np.zeros(3)
+    alive = weakref.ref(held)
+    gc.disable()
+    try:
+        with open_workers(1) as workers:
+            workers.map(held.__getitem__, range(3))
+            del held
+            assert alive() is None
+    finally:
+        gc.enable()

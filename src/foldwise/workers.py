@@ -29,7 +29,7 @@ class _Batch:
         self.results: list[Any] = [None] * len(items)
         self.error: BaseException | None = None
         self.started = self.running = 0
-        self.lineage = (*_enclosing.get(), self)
+        self.ancestors = _enclosing.get()
 
     @property
     def waiting(self) -> bool:
@@ -103,7 +103,7 @@ class Workers:
         """Work on `until` and the calls nested in it till it ends, or with None on anything till cancelled."""
         while (work := self._next(until)) is not None:
             batch, position = work
-            token = _enclosing.set(batch.lineage)
+            token = _enclosing.set((*batch.ancestors, batch))
             try:
                 batch.results[position] = batch.function(batch.items[position])
             except BaseException as error:
@@ -113,12 +113,13 @@ class Workers:
                 batch.running -= 1
                 if not batch.running:
                     self._changed.notify_all()
+            del work, batch  # an idle thread must not keep the last call's matrices alive
 
     def _next(self, until: _Batch | None) -> tuple[_Batch, int] | None:
         with self._changed:
             while not self.flag[0] and (until is None or until.waiting or until.running):
                 for batch in self._batches:
-                    if batch.waiting and (until is None or until in batch.lineage):
+                    if batch.waiting and (until is None or until is batch or until in batch.ancestors):
                         batch.started += 1
                         batch.running += 1
                         return batch, batch.started - 1
