@@ -33,7 +33,7 @@ FAMILIES = (
     Family(
         name="qda",
         about="quadratic discriminant analysis with shrinkage",
-        estimator=QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1),
+        estimator=QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1, tol=0.0),
         grid=lambda shape: {"shrinkage": [0.9, 0.6, 0.3, 0.1, 0.01]},
         sweep=_QDA.sweep,
         fit=_QDA.fit,
