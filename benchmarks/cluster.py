@@ -92,7 +92,7 @@ def overhead() -> list[Row]:
     with loopback_cluster(JOBS) as address:
         return [
             _overhead("breast cancer", address, "breast-cancer"),
-            _overhead("MNIST 3,000", address, DATA / "mnist" / "train-images-idx3-ubyte.gz", rows=3000),
+            _overhead("spambase", address, DATA / "tables" / "spambase.csv", target="type"),
         ]
 
 
