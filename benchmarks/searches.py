@@ -134,12 +134,16 @@ def logistic():
 
 
 def forest():
-    """Two forests draw different trees, so a cell may differ by two standard errors of an accuracy."""
+    """Two forests draw different trees, so the peer must be as near foldwise's mean as another seed would be."""
     grid = {"n_estimators": [50, 100, 200], "max_depth": [4, 8, None]}
-    ours, peer = foldwise.ForestClassifier(random_state=0), RandomForestClassifier(random_state=0)
-    for name, (X, y) in {"spambase": table("spambase.csv", "type"), "adult": table("adult.csv.gz", "income")}.items():
-        tolerance = 2 * np.sqrt(0.9 * 0.1 / len(y))
-        yield against_scikit_learn(f"ForestClassifier, {name}", ours, grid, (X, y), 20, tolerance, peer=peer)
+    for name, data in {"spambase": table("spambase.csv", "type"), "adult": table("adult.csv.gz", "income")}.items():
+        theirs, peer_seconds = timed_search(model_selection, RandomForestClassifier(random_state=0), grid, *data)
+        first, seconds = timed_search(foldwise, foldwise.ForestClassifier(random_state=0), grid, *data)
+        others = [means(foldwise, foldwise.ForestClassifier(random_state=seed), grid, *data) for seed in range(1, 8)]
+        gaps, spreads = np.abs(theirs - np.mean([first, *others], axis=0)), np.std([first, *others], axis=0, ddof=1)
+        agreement = f"within {gaps.max():.2g} of the mean of 8 seeds, and {np.max(gaps / spreads):.1f} of their SD"
+        agrees = bool(np.all(gaps <= np.maximum(4 * spreads, SOLVER_TOLERANCE)))
+        yield Row(f"ForestClassifier, {name}", "RandomForestClassifier", peer_seconds, seconds, 20, agreement, agrees)
 
 
 def svm_predict():
