@@ -30,7 +30,7 @@ def one_blas_thread():
 FAMILIES = [name for name in built_in() if name not in ("mlp", "cnn")]
 KINDS = ["binary", "multiclass", "imbalanced", "duplicated", "badly scaled", "wide"]
 TO_TOLERANCE = ["svm", "poly-svm", "linear-svm", "logistic"]
-OWN_TREES = ["tree", "forest", "extra-trees"]
+OWN_TREES = ["tree", "forest", "extra-trees", "adaboost"]
 TREE_GRID = {"n_estimators": [3, 8], "max_depth": [2, None], "min_samples_split": [2, 0.1], "max_features": [2, 0.5]}
 GRIDS = {
     "svm": {"C": [1e-4, 0.1, 10, 1e4], "gamma": [0.01, "scale", 3.0], "class_weight": [None, "balanced"]},
@@ -40,7 +40,8 @@ GRIDS = {
     "ridge": {"alpha": [1e-4, 1.0, 1e6], "class_weight": [None, "balanced"], "fit_intercept": [True, False]},
     "knn": {"n_neighbors": [1, 2, 5, 30], "weights": ["uniform", "distance"]},
     "boosting": {"n_estimators": [3, 12], "num_leaves": [3, 8], "min_child_samples": [3, 10]},
-    "adaboost": {"n_estimators": [2, 7], "estimator__max_depth": [2, 3]},
+    "adaboost": {"n_estimators": [2, 7], "max_depth": [2, 3]},
+    "sgd": {"alpha": [1.0, 0.001], "shuffle": [False], "class_weight": [None, "balanced"]},
     "tree": {**TREE_GRID, "n_estimators": [1]},
     "forest": TREE_GRID,
     "extra-trees": TREE_GRID,
@@ -120,7 +121,7 @@ def test_the_fast_sweep_agrees_with_the_plain_one(name, kind):
         return
     for key, ours in fast.items():
         assert_same(ours, plain[key])
-        if name in ("ridge", "lda"):
+        if name in ("ridge", "lda", "sgd"):
             np.testing.assert_allclose(ours.decisions, plain[key].decisions, rtol=1e-6, atol=1e-6)
 
 

@@ -40,6 +40,25 @@ def test_a_full_tree_fits_distinct_rows_exactly(seed, splitter, scale):
     assert one_tree(splitter=splitter).fit(X, y).score(X, y) == 1
 
 
+@given(st.integers(0, 1000), st.integers(2, 4), st.sampled_from([0.5, 1.0]))
+def test_adaboost_on_stumps_is_scikit_learns(seed, classes, rate):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 8, (400, 3))
+    y = (X @ rng.normal(size=3) + rng.normal(size=400)).argsort().argsort() * classes // 400
+    family = built_in()["adaboost"]
+    ours = clone(family.estimator).set_params(n_estimators=8, learning_rate=rate, random_state=0)
+    np.testing.assert_allclose(ours.fit(X, y).predict_proba(X), family.twin(ours).fit(X, y).predict_proba(X), atol=1e-6)
+
+
+@given(st.integers(0, 1000), st.sampled_from(["best", "random"]), st.booleans())
+def test_one_useful_column_is_found_among_constant_ones(seed, splitter, bootstrap):
+    rng = np.random.default_rng(seed)
+    X, y = np.zeros((60, 40)), np.arange(60) % 2
+    X[:, rng.integers(40)] = y
+    forest = ForestClassifier(3, max_features=1, splitter=splitter, bootstrap=bootstrap, random_state=seed)
+    np.testing.assert_array_equal(forest.fit(X, y).predict_proba(X)[:, 1], y)
+
+
 def test_a_cut_lies_midway_between_the_values_in_its_node():
     assert one_tree().fit([[0], [1], [9], [10]], [0, 0, 1, 1]).predict([[4.9], [5.1]]).tolist() == [0, 1]
 
@@ -49,24 +68,27 @@ def test_every_value_lies_in_its_bin(seed, rows):
     X = np.random.default_rng(seed).lognormal(size=(rows, 2)).round(3).astype(np.float32)
     binned = bin_columns(X, Workers())
     assert binned.counts.max() <= BINS
-    assert (np.take_along_axis(binned.low, binned.codes, 1) <= X.T).all()
-    assert (np.take_along_axis(binned.high, binned.codes, 1) >= X.T).all()
+    by_column, by_row = binned.codes.reshape(2, -1)
+    codes = by_column.reshape(2, rows)
+    assert (np.take_along_axis(binned.low, codes, 1) <= X.T).all()
+    assert (np.take_along_axis(binned.high, codes, 1) >= X.T).all()
+    np.testing.assert_array_equal(by_row.reshape(rows, 2), codes.T)
 
 
 def test_common_values_keep_their_own_bins_beside_a_long_tail():
     column = np.concatenate([np.repeat([0, 1, 2], 3000), np.arange(3, 3003)])
-    assert bin_columns(column[:, np.newaxis], Workers()).codes[0, [0, 3000, 6000, 9000]].tolist() == [0, 1, 2, 3]
+    assert bin_columns(column[:, np.newaxis], Workers()).codes[[0, 3000, 6000, 9000]].tolist() == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("file", TARGETS)
 def test_accuracy_equals_scikit_learns_on_real_tables(real_data, file):
     data = load(real_data / "tables" / file, selection=Selection(target=TARGETS[file], rows=2000, groups="none"))
     X = fit_encoder(data.features, scaled=False, sparse=False)(data.features)
-    for name in ("tree", "forest", "extra-trees"):
+    for name in ("tree", "forest", "extra-trees", "adaboost"):
         family, gaps = built_in()[name], []
         for seed in range(6):
             train, test, y_train, y_test = train_test_split(X, data.y, test_size=0.5, random_state=seed)
-            ours = clone(family.estimator).set_params(random_state=seed, n_jobs=1)
+            ours = clone(family.estimator).set_params(random_state=seed)
             ours.set_params(n_estimators=min(ours.n_estimators, 25))
             scores = [model.fit(train, y_train).score(test, y_test) for model in (ours, family.twin(ours))]
             gaps.append(scores[0] - scores[1])

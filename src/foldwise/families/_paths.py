@@ -6,9 +6,13 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 
-from foldwise.arrays import Array, Matrix
+from foldwise.arrays import Array, Matrix, Prediction
 from foldwise.engine.sweep import Job, Model, Record, Setting
 from foldwise.workers import Workers
+
+
+def _one_by_one(models: Sequence[Model], X: Matrix, workers: Workers) -> list[Prediction]:
+    return [model.predict(X, workers) for model in models]
 
 
 @dataclass(frozen=True)
@@ -16,18 +20,17 @@ class Along:
     """A solver that returns a model for each of several values of one parameter."""
 
     parameter: str
-    solver: Callable[[Matrix, Array, list[Any]], Sequence[Model]]
+    solver: Callable[[Matrix, Array, list[Any], Workers], Sequence[Model]]
+    predict: Callable[[Any, Matrix, Workers], Sequence[Prediction]] = _one_by_one
 
     def sweep(self, job: Job) -> Iterator[Record]:
         values = [params[self.parameter] for params in job.params]
         for at, split in enumerate(job.splits):
-            X_test = split.X_test
-            for setting, model in enumerate(self.solver(split.X_train, split.y_train, values)):
-                job.workers.check()
-                yield Record(at, setting, model.predict(X_test, job.workers))
+            models = self.solver(split.X_train, split.y_train, values, job.workers)
+            yield from (Record(at, *pair) for pair in enumerate(self.predict(models, split.X_test, job.workers)))
 
     def fit(self, estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Model:
-        return self.solver(X, y, [getattr(estimator, self.parameter)])[0]
+        return self.solver(X, y, [getattr(estimator, self.parameter)], workers)[0]
 
 
 def frozen_by(freeze: Callable[[Any], Model]) -> Callable[[BaseEstimator, Matrix, Array, Workers], Model]:

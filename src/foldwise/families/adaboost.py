@@ -1,85 +1,86 @@
-"""AdaBoost, fitted by scikit-learn: one run to the last round serves all round counts."""
+"""AdaBoost on binned trees: one run to the last round serves all round counts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils._param_validation import Interval
 
-from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.plain import configured
-from foldwise.engine.sweep import Family, Grid, Job, Record, Shape
-from foldwise.families._paths import frozen_by
-from foldwise.solvers.linear import probabilities
-from foldwise.solvers.trees.forest import Forest
-from foldwise.solvers.trees.growing import ONE, Trees
-from foldwise.stored import stored
+from foldwise.arrays import Array, Matrix, dense
+from foldwise.engine.sweep import Family, Grid, Job, Record, Setting, Shape
+from foldwise.families._estimator import DecisionMixin, ProbabilityMixin, SolverClassifier, solve
+from foldwise.families.trees import ForestClassifier, tree_rules, tree_seeds
+from foldwise.solvers.trees.adaboost import WeightedVote, boost, from_shares
+from foldwise.solvers.trees.binning import as_float32
+from foldwise.solvers.trees.forest import Forest, count_votes, from_votes
+from foldwise.solvers.trees.growing import Trees
 from foldwise.workers import Workers
 
-
-@stored("adaboost")
-@dataclass(frozen=True)
-class WeightedVote:
-    forest: Forest  # each leaf gives its tree's weight to one class
-
-    def predict(self, X: Matrix, workers: Workers) -> Prediction:
-        shares, others = self.forest.predict(X, workers).probabilities, self.forest.classes - 1
-        assert shares is not None
-        decisions = shares - (1 - shares) / others
-        decisions = np.diff(decisions) if others == 1 else decisions
-        return Prediction.from_decisions(decisions, probabilities(decisions / others))
+_OF_TREES = ("n_estimators", "max_depth", "max_features", "random_state")
 
 
-def _convert(tree: Any, weight: float) -> Trees:
-    """scikit-learn's tree, laid out breadth first so that children lie side by side."""
-    order, child = [0], []
-    for position, node in enumerate(order):
-        leaf = tree.children_left[node] < 0
-        child.append(position if leaf else len(order))
-        order += [] if leaf else [tree.children_left[node], tree.children_right[node]]
-    nodes, exact = np.arange(len(order)), np.where(tree.feature[order] < 0, np.inf, tree.threshold[order])
-    rounded = exact.astype(np.float32)
+class AdaBoost(ProbabilityMixin, DecisionMixin, SolverClassifier):
+    """scikit-learn's `AdaBoostClassifier`, with its trees' `max_depth` and `max_features` as its own parameters."""
 
-    def whole(values: Any) -> Array:
-        return np.array(values, np.uint32)
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "learning_rate": [Interval(Real, 0, None, closed="neither")],
+        **{name: ForestClassifier._parameter_constraints[name] for name in _OF_TREES},
+    }
 
-    return Trees(
-        roots=whole([0, len(order)]),
-        column=whole(tree.feature[order].clip(0)),
-        threshold=np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded),
-        child=whole(child),
-        size=whole(tree.n_node_samples[order]),
-        entries=whole(np.column_stack([nodes, nodes + 1])),
-        classes=whole(tree.value[order, 0].argmax(axis=1)),
-        shares=whole(np.full(len(order), ONE * weight)),
-    )
+    def __init__(
+        self,
+        n_estimators: int = 50,
+        *,
+        learning_rate: float = 1.0,
+        max_depth: int | None = 1,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.max_features = max_features
+        self.random_state = random_state
+
+    def solve(self, X: Matrix, y: Array, workers: Workers) -> WeightedVote:
+        trees = _trees(self.get_params(), dense(X), y, workers)
+        return WeightedVote(Forest([tuple(tree) for tree in trees], int(y.max()) + 1))
 
 
-def _freeze(fitted: AdaBoostClassifier) -> WeightedVote:
-    pairs = zip(fitted.estimators_, fitted.estimator_weights_, strict=False)  # it may have stopped early
-    trees = [tuple(_convert(tree.tree_, min(weight, 255))) for tree, weight in pairs]
-    return WeightedVote(Forest(trees, fitted.n_classes_))
+def _trees(params: Setting, X: Array, y: Array, workers: Workers) -> list[Trees]:
+    forest = ForestClassifier(**{name: params[name] for name in _OF_TREES})
+    rules = tree_rules(forest.get_params(), X.shape[1], y, np.ones(y.max() + 1))._replace(bootstrap=False, min_leaf=0)
+    seeds = tree_seeds(params["random_state"], params["n_estimators"])
+    return list(boost(X, y, rules, seeds, params["learning_rate"], workers))
 
 
 def sweep(job: Job) -> Iterator[Record]:
     for at, split in enumerate(job.splits):
+        X, X_test = dense(split.X_train), as_float32(dense(split.X_test))
         for group in job.paths("n_estimators"):
-            job.workers.check()
-            longest = max(group, key=lambda setting: job.params[setting]["n_estimators"])
-            estimator = configured(job.estimator, job.settings[longest])
-            whole = _freeze(estimator.fit(split.X_train, split.y_train)).forest
+            group.sort(key=lambda setting: job.params[setting]["n_estimators"])
+            trees = _trees(job.params[group[-1]], X, split.y_train, job.workers)
+            done, votes = 0, np.zeros(1, np.int64)
             for setting in group:
-                part = Forest(whole.batches[: job.params[setting]["n_estimators"]], whole.classes)
-                yield Record(at, setting, WeightedVote(part).predict(split.X_test, job.workers))
+                rounds = job.params[setting]["n_estimators"]
+                done, votes = rounds, votes + count_votes(trees[done:rounds], X_test, len(split.classes))
+                yield Record(at, setting, from_shares(from_votes(votes)))
+
+
+def _twin(estimator: AdaBoost) -> AdaBoostClassifier:
+    params = estimator.get_params()
+    tree = DecisionTreeClassifier(max_depth=params.pop("max_depth"), max_features=params.pop("max_features"))
+    return AdaBoostClassifier(tree, **params)
 
 
 def _grid(shape: Shape) -> Grid:
     """Stumps can name only two classes, so more classes get deeper trees."""
     return {
-        "estimator__max_depth": [1, 3] if shape.classes == 2 else [3, 8],
-        "estimator__max_features": ["sqrt" if shape.columns > 30 else None],
+        "max_depth": [1, 3] if shape.classes == 2 else [3, 8],
+        "max_features": ["sqrt" if shape.columns > 30 else None],
         "n_estimators": [10, 25, 50, 100],
     }
 
@@ -88,13 +89,14 @@ FAMILIES = (
     Family(
         name="adaboost",
         about="AdaBoost on shallow trees",
-        estimator=AdaBoostClassifier(DecisionTreeClassifier(max_depth=1)),
+        estimator=AdaBoost(),
         grid=_grid,
         sweep=sweep,
-        fit=frozen_by(_freeze),
+        fit=solve,
+        twin=_twin,
         shared=("n_estimators",),
         view="unscaled",
-        cost=0.5,
+        cost=0.05,
         default=False,
     ),
 )

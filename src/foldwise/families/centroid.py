@@ -7,9 +7,10 @@ from foldwise.arrays import Array
 from foldwise.engine.sweep import Family
 from foldwise.families._paths import Along, only
 from foldwise.solvers.linear import Linear
+from foldwise.workers import Workers
 
 
-def _centroids(X: Array, y: Array, metrics: list[str]) -> list[Linear]:
+def _centroids(X: Array, y: Array, metrics: list[str], workers: Workers) -> list[Linear]:
     means = np.array([X[y == c].mean(axis=0, dtype=float) for c in range(y.max() + 1)])
     return [Linear(means.T, -(means**2).sum(axis=1) / 2)] * len(metrics)
 

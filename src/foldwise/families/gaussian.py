@@ -5,11 +5,11 @@ from sklearn.naive_bayes import GaussianNB
 
 from foldwise.engine.sweep import Family, Setting
 from foldwise.families._paths import Along, only
-from foldwise.solvers.gaussian import lda_path, naive_bayes_path, qda_path
+from foldwise.solvers.gaussian import lda_path, naive_bayes_path, predict_together, qda_path
 
 _LDA = Along("shrinkage", lda_path)
-_QDA = Along("shrinkage", qda_path)
-_BAYES = Along("var_smoothing", naive_bayes_path)
+_QDA = Along("shrinkage", qda_path, predict_together)
+_BAYES = Along("var_smoothing", naive_bayes_path, predict_together)
 
 
 def _declines(params: Setting) -> str | None:

@@ -17,7 +17,7 @@ from foldwise.families._estimator import (
     solve,
 )
 from foldwise.solvers.linear import Linear
-from foldwise.solvers.logistic import Problem, logistic_path
+from foldwise.solvers.logistic.newton import Problem, logistic_path
 from foldwise.workers import Workers
 
 
@@ -75,7 +75,7 @@ def _path(
 ) -> Iterator[tuple[Linear, int]]:
     first, costs = params[0], [each["C"] for each in params]
     problem = Problem(X, y, class_weights(first["class_weight"], y, classes)[y], first["fit_intercept"])
-    return logistic_path(problem, X.shape[1], costs, first["tol"], first["max_iter"], workers)
+    return logistic_path(problem, costs, first["tol"], first["max_iter"], workers)
 
 
 def sweep(job: Job) -> Iterator[Record]:

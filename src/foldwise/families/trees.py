@@ -16,13 +16,14 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 from foldwise.arrays import Array, Matrix, dense
 from foldwise.engine.sweep import Family, Grid, Job, Record, Shape
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, class_weights, solve
-from foldwise.solvers.trees.binning import Binned, as_float32, bin_columns
+from foldwise.solvers.trees.binning import BINS, Binned, as_float32, bin_columns
 from foldwise.solvers.trees.forest import UNLIMITED, Forest, add_votes, batches, from_votes
 from foldwise.solvers.trees.growing import grow
 from foldwise.solvers.trees.splitting import Rules
 from foldwise.workers import Workers
 
 CUTS = ("n_estimators", "max_depth", "min_samples_split")
+FEW_CUTS = 8  # in a forest, finer cuts in small nodes buy no accuracy
 _COUNT = Interval(Integral, 1, None, closed="left")
 _SHARE = Interval(RealNotInt, 0, 1, closed="right")
 
@@ -93,13 +94,13 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
 
     def solve(self, X: Matrix, y: Array, workers: Workers) -> Forest:
         weights = class_weights(self.class_weight, y, getattr(self, "classes_", None))
-        data, rules = bin_columns(dense(X), workers), _rules(self.get_params(), X.shape[1], y, weights)
-        seeds = _seeds(self.random_state, self.n_estimators)
+        data, rules = bin_columns(dense(X), workers), tree_rules(self.get_params(), X.shape[1], y, weights)
+        seeds = tree_seeds(self.random_state, self.n_estimators)
         grown = workers.map(lambda part: grow(data, y, rules, seeds[part]), batches([len(seeds)], len(y)))
         return Forest([tuple(trees) for trees in grown], len(weights))
 
 
-def _seeds(random_state: Any, count: int) -> Array:
+def tree_seeds(random_state: Any, count: int) -> Array:
     return check_random_state(random_state).randint(1 << 63, size=count, dtype=np.uint64)
 
 
@@ -107,19 +108,20 @@ def _row_count(amount: float, rows: int) -> int:
     return int(amount) if isinstance(amount, Integral) else ceil(amount * rows)
 
 
-def _rules(params: dict[str, Any], columns: int, y: Array, weights: Array) -> Rules:
+def tree_rules(params: dict[str, Any], columns: int, y: Array, weights: Array) -> Rules:
+    weights = np.maximum(weights / weights.max(), 1e-9)
     tries: Any = params["max_features"]
     named: dict[Any, float] = {"sqrt": sqrt(columns), "log2": log2(columns), None: columns}
     tries = named.get(tries, tries) if isinstance(tries, Integral | str | None) else tries * columns
     return Rules(
-        tries=max(1, int(tries)),
+        tries=min(max(1, int(tries)), columns),
+        cuts=0 if params["splitter"] == "random" else FEW_CUTS if params["bootstrap"] else BINS,
         max_depth=int(params["max_depth"] or UNLIMITED),
         min_split=_row_count(params["min_samples_split"], len(y)),
         min_leaf=_row_count(params["min_samples_leaf"], len(y)),
-        min_weight=float(params["min_weight_fraction_leaf"] * weights[y].sum() * (1 - 1e-12)),
+        min_weight=float(params["min_weight_fraction_leaf"] * weights[y].sum() * (1 - 1e-6)),
         bootstrap=bool(params["bootstrap"]),
-        random_cuts=params["splitter"] == "random",
-        class_weights=np.maximum(weights, 1e-9),
+        class_weights=weights,
     )
 
 
@@ -133,11 +135,11 @@ def sweep(job: Job) -> Iterator[Record]:
 def _cut_one_forest(job: Job, at: int, group: list[int], data: Binned, X_test: Array) -> Iterator[Record]:
     y, params = job.splits[at].y_train, [job.params[setting] for setting in group]
     weights = class_weights(params[0]["class_weight"], y, job.splits[at].classes)
-    rules = [_rules(each, len(data.codes), y, weights) for each in params]
+    rules = [tree_rules(each, len(data.counts), y, weights) for each in params]
     cuts, cut_of = np.unique([(each.max_depth, each.min_split) for each in rules], axis=0, return_inverse=True)
     counts, count_of = np.unique([each["n_estimators"] for each in params], return_inverse=True)
     fullest = rules[0]._replace(max_depth=int(cuts[:, 0].max()), min_split=int(cuts[:, 1].min()))
-    seeds = _seeds(params[0]["random_state"], counts[-1])
+    seeds = tree_seeds(params[0]["random_state"], counts[-1])
     votes, lock = np.zeros((len(counts), len(cuts), len(X_test), len(weights)), np.int64), Lock()
 
     def grow_and_vote(part: slice) -> None:

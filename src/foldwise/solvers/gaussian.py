@@ -16,21 +16,38 @@ from foldwise.workers import Workers
 @dataclass(frozen=True)
 class Gaussians:
     means: Array  # (classes, columns)
-    variances: Array  # (classes, columns), along `axes`
+    variances: Array  # (classes, columns): along `axes`, then the one variance of every direction that they leave out
     log_priors: Array
-    axes: Array | None = None  # (classes, columns, columns); None for the columns themselves
+    axes: Array | None = None  # (classes, columns, up to columns); None for the columns themselves
 
     def predict(self, X: Array, workers: Workers) -> Prediction:
-        precisions = 1 / self.variances
-        if self.axes is None:
-            centre = self.means.mean(axis=0)
-            Z, means = X - centre, self.means - centre
-            spread = (Z * Z) @ precisions.T - 2 * Z @ (means * precisions).T + (means**2 * precisions).sum(1)
-        else:
-            each = zip(self.means, self.axes, precisions, strict=True)
-            spread = np.column_stack([((X - mean) @ axes) ** 2 @ precision for mean, axes, precision in each])
-        log_joint = self.log_priors - (spread + np.log(self.variances).sum(axis=1)) / 2
-        return Prediction.from_probabilities(softmax(log_joint, axis=1))
+        return predict_together([self], X, workers)[0]
+
+
+def predict_together(models: Sequence[Gaussians], X: Array, workers: Workers) -> list[Prediction]:
+    """The answers of models that differ only in their variances."""
+    means, axes = models[0].means, models[0].axes
+    variances = np.stack([model.variances for model in models])  # (models, classes, columns)
+    precisions = 1 / variances
+    if axes is None:
+        centre = means.mean(axis=0)
+        Z, means = (X - centre).T, means - centre
+        spreads = precisions @ (Z * Z) - 2 * (means * precisions) @ Z + (means**2 * precisions).sum(2, keepdims=True)
+    else:
+        spreads = np.stack(
+            workers.map(lambda c: _spreads(X - means[c], axes[c], precisions[:, c]), range(len(means))), 1
+        )
+    log_joints = models[0].log_priors - (spreads.mT + np.log(variances).sum(axis=2)[:, np.newaxis]) / 2
+    return [Prediction.from_probabilities(softmax(each, axis=1)) for each in log_joints]
+
+
+def _spreads(Z: Array, axes: Array, precisions: Array) -> Array:
+    """(models, rows) squared Mahalanobis distances from one class's mean."""
+    (columns, count), squares = axes.shape, np.square(Z @ axes)
+    spreads = precisions[:, :count] @ squares.T
+    if count < columns:
+        spreads += precisions[:, -1:] * (np.einsum("ij,ij->i", Z, Z) - squares.sum(axis=1))
+    return spreads
 
 
 def _moments(X: Array, y: Array) -> tuple[Array, Array, Array]:
@@ -40,14 +57,14 @@ def _moments(X: Array, y: Array) -> tuple[Array, Array, Array]:
     return counts / len(y), means, X - means[y]
 
 
-def naive_bayes_path(X: Array, y: Array, smoothings: Sequence[float]) -> list[Gaussians]:
+def naive_bayes_path(X: Array, y: Array, smoothings: Sequence[float], workers: Workers) -> list[Gaussians]:
     priors, means, within = _moments(X, y)
     variances = np.array([(within[y == c] ** 2).mean(axis=0) for c in range(len(priors))])
     widest = (priors @ (variances + (means - priors @ means) ** 2)).max() or 1.0
     return [Gaussians(means, variances + smoothing * widest, np.log(priors)) for smoothing in smoothings]
 
 
-def lda_path(X: Array, y: Array, shrinkages: Sequence[float]) -> list[Linear]:
+def lda_path(X: Array, y: Array, shrinkages: Sequence[float], workers: Workers) -> list[Linear]:
     """The pooled covariance, shrunk towards its mean variance. Each shrinkage lies strictly within (0, 1)."""
     priors, means, within = _moments(X, y)
     Z = within / np.sqrt(len(y))
@@ -69,11 +86,23 @@ def lda_path(X: Array, y: Array, shrinkages: Sequence[float]) -> list[Linear]:
     return models
 
 
-def qda_path(X: Array, y: Array, shrinkages: Sequence[float]) -> list[Gaussians]:
+def qda_path(X: Array, y: Array, shrinkages: Sequence[float], workers: Workers) -> list[Gaussians]:
     priors, means, within = _moments(X, y)
-    classes = (within[y == c] for c in range(len(priors)))
-    variances, axes = np.linalg.eigh([rows.T @ rows / len(rows) for rows in classes])
+    parts = workers.map(lambda c: _principal_axes(within[y == c]), range(len(priors)))
+    variances, axes = np.zeros_like(means), np.zeros((*means.shape, max(len(values) for values, _ in parts)))
+    for c, (values, vectors) in enumerate(parts):
+        variances[c, : len(values)], axes[c, :, : len(values)] = values, vectors
     levels = variances.mean(axis=1, keepdims=True)
     if not levels.all():
         raise ValueError("a class has a single distinct training row, so it has no covariance")
-    return [Gaussians(means, (1 - s) * variances.clip(0) + s * levels, np.log(priors), axes) for s in shrinkages]
+    return [Gaussians(means, (1 - s) * variances + s * levels, np.log(priors), axes) for s in shrinkages]
+
+
+def _principal_axes(Z: Array) -> tuple[Array, Array]:
+    """The variances of centred rows, and their directions. With few rows, only the directions that they span."""
+    if len(Z) >= Z.shape[1]:
+        variances, axes = np.linalg.eigh(Z.T @ Z / len(Z))
+        return variances.clip(0), axes
+    squares, mixtures = np.linalg.eigh(Z @ Z.T)
+    real = squares > 1e-13 * squares[-1]
+    return squares[real] / len(Z), Z.T @ (mixtures[:, real] / np.sqrt(squares[real]))

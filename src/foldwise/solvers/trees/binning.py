@@ -9,13 +9,22 @@ from foldwise.solvers.compiled import compiled, hot
 from foldwise.workers import Workers
 
 BINS = 256
+ROW_BYTES = 200_000
 
 
 class Binned(NamedTuple):
-    codes: Array  # (columns, rows) uint8
+    codes: Array  # uint8: column after column, then the same again row after row
     low: Array  # (columns, BINS) the least and greatest value in each bin
     high: Array
     counts: Array  # (columns,) bins in use
+    rows: int
+
+
+@hot
+def strides(data: Binned, rows: int) -> tuple[int, int, int]:
+    """The start in `codes`, and the steps to the next row and column, that keep so many rows in the cache best."""
+    half, columns = len(data.codes) >> 1, len(data.counts)
+    return (0, 1, data.rows) if rows * columns > ROW_BYTES else (half, columns, 1)
 
 
 def as_float32(X: Array) -> Array:
@@ -27,14 +36,15 @@ def as_float32(X: Array) -> Array:
 def bin_columns(X: Array, workers: Workers) -> Binned:
     rows, columns = X.shape
     low, high = np.full((2, columns, BINS), np.inf, np.float32)
-    binned = Binned(np.empty((columns, rows), np.uint8), low, high, np.empty(columns, np.intp))
+    codes, counts = np.empty((2, columns, rows), np.uint8), np.empty(columns, np.intp)
 
     def fill(part: slice) -> None:
         values = np.array(as_float32(X[:, part]).T, order="C")
-        _fill(values, np.sort(values), Binned(*(array[part] for array in binned)))
+        _fill(values, np.sort(values), Binned(codes[0, part], low[part], high[part], counts[part], rows))
 
     workers.map(fill, chunks(columns, 500_000 // rows))
-    return binned
+    codes[1].reshape(rows, columns)[:] = codes[0].T
+    return Binned(codes.ravel(), low, high, counts, rows)
 
 
 @compiled

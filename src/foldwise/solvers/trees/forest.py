@@ -10,11 +10,12 @@ from foldwise.arrays import Array, Matrix, Prediction, chunks
 from foldwise.solvers.compiled import compiled, hot
 from foldwise.solvers.trees.binning import as_float32
 from foldwise.solvers.trees.growing import Trees
+from foldwise.solvers.trees.splitting import U
 from foldwise.stored import stored
 from foldwise.workers import Workers
 
 UNLIMITED = 1 << 30
-ABREAST = 8  # rows that walk a tree together, to hide each other's memory latency
+TILE, STEPS = 256, 4
 
 
 @stored("forest")
@@ -25,13 +26,17 @@ class Forest:
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
         def label(rows: slice) -> Prediction:
-            part = as_float32(X[rows])
-            votes = np.zeros((1, len(part), self.classes), np.int64)
-            for batch in self.batches:
-                add_votes(Trees(*batch), part, np.empty((0, 2), np.intp), votes)
-            return from_votes(votes[0])
+            return from_votes(count_votes(self.batches, as_float32(X[rows]), self.classes))
 
         return Prediction.join(workers.map(label, chunks(len(X), 4096)))
+
+
+def count_votes(batches: Sequence[tuple[Array, ...]], X: Array, classes: int) -> Array:
+    """(rows, classes) for whole trees."""
+    votes = np.zeros((1, len(X), classes), np.int64)
+    for batch in batches:
+        add_votes(Trees(*batch), X, np.empty((0, 2), np.intp), votes)
+    return votes[0]
 
 
 def from_votes(votes: Array) -> Prediction:
@@ -48,46 +53,68 @@ def batches(counts: Sequence[int], rows: int) -> list[slice]:
     ]
 
 
-@compiled
 def add_votes(trees: Trees, X: Array, cuts: Array, votes: Array) -> None:
     """Add to `votes` (cuts, rows, classes). A cut is a depth and a split size; none means the whole trees."""
-    leaves = np.empty(len(X) + ABREAST, np.uint32)
-    ends = np.empty((len(trees.child) if len(cuts) else 0, 2), np.uint32)
+    nodes = np.empty((3, len(trees.child) if len(cuts) else 0), np.uint32)
+    _add_votes(trees, X, cuts, votes, np.empty(len(X), np.uint32), np.empty((2, TILE), np.uint32), *nodes)
+
+
+@compiled
+def _add_votes(
+    trees: Trees, X: Array, cuts: Array, votes: Array, leaves: Array, tile: Array, parent: Array, depth: Array,
+    ends: Array,
+) -> None:  # fmt: skip
     for tree in range(len(trees.roots) - 1):
-        _walk(trees, trees.roots[tree], X, leaves)
+        root, stop = trees.roots[tree], trees.roots[tree + 1]
+        _walk(trees, root, X, leaves, tile)
+        if len(cuts):
+            _trace(trees, root, stop, parent, depth)
         for cut in range(len(votes)):
             if len(cuts):
-                _find_ends(trees, tree, cuts[cut, 0], cuts[cut, 1], ends)
+                for node in range(root, stop):  # depth only rises and size only falls, so all under a stop is stopped
+                    above = parent[node]
+                    stopped = (node != root) & ((depth[above] >= cuts[cut, 0]) | (trees.size[above] < cuts[cut, 1]))
+                    ends[node] = node + stopped * (np.int64(ends[above]) - node)
             for row in range(len(X)):
-                node = ends[leaves[row], 0] if len(cuts) else leaves[row]
-                for entry in range(trees.entries[node, 0], trees.entries[node, 1]):
-                    votes[cut, row, trees.classes[entry]] += trees.shares[entry]
+                _add_shares(trees, ends[leaves[row]] if len(cuts) else leaves[row], votes, cut, row)
 
 
 @hot
-def _walk(trees: Trees, root: int, X: Array, leaves: Array) -> None:
-    for start in range(0, len(X), ABREAST):
-        for lane in range(ABREAST):
-            leaves[np.uint64(start + lane)] = root
-        moving = True
-        while moving:
-            moving = False
-            for lane in range(ABREAST):
-                at, row = np.uint64(start + lane), np.uint64(min(start + lane, len(X) - 1))
-                node = leaves[at]
-                leaves[at] = trees.child[node] + (X[row, trees.column[node]] > trees.threshold[node])
-                moving |= leaves[at] != node
+def _walk(trees: Trees, root: int, X: Array, leaves: Array, tile: Array) -> None:
+    """Each row in turn takes a few steps, so that the rows hide each other's waits for memory."""
+    for start in range(0, len(X), TILE):
+        count = U(min(TILE, len(X) - start))
+        for t in range(count):
+            tile[0, t], leaves[U(start) + t] = U(start) + t, root
+        while count:
+            for t in range(count):
+                row = tile[0, t]
+                node = leaves[row]
+                for _ in range(STEPS):
+                    node = np.uint32(trees.child[node] + (X[row, trees.column[node]] > trees.threshold[node]))
+                leaves[row], tile[1, t] = node, trees.child[node] != node
+            walking = U(0)
+            for t in range(count):
+                tile[0, walking], walking = tile[0, t], walking + tile[1, t]
+            count = walking
 
 
 @hot
-def _find_ends(trees: Trees, tree: int, max_depth: int, min_split: int, ends: Array) -> None:
-    """For each node, the node where a row bound for it stops in the cut tree, and its depth."""
-    root = trees.roots[tree]
-    ends[root, 0], ends[root, 1] = root, 0
-    for node in range(root, trees.roots[tree + 1]):
+def _trace(trees: Trees, root: int, stop: int, parent: Array, depth: Array) -> None:
+    parent[root], depth[root] = root, 0
+    for node in range(root, stop):
         child = trees.child[node]
         if child != node:
-            # Depth only rises and size only falls, so whatever lies under a stop is stopped too.
-            stopped = ends[node, 1] >= max_depth or trees.size[node] < min_split
-            for side in (child, np.uint32(child + 1)):
-                ends[side, 0], ends[side, 1] = ends[node, 0] if stopped else side, ends[node, 1] + 1
+            parent[child] = parent[child + U(1)] = node
+            depth[child] = depth[child + U(1)] = depth[node] + 1
+
+
+@hot
+def _add_shares(trees: Trees, node: int, votes: Array, cut: int, row: int) -> None:
+    first, last = trees.entries[node, 0], trees.entries[node, 1] - U(1)
+    if votes.shape[2] == 2:  # without a loop, whose length the processor could not foresee
+        votes[cut, row, 0] += np.int64(trees.shares[first]) * (trees.classes[first] == 0)
+        votes[cut, row, 1] += np.int64(trees.shares[last]) * (trees.classes[last] == 1)
+    else:
+        for entry in range(first, last + U(1)):
+            votes[cut, row, trees.classes[entry]] += trees.shares[entry]

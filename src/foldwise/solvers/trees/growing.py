@@ -4,14 +4,16 @@ A node's random draws depend only on its path from the root. So a full tree, cut
 size, is exactly the tree that would have been grown with that limit.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.solvers.compiled import compiled, hot
-from foldwise.solvers.trees.binning import BINS, Binned
-from foldwise.solvers.trees.splitting import Extent, Node, Rules, U, below, best_split, mix
+from foldwise.solvers.lanes import WIDTH
+from foldwise.solvers.trees.binning import BINS, Binned, strides
+from foldwise.solvers.trees.splitting import PLANE, Extent, Node, Rules, U, below, best_split, mix
 
 ONE = 1 << 24  # class shares are whole multiples of 1 / ONE, so their sums do not depend on the order
 
@@ -29,57 +31,67 @@ class Trees(NamedTuple):
     shares: Array
 
 
-def grow(data: Binned, y: Array, rules: Rules, seeds: Array) -> Trees:
-    """One tree for each seed."""
-    (columns, rows), classes = data.codes.shape, len(rules.class_weights)
+def grow(data: Binned, y: Array, rules: Rules, seeds: Array, weights: Array | None = None) -> Trees:
+    """One tree for each seed. The rows' `weights` take the place of the bootstrap."""
+    rows, columns, classes = len(y), len(data.counts), len(rules.class_weights)
     most = len(seeds) * 2 * rows
     column, child, size = np.empty((3, most), np.uint32)
     entries, present = np.empty((most, 2), np.uint32), np.empty(most * classes, np.uint32)
     roots, threshold = np.zeros(len(seeds) + 1, np.uint32), np.empty(most, np.float32)
     out = Trees(roots, column, threshold, child, size, entries, present, np.empty_like(present))
+    whole, real = partial(np.zeros, dtype=np.uint32), partial(np.zeros, dtype=np.float32)
+    words = np.empty(rows, np.uint64)
     node = Node(
-        *np.empty((4, rows), np.uint32),
-        np.empty(columns, np.uint32),
-        *np.zeros((3, classes)),
-        np.zeros(BINS * classes, np.int32),
-        np.zeros(BINS // 64, np.uint64),
-        np.tile(np.arange(columns, dtype=np.uint32), (2, 1)),
+        rows=whole(rows),
+        spare=whole(rows),
+        draws=real(rows) + 1 if weights is None else weights.astype(np.float32),
+        its_draws=real(rows),
+        ends=whole(classes + 1),
+        totals=real(classes),
+        weights=real(classes),
+        order=whole(2 * columns),
+        constant=whole(columns),
+        listed=whole(columns + WIDTH),
+        shares=real(columns + WIDTH),
+        bins=words.view(np.uint8),
+        words=words,
+        histogram=real(classes * PLANE),
+        cells=whole(WIDTH),
+        lanes=real(2 * WIDTH),
     )
-    stack, tally = np.empty((rows + 1, 5), np.uint64), np.zeros(classes, np.uint32)
-    filled = _grow(data, y.astype(np.uint32), rules, seeds, node, out, stack, tally)
+    labels = y.astype(np.uint16)
+    by_class, stack = np.argsort(labels, kind="stable").astype(np.uint32), np.empty((rows + 1, 5), np.int64)
+    filled = _grow(data, labels, by_class, rules, seeds, node, out, stack)
     return Trees(roots, *(part[: roots[-1]].copy() for part in out[1:6]), *(p[:filled].copy() for p in out[6:]))
 
 
 @compiled
 def _grow(
-    data: Binned, y: Array, rules: Rules, seeds: Array, node: Node, out: Trees, stack: Array, tally: Array
+    data: Binned, y: Array, by_class: Array, rules: Rules, seeds: Array, node: Node, out: Trees, stack: Array
 ) -> int:
     """Depth first, first child first, which is what lets `Node.constant` be one number."""
     nodes = filled = 0
     for tree in range(len(seeds)):
-        count = _draw_rows(node, rules.bootstrap, mix(~seeds[tree]))
-        for column in range(len(node.constant)):
-            node.constant[column] = count if data.counts[column] == 1 else 0
+        count = _draw_rows(node, by_class, rules.bootstrap, mix(~seeds[tree]))
+        _draw_columns(node, data.counts, count, mix(seeds[tree]))
         _push(stack, 0, nodes, 0, count, 0, seeds[tree])
         height, nodes = 1, nodes + 1
         while height:
             height -= 1
-            at, seed = stack[height, 0], stack[height, 4]
-            start, stop, depth = (
-                np.int64(stack[height, 1]),
-                np.int64(stack[height, 2]),
-                np.int64(stack[height, 3]),
-            )
-            extent = _describe(node, y, start, stop, rules.class_weights, tally, out, filled)
-            out.entries[at, 0], out.entries[at, 1] = filled, filled + extent.classes
-            filled += extent.classes
+            top = U(height)
+            at, start, stop, depth = U(stack[top, 0]), stack[top, 1], stack[top, 2], stack[top, 3]
+            seed, classes = U(stack[top, 4]), _describe(node, y, start, stop, rules.class_weights, out, filled)
+            out.entries[at, 0], out.entries[at, 1] = filled, filled + classes
+            filled += classes
             out.column[at], out.threshold[at], out.child[at], out.size[at] = 0, np.inf, at, stop - start
-            if extent.classes == 1 or depth >= rules.max_depth or stop - start < rules.min_split:
+            if classes == 1 or depth >= rules.max_depth or stop - start < rules.min_split:
                 continue
-            column, last_bin, threshold = best_split(data, node, extent, rules, seed)
+            column, cut = best_split(data, node, Extent(start, stop, classes), rules, seed)
             if column >= 0:
-                middle = _partition(node, data.codes, column, last_bin, start, stop)
-                out.column[at], out.threshold[at], out.child[at] = column, threshold, nodes
+                middle, lower, upper = _partition(data, node, column, np.int64(cut), start, stop)
+                share = 0.5 if rules.cuts else (cut - lower) / (upper - lower)
+                out.threshold[at] = _between(data.high[U(column), U(lower)], data.low[U(column), U(upper)], share)
+                out.column[at], out.child[at] = column, nodes
                 _push(stack, height, nodes + 1, middle, stop, depth + 1, mix(seed ^ U(1)))
                 _push(stack, height + 1, nodes, start, middle, depth + 1, mix(seed ^ U(2)))
                 height, nodes = height + 2, nodes + 2
@@ -89,66 +101,82 @@ def _grow(
 
 @hot
 def _push(stack: Array, height: int, at: int, start: int, stop: int, depth: int, seed: np.uint64) -> None:
-    stack[height, 0], stack[height, 1], stack[height, 2] = at, start, stop
-    stack[height, 3], stack[height, 4] = depth, seed
+    top = U(height)
+    stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3], stack[top, 4] = at, start, stop, depth, seed
 
 
 @hot
-def _draw_rows(node: Node, bootstrap: bool, seed: np.uint64) -> int:
+def _draw_rows(node: Node, by_class: Array, bootstrap: bool, seed: np.uint64) -> int:
     rows, draws = node.rows, node.draws
-    for t in range(len(rows)):
-        draws[t] = not bootstrap
-    for t in range(len(rows) * bootstrap):
-        draws[below(mix(seed + U(t)), len(rows))] += 1
+    if bootstrap:
+        for t in range(len(rows)):
+            draws[t] = 0
+        for t in range(len(rows)):
+            draws[below(mix(seed + U(t)), len(rows))] += 1
     count = 0
     for t in range(len(rows)):
-        rows[count] = t
-        count += draws[t] > 0
+        rows[U(count)] = by_class[t]
+        count += draws[by_class[t]] > 0
     return count
 
 
 @hot
-def _describe(
-    node: Node, y: Array, start: int, stop: int, weights: Array, tally: Array, out: Trees, filled: int
-) -> Extent:
-    """Record the node's class shares, and tag its rows with their renumbered classes."""
-    rows, draws, tags = node.rows, node.draws, node.tags
-    drawn = second = 0
-    for t in range(U(start), U(stop)):
-        label, times = y[rows[t]], draws[rows[t]]
-        tags[t] = label << 16 | times << 8
-        drawn, second = drawn + times, second + times * label
-        if len(tally) > 2:
-            tally[label] += times
-    if len(tally) == 2:  # summed in registers, as adding to one cell again and again stalls
-        tally[0], tally[1] = drawn - second, second
-    present, total = 0, 1e-300
-    for c in range(U(len(tally))):
-        if tally[c]:
-            out.classes[U(filled + present)], node.weights[U(present)] = c, weights[c]
-            node.totals[U(present)] = tally[c] * weights[c]
-            total += tally[c] * weights[c]
-            tally[c] = present
-            present += 1
-    if 1 < present < len(tally):
-        for t in range(U(start), U(stop)):
-            tags[t] = tally[U(tags[t] >> 16)] << 16 | tags[t] & 0xFFFF
-    for k in range(U(present)):
-        out.shares[U(filled) + k] = ONE * node.totals[k] / total + 0.5
-        tally[out.classes[U(filled) + k]] = 0
-    return Extent(start, stop, present, drawn)
+def _draw_columns(node: Node, bins: Array, rows: int, seed: np.uint64) -> None:
+    order = node.order
+    for column in range(len(bins)):
+        other = below(mix(seed + U(column)), column + 1)
+        order[column], order[other] = order[other], column
+        node.constant[column] = rows if bins[column] == 1 else 0
+    for column in range(len(bins)):
+        order[U(len(bins) + column)] = order[column]
 
 
 @hot
-def _partition(node: Node, codes: Array, column: int, last_bin: int, start: int, stop: int) -> int:
-    """Move rows in bins up to `last_bin` to the front, in order and without branches, and find their end."""
-    rows, spare = node.rows, node.found
-    kept, moved = U(start), U(start)
-    for t in range(U(start), U(stop)):
-        row = rows[t]
-        stays = U(codes[U(column), row] <= last_bin)
-        rows[kept] = spare[moved] = row
-        kept, moved = kept + stays, moved + U(1) - stays
-    for t in range(moved - U(start)):
-        rows[kept + t] = spare[U(start) + t]
-    return np.int64(kept)
+def _describe(node: Node, y: Array, start: int, stop: int, weights: Array, out: Trees, filled: int) -> int:
+    """Record the node's class shares, tag its rows, and count its classes."""
+    rows, first, count = node.rows, U(filled), U(stop - start)
+    if y[rows[U(start)]] == y[rows[U(stop - 1)]]:
+        out.classes[first], out.shares[first] = y[rows[U(start)]], ONE
+        return 1
+    t, k, total = U(0), U(0), 0.0
+    while t < count:
+        label, draws = y[rows[U(start) + t]], 0.0
+        while t < count and y[rows[U(start) + t]] == label:
+            node.its_draws[t] = node.draws[rows[U(start) + t]]
+            t, draws = t + U(1), draws + node.its_draws[t]
+        out.classes[first + k], node.totals[k], node.weights[k] = label, draws, weights[label]
+        k, total = k + U(1), total + draws * weights[label]
+        node.ends[k] = t
+    for c in range(k):
+        out.shares[first + c] = ONE / total * node.totals[c] * node.weights[c] + 0.5
+    return np.int64(k)
+
+
+@hot
+def _partition(data: Binned, node: Node, column: int, cut: int, start: int, stop: int) -> tuple[int, int, int]:
+    """Move rows in bins up to `cut` to the front, in order and without branches.
+
+    Returns their end, and the nearest bins in use on either side of the cut.
+    """
+    origin, down, across = strides(data, stop - start)
+    rows, spare, kept, moved = node.rows, node.spare, U(start), U(0)
+    lower = upper = U(BINS)
+    for first in range(start, stop, 64):
+        last, goes = min(stop, first + 64), U(0)
+        for t in range(last - 1, first - 1, -1):
+            slack = U(cut - np.int64(data.codes[U(origin + across * column + down * rows[U(t)])]))
+            goes = goes + goes + (slack >> U(63))
+            lower, upper = min(lower, slack), min(upper, ~slack)  # as unsigned, a negative one is huge
+        for t in range(U(first), U(last)):
+            rows[kept] = spare[moved] = rows[t]
+            kept, moved, goes = kept + (~goes & U(1)), moved + (goes & U(1)), goes >> U(1)
+    for t in range(moved):
+        rows[kept + t] = spare[t]
+    return np.int64(kept), cut - np.int64(lower), cut + 1 + np.int64(upper)
+
+
+@hot
+def _between(lower: float, upper: float, share: float) -> float:
+    """A float32 threshold `share` of the way up, that keeps `lower` on the left and `upper` on the right."""
+    threshold = np.float32((1 - share) * np.float64(lower) + share * np.float64(upper))
+    return threshold if lower <= threshold < upper else lower

@@ -1,45 +1,63 @@
-"""Choose one node's split by Gini impurity."""
+"""Choose one node's split by Gini impurity, trying eight columns side by side.
+
+Most nodes hold a few rows, and then a loop for each column would cost more to start and stop than to run.
+Cuts are counted in bins: rows whose bin is at most the cut go to the first child.
+
+Where a store's address comes from a load, a later pass does the storing. Many virtual machines make every load
+wait for such an address, which would triple the time of these loops.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from foldwise.arrays import Array
 from foldwise.solvers.compiled import hot
-from foldwise.solvers.trees.binning import BINS, Binned
+from foldwise.solvers.lanes import WIDTH, Lanes, floor, gather, if_less, load, spread, store
+from foldwise.solvers.trees.binning import BINS, Binned, strides
 
 U = np.uint64  # unsigned subscripts spare Numba's check for negative ones
+PLANE = (BINS + 1) * WIDTH  # one class of a histogram
 
 
 class Rules(NamedTuple):
     tries: int  # columns to try at each node
+    cuts: int  # the fewest evenly spaced cuts to try, rising to one for every four rows; 0 for a single random cut
     max_depth: int
     min_split: int
     min_leaf: int
     min_weight: float  # of a leaf
     bootstrap: bool
-    random_cuts: bool
     class_weights: Array
 
 
 class Node(NamedTuple):
-    """Working space for the node being split. Its classes are renumbered to those present.
+    """Working space for the node being split. Its classes are renumbered to those present."""
 
-    Many columns are mostly in their first bin, so only the rows past it are counted, from the top bin down.
-    """
-
-    rows: Array  # (rows,) of the whole tree; each node owns a range
-    draws: Array  # (rows,) by row: how often the bootstrap drew it
-    tags: Array  # (rows,) beside `rows`: renumbered class << 16 | draws << 8
-    found: Array  # (rows,) tag | bin, for the rows past bin 0 of the column being tried
+    rows: Array  # (rows,) of the whole tree; each node owns a range, in which they are sorted by class
+    spare: Array
+    draws: Array  # (rows,) by row: its weight, or how often the bootstrap drew it
+    its_draws: Array  # (rows,) the same for the node's rows in turn
+    ends: Array  # (classes + 1,) where each class begins among the node's rows
+    totals: Array  # (classes,) draws
+    weights: Array  # (classes,)
+    order: Array  # (2 * columns,) the tree's own order of the columns, twice over
     constant: Array  # (columns,) the end of the last range of `rows` in which the column was constant
-    totals: Array  # (classes,) weighted, by renumbered class
-    weights: Array
-    side: Array  # (classes,) the part of `totals` above a cut
-    histogram: Array  # (BINS * classes,) all zero between uses
-    used: Array  # (4,) a bit for each bin that holds a row
-    columns: Array  # (2, columns) a permutation, and the swaps that undo it
+    listed: Array  # the columns to try
+    shares: Array  # beside `listed`: how far along its range a random cut lies
+    bins: Array  # (rows * WIDTH,) the node's rows in the columns being tried
+    words: Array  # (rows,) `bins` again, a row in a word
+    histogram: Array  # (classes, bins, WIDTH) flattened, with a spare first bin; all zero between uses
+    cells: Array  # (WIDTH,) integers, and below floats, to read lanes one by one
+    lanes: Array  # (2 * WIDTH,)
+
+
+class Extent(NamedTuple):
+    """A node's range in `Node.rows`, and its number of classes."""
+
+    start: int
+    stop: int
+    classes: int
 
 
 @hot
@@ -56,161 +74,124 @@ def below(seed: np.uint64, limit: int) -> np.uint64:
     return ((seed >> U(32)) * U(limit)) >> U(32)
 
 
-class Extent(NamedTuple):
-    """A node's range in `Node.rows`, its number of classes and its number of draws."""
+@hot
+def best_split(data: Binned, node: Node, at: Extent, rules: Rules, seed: np.uint64) -> tuple[int, float]:
+    """The column (-1 if none) and the cut.
 
-    start: int
-    stop: int
-    classes: int
-    draws: int
+    The columns tried are a run of the tree's order from a random place. If none can be split, the next that can is.
+    """
+    columns, first = len(node.constant), below(seed, len(node.constant))
+    looked, column, cut = 0, -1, np.float32(0)
+    while column < 0 and looked < columns:
+        extra, count = looked > 0, 0
+        while looked < (columns if extra else rules.tries) and not (extra and count == WIDTH):
+            seed = seed * U(6364136223846793005) + U(1)
+            listed = node.listed[U(count)] = node.order[first + U(looked)]
+            node.shares[U(count)] = np.int32(seed >> U(49)) * np.float32(2**-15)
+            count, looked = count + (node.constant[listed] < at.stop), looked + 1
+        for t in range(U(count), U(count + WIDTH)):
+            node.listed[t], node.shares[t] = node.listed[0], node.shares[0]
+
+        gains, cuts, places = spread(-1), spread(0), spread(0)
+        for place in range(0, count, WIDTH):
+            gain, its_cut = _try_columns(data, node, at, rules, place)
+            cuts, places = if_less(gains, gain, its_cut, cuts), if_less(gains, gain, spread(place), places)
+            gains = max(gains, gain)
+        store(node.lanes, 0, min(gains, spread(0)) if extra else gains)
+        store(node.lanes, WIDTH, cuts)
+        store(node.cells, 0, places)
+        lane, best = U(0), np.float32(-1)
+        for other in range(U(WIDTH)):
+            lane, best = other if node.lanes[other] > best else lane, max(best, node.lanes[other])
+        if best >= 0:
+            column, cut = np.int64(node.listed[node.cells[lane] + lane]), node.lanes[U(WIDTH) + lane]
+    return column, cut
 
 
 @hot
-def best_split(data: Binned, node: Node, at: Extent, rules: Rules, seed: np.uint64) -> tuple[int, int, float]:
-    """The column (-1 if none), last bin and threshold. Goes past `rules.tries` until a column can be split."""
-    order = node.columns
-    best, split, tried = -1.0, (-1, 0, 0.0), 0
-    while tried < order.shape[1] and (tried < rules.tries or split[0] < 0):
-        seed = mix(seed)
-        other = order[1, U(tried)] = U(tried) + below(seed, order.shape[1] - tried)
-        column = order[0, other]
-        order[0, other], order[0, U(tried)] = order[0, U(tried)], column
-        tried += 1
-        if at.stop <= node.constant[column]:
-            continue
-        count, first, last = _gather(data, node, at, column)
-        if first == last:
-            node.constant[column] = at.stop
-            continue
-        if rules.random_cuts or last == first + 1:
-            share = (seed & U(0xFFFFFF)) / 0x1000000 if rules.random_cuts else 0.5
-            lower, cut = _cut_at_share(data, column, first, last, share)
-            gain, upper = _gain(node, at, _count_above(node, at, count, lower), rules), lower + 1
-        else:
-            _fill_histogram(node, at, count, first, last)
-            gain, lower, upper = _best_cut(node, at, rules)
-            cut = (np.float64(data.high[column, U(lower)]) + data.low[column, U(upper)]) / 2
-        if gain > best:
-            threshold = _between(cut, data.high[column, U(lower)], data.low[column, U(upper)])
-            best, split = gain, (np.int64(column), lower, threshold)
-    for t in range(tried - 1, -1, -1):
-        order[0, U(t)], order[0, order[1, U(t)]] = order[0, order[1, U(t)]], order[0, U(t)]
-    return split
-
-
-@hot
-def _gather(data: Binned, node: Node, at: Extent, column: int) -> tuple[np.uint64, int, int]:
-    """Fill `node.found`. Returns its length, and the node's first and last bin."""
-    codes, rows, tags, found = data.codes, node.rows, node.tags, node.found
-    count, first, last = U(0), BINS, 0
-    for t in range(U(at.start), U(at.stop)):
-        b = np.int64(codes[column, rows[t]])
-        found[count] = tags[t] | b
-        count += U(b != 0)
-        first, last = min(first, b), max(last, b)
-    return count, first, last
-
-
-@hot
-def _gain(node: Node, at: Extent, draws: int, rules: Rules) -> float:
-    """Rises as the two sides' weighted Gini impurity falls, with `draws` rows in `node.side`."""
-    side, totals = node.side, node.totals
-    if not rules.min_leaf <= draws <= at.draws - rules.min_leaf:
-        return -1.0
-    if at.classes == 2:
-        a, b, c, d = side[0], side[1], totals[0] - side[0], totals[1] - side[1]
-        size, squares, other_size, other_squares = a + b, a * a + b * b, c + d, c * c + d * d
+def _try_columns(data: Binned, node: Node, at: Extent, rules: Rules, place: int) -> tuple[Lanes, Lanes]:
+    """The best gain and cut of each of `WIDTH` listed columns."""
+    low, high = _gather(data, node, at, place)
+    store(node.cells, 0, high - low)
+    widest = 0
+    for lane in range(WIDTH):
+        column, span = node.listed[U(place + lane)], node.cells[lane]
+        node.constant[column], widest = 0 if span else at.stop, max(widest, span)
+    if not widest:
+        return spread(-1), low
+    count = min(widest, max(rules.cuts, (at.stop - at.start) >> 2) if rules.cuts else 1)
+    step = max(floor((high - low + spread(count - 0.5)) / spread(count)), spread(1))
+    cut = low + (spread(0.5) if rules.cuts else load(node.shares, place) * (high - low))
+    if count > 1:
+        _fill_histogram(node, at, cut, step)
     else:
-        size = other_size = squares = other_squares = 0.0
-        for k in range(U(at.classes)):
-            other = totals[k] - side[k]
-            size, squares = size + side[k], squares + side[k] * side[k]
+        _count_below(node, at, cut)
+    return _best_cut(node, at, rules, count, cut, step, high)
+
+
+@hot
+def _gather(data: Binned, node: Node, at: Extent, place: int) -> tuple[Lanes, Lanes]:
+    """Fill `node.bins`, and return each column's first and last bin."""
+    origin, down, across = strides(data, at.stop - at.start)
+    c, p = node.listed, U(place)
+    offsets = (
+        across * c[p], across * c[p + U(1)], across * c[p + U(2)], across * c[p + U(3)],
+        across * c[p + U(4)], across * c[p + U(5)], across * c[p + U(6)], across * c[p + U(7)],
+    )  # fmt: skip
+    low, high = spread(BINS), spread(0)
+    for t in range(at.stop - at.start):
+        bins = gather(data.codes, origin + down * node.rows[U(at.start + t)], offsets)
+        store(node.bins, t * WIDTH, bins)
+        low, high = min(low, bins), max(high, bins)
+    return low, high
+
+
+@hot
+def _count_below(node: Node, at: Extent, cut: Lanes) -> None:
+    """The histogram for a single cut, whose sums can stay in a register."""
+    for k in range(U(at.classes)):
+        total = spread(0)
+        for t in range(node.ends[k], node.ends[k + U(1)]):
+            total = total + if_less(cut, load(node.bins, t * WIDTH), spread(0), spread(node.its_draws[t]))
+        store(node.histogram, k * U(PLANE) + U(WIDTH), total)
+
+
+@hot
+def _fill_histogram(node: Node, at: Extent, cut: Lanes, step: Lanes) -> None:
+    """Sum the draws by class, and by how many of the cuts `cut`, `cut + step` and so on a row lies above."""
+    for t in range(at.stop - at.start):
+        store(node.bins, t * WIDTH, (load(node.bins, t * WIDTH) - cut + step) / step)
+    for k in range(U(at.classes)):
+        plane = k * U(PLANE) + U(WIDTH)
+        for t in range(node.ends[k], node.ends[k + U(1)]):
+            word, draws = node.words[t], node.its_draws[t]
+            for lane in range(U(WIDTH)):
+                node.histogram[plane + lane + U(WIDTH) * (word >> U(8) * lane & U(255))] += draws
+
+
+@hot
+def _best_cut(
+    node: Node, at: Extent, rules: Rules, count: int, cut: Lanes, step: Lanes, high: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Walk up the histogram, emptying it. A gain rises as the sides' weighted Gini impurity falls; -1 is no split."""
+    zero, none = spread(0), spread(-1)
+    best, best_cut = none, cut
+    for b in range(count):
+        size = other_size = squares = other_squares = draws = other_draws = zero
+        for k in range(at.classes):
+            cell, weight = k * PLANE + b * WIDTH, spread(node.weights[U(k)])
+            side = load(node.histogram, cell) + load(node.histogram, cell + WIDTH)
+            store(node.histogram, cell, zero)
+            store(node.histogram, cell + WIDTH, side)
+            other = max(spread(node.totals[U(k)]) - side, zero)
+            draws, other_draws, side, other = draws + side, other_draws + other, side * weight, other * weight
+            size, squares = size + side, squares + side * side
             other_size, other_squares = other_size + other, other_squares + other * other
-    if size <= rules.min_weight or other_size <= rules.min_weight:
-        return -1.0
-    return (squares * other_size + other_squares * size) / (size * other_size)
-
-
-@hot
-def _fill_histogram(node: Node, at: Extent, count: np.uint64, first: int, last: int) -> None:
-    """Count draws by bin and class, and mark the bins worth visiting."""
-    found, histogram, used, few = node.found, node.histogram, node.used, count < 2 * (last - first)
-    for t in range(count):
-        b = U(found[t] & 255)
-        histogram[b * U(at.classes) + U(found[t] >> 16)] += (found[t] >> 8) & 255
-        if few:
-            used[b >> U(6)] |= U(1) << (b & U(63))
-    if not few:
-        for word in range(first // 64, last // 64 + 1):
-            used[U(word)] = ~U(0) >> U(max(0, 64 * word + 63 - last))
-
-
-@hot
-def _best_cut(node: Node, at: Extent, rules: Rules) -> tuple[float, int, int]:
-    """Walk down the histogram, emptying it. Returns the best gain and the bins on either side of its cut."""
-    histogram, used, side, weights = node.histogram, node.used, node.side, node.weights
-    for k in range(U(at.classes)):
-        side[k] = 0
-    best, lower, upper, above, gain, taken = -1.0, 0, 0, 0, -1.0, 0
-    for word in range(BINS // 64 - 1, -1, -1):
-        bits, used[U(word)] = used[U(word)], 0
-        while bits:
-            bit = 63 - np.int64(leading_zeros(bits))
-            bits ^= U(1) << U(bit)
-            b, before = 64 * word + bit, taken
-            cell = U(b * at.classes)
-            if at.classes == 2:  # spelt out, since starting a loop costs more than these two steps
-                taken += _take(histogram, cell, side, weights, U(0))
-                taken += _take(histogram, cell, side, weights, U(1))
-            else:
-                for k in range(U(at.classes)):
-                    taken += _take(histogram, cell, side, weights, k)
-            if taken > before:
-                better = gain > best
-                best, lower, upper = max(best, gain), b if better else lower, above if better else upper
-                gain, above = _gain(node, at, taken, rules), b
-    return (gain, 0, above) if gain > best else (best, lower, upper)
-
-
-@hot
-def _take(histogram: Array, cell: np.uint64, side: Array, weights: Array, k: np.uint64) -> int:
-    draws, histogram[cell + k] = histogram[cell + k], 0
-    side[k] += draws * weights[k]
-    return draws
-
-
-@hot
-def _cut_at_share(data: Binned, column: int, first: int, last: int, share: float) -> tuple[int, float]:
-    """The value `share` of the way from bin `first` to bin `last`, after the last bin below it."""
-    cut = (1 - share) * data.high[column, U(first)] + share * data.low[column, U(last)]
-    span = last - first
-    while span > 1:
-        half = span >> 1
-        first += half * (data.low[column, U(first + half)] <= cut)
-        span -= half
-    return first, cut
-
-
-@hot
-def _count_above(node: Node, at: Extent, count: np.uint64, lower: int) -> int:
-    """Fill `node.side` with the rows past bin `lower`, and return their draws."""
-    found, counts, side, weights = node.found, node.histogram, node.side, node.weights
-    taken = second = 0
-    if at.classes == 2:
-        for t in range(count):
-            draws = (found[t] >> 8) & 255 if found[t] & 255 > lower else 0
-            taken, second = taken + draws, second + (draws if found[t] >> 16 else 0)
-        side[0], side[1] = (taken - second) * weights[0], second * weights[1]
-        return taken
-    for t in range(count):
-        counts[U(found[t] >> 16)] += ((found[t] >> 8) & 255) * (found[t] & 255 > lower)
-    for k in range(U(at.classes)):
-        side[k] = 0
-        taken += _take(counts, U(0), side, weights, k)
-    return taken
-
-
-@hot
-def _between(cut: float, lower: float, upper: float) -> float:
-    """`cut` as a float32 that keeps `lower` on the left and `upper` on the right."""
-    return np.float64(np.float32(cut) if lower <= np.float32(cut) < upper else lower)
+        gain = if_less(cut, high, squares / size + other_squares / other_size, none)
+        gain = if_less(spread(rules.min_weight), min(size, other_size), gain, none)
+        gain = if_less(min(draws, other_draws), spread(rules.min_leaf), none, gain)
+        best, best_cut, cut = max(best, gain), if_less(best, gain, cut, best_cut), cut + step
+    for k in range(at.classes):
+        store(node.histogram, k * PLANE + count * WIDTH, zero)
+        store(node.histogram, k * PLANE + count * WIDTH + WIDTH, zero)
+    return best, best_cut

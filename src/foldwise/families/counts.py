@@ -1,20 +1,14 @@
-"""Cheap linear classifiers, which scikit-learn fits on the plain sweep."""
+"""Naive Bayes for counts and flags, which scikit-learn fits on the plain sweep."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 from foldwise.engine.plain import plain_sweep
 from foldwise.engine.sweep import Family, Shape
-from foldwise.families._estimator import weightings
-from foldwise.families._paths import frozen_by, only
+from foldwise.families._paths import frozen_by
 from foldwise.solvers.linear import Linear
-
-
-def _sgd(fitted: SGDClassifier) -> Linear:
-    return Linear(fitted.coef_.T, fitted.intercept_)
 
 
 def _multinomial(fitted: MultinomialNB) -> Linear:
@@ -31,26 +25,17 @@ def _needs_counts(shape: Shape) -> str | None:
     return None if shape.non_negative else "it needs counts or flags, and some values are negative"
 
 
-_PLAIN: dict[str, Any] = {"sweep": plain_sweep, "default": False, "sparse": True}
 _BAYES: dict[str, Any] = {
     "grid": lambda shape: {"alpha": [10.0, 1.0, 0.1, 0.01]},
     "shared": ("alpha",),
     "view": "unscaled",
     "cost": 0.012,
     "unfit": _needs_counts,
-    **_PLAIN,
+    "sweep": plain_sweep,
+    "default": False,
+    "sparse": True,
 }
 FAMILIES = (
-    Family(
-        name="sgd",
-        about="linear SVM by stochastic gradient descent",
-        estimator=SGDClassifier(max_iter=10, tol=None, average=True),
-        grid=lambda shape: {"alpha": [1.0, 0.1, 0.01, 0.001], **weightings(shape)},
-        fit=frozen_by(_sgd),
-        cost=0.03,
-        declines=only(loss=["hinge", "squared_hinge", "perceptron"]),
-        **_PLAIN,
-    ),
     Family(
         name="multinomial-nb",
         about="naive Bayes for counts",

@@ -1,0 +1,1 @@
+"""L2-penalised logistic regression along a path of C."""
