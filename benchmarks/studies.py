@@ -53,6 +53,8 @@ def search(candidate, X, y, train, splits, X_test):
     estimator = clone(candidate.family.twin(candidate.family.estimator))
     if candidate.name == "logistic":
         estimator.set_params(tol=1e-4)  # its own default, which is quicker than converging
+    if candidate.name == "boosting":
+        estimator.set_params(is_enable_sparse=False)  # as foldwise does, since it is quicker
     if "n_jobs" in estimator.get_params() and estimator.n_jobs:
         estimator.set_params(n_jobs=1)  # the searches themselves fill the cores
     grid = [{name: [value] for name, value in setting.items()} for setting in candidate.settings]

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` is instant.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -238,7 +239,9 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(100_000)  # importing makes a million lasting objects, and collections would go over them often
     status = run(sys.argv[1:])
+    gc.freeze()  # so would the exit
     if threading.active_count() > 1:  # a cancelled fit may still be running, and must not hold up the exit
         sys.stdout.flush()
         os._exit(status)

@@ -8,6 +8,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 
 from foldwise.arrays import Array, Matrix, Prediction
@@ -49,6 +50,11 @@ def _from_logits(logits: Array) -> Prediction:
     return Prediction.from_decisions(logits, probabilities(logits))
 
 
+def _binned(X: Matrix, y: Array) -> lightgbm.Dataset:
+    """LightGBM would store a mostly constant column sparsely, which is slower, and only a sparse table needs it."""
+    return lightgbm.Dataset(X, y, params={"is_enable_sparse": sp.issparse(X)})
+
+
 def _train(params: Setting, data: lightgbm.Dataset, classes: int, workers: Workers) -> lightgbm.Booster:
     native = {name: value for name, value in params.items() if name not in _WRAPPERS_OWN and value is not None}
     native |= {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
@@ -57,14 +63,14 @@ def _train(params: Setting, data: lightgbm.Dataset, classes: int, workers: Worke
 
 
 def fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Boosted:
-    return Boosted(_train(estimator.get_params(), lightgbm.Dataset(X, y), y.max() + 1, workers).model_to_string())
+    return Boosted(_train(estimator.get_params(), _binned(X, y), y.max() + 1, workers).model_to_string())
 
 
 def sweep(job: Job) -> Iterator[Record]:
     for at, split in enumerate(job.splits):
         X_test, binned = split.X_test, dict[int, lightgbm.Dataset]()
         for group in job.paths(*_LEAVE_BINS_ALONE):
-            binned |= dict.fromkeys(group, lightgbm.Dataset(split.X_train, split.y_train))
+            binned |= dict.fromkeys(group, _binned(split.X_train, split.y_train))
         for group in job.paths("n_estimators"):
             group.sort(key=lambda setting: job.params[setting]["n_estimators"])
             booster = _train(job.params[group[-1]], binned[group[0]], len(split.classes), job.workers)

@@ -40,11 +40,21 @@ def _search(job: Job, positions: list[int], k: int) -> list[tuple[Array, Array]]
     if len(splits) > 2 and all(split.leaves_one_out for split in splits):
         return _search_without_self(X, np.concatenate([split.test for split in splits]), k, job.workers)
     if len(splits) > 2 and X.shape[0] <= (MAX_SHARED if X.shape[1] > NARROW else 2000) and isinstance(X, np.ndarray):
-        index = Index.over(X)
-        among, points = index.points.among(job.workers), index.points
-        return job.workers.map(lambda s: index.pick(among[s.test], X[s.test], points[s.test].norms, s.train, k), splits)
+        return _search_one_matrix(splits, k, job.workers)
     each = (Index.over(split.X_train).search(split.X_test, k, job.workers) for split in splits)
     return [(split.train[found], distances) for split, (found, distances) in zip(splits, each, strict=True)]
+
+
+def _search_one_matrix(splits: list[EncodedSplit], k: int, workers: Workers) -> list[tuple[Array, Array]]:
+    index = Index.over(splits[0].X)
+    among = index.points.among(workers)
+
+    def search(split: EncodedSplit) -> tuple[Array, Array]:
+        rough, barred = among[split.test], np.full(len(among), np.inf, np.float32)
+        barred[split.train] = 0
+        return index.pick(np.add(rough, barred, out=rough), split.X_test, index.points[split.test].norms, k)
+
+    return workers.map(search, splits)
 
 
 def _search_on_gpu(split: EncodedSplit, k: int, workers: Workers, device: str) -> tuple[Array, Array]:

@@ -49,7 +49,9 @@ def signed_targets(y: Array) -> Array:
 def ridge_path(X: Array, y: Array, row_weights: Array, alphas: Sequence[float], intercept: bool) -> list[Linear]:
     targets, shares = signed_targets(y), intercept * row_weights / row_weights.sum()
     centre, level, root = shares @ X, shares @ targets, np.sqrt(row_weights)[:, np.newaxis]
-    Z, T = (X - centre) * root, (targets - level) * root
+    Z, T = X - centre, (targets - level) * root
+    if (root != 1).any():
+        Z *= root
     if Z.shape[1] <= len(Z):
         solutions = shifted_solves(Z.T @ Z, Z.T @ T, alphas)
     else:

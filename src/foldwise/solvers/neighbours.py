@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, Prediction, Rows, chunks
+from foldwise.arrays import Array, Matrix, Prediction, chunks
 from foldwise.solvers.compiled import compiled, hot
 from foldwise.solvers.pairwise import Points, Space
 from foldwise.stored import stored
@@ -30,18 +30,17 @@ class Index:
 
     def search(self, X: Matrix, k: int, workers: Workers) -> tuple[Array, Array]:
         """The positions and squared distances of each row's neighbours, both (rows, k), nearest first."""
-        everyone = np.arange(len(self.points))
 
         def search_part(rows: slice) -> tuple[Array, Array]:
             queries = self.space(X[rows])
             rough = queries.against(self.points, queries.rows.dtype)
-            return self.pick(rough, X[rows], queries.norms, everyone, k)
+            return self.pick(rough, X[rows], queries.norms, k)
 
-        parts = workers.map(search_part, chunks(X.shape[0], max(64, 1_000_000 // len(everyone))))
+        parts = workers.map(search_part, chunks(X.shape[0], max(64, 1_000_000 // len(self.points))))
         return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
 
-    def pick(self, rough: Array, X: Matrix, norms: Array | None, allowed: Rows, k: int) -> tuple[Array, Array]:
-        """`search` among the `allowed` rows, given the `rough` distances of `X` to all of them."""
+    def pick(self, rough: Array, X: Matrix, norms: Array | None, k: int) -> tuple[Array, Array]:
+        """`search`, given the `rough` distances of `X` to all the rows, with infinity for those to pass over."""
         assert norms is not None
         found, distances = np.zeros((len(rough), k + 1), np.intp), np.empty((len(rough), k + 1))
         if sp.issparse(self.X):  # its products are float64, so there is no second look
@@ -49,8 +48,20 @@ class Index:
         else:
             known = np.ascontiguousarray(self.X)
             queries = np.ascontiguousarray(X, np.float64)
-        _pick(rough, norms.astype(float), allowed.astype(np.uint32), queries, known, found, distances)
+        _pick(rough, norms.astype(float), _bounds(rough, k + 1), queries, known, found, distances)
         return found[:, :k], distances[:, :k]
+
+
+def _bounds(rough: Array, count: int) -> Array:
+    """For each row, a distance with at least `count` others within it, and not many more.
+
+    It is the `count`-th least of some groups' minima, which vector instructions find without a branch.
+    """
+    groups = 6 * count + 64
+    if (each := rough.shape[1] // groups) < 2:
+        return np.full(len(rough), np.inf)
+    minima = rough[:, : each * groups].reshape(len(rough), each, groups).min(axis=1)
+    return np.partition(minima, count - 1)[:, count - 1].astype(float)
 
 
 @stored("neighbours")
@@ -93,23 +104,24 @@ def _vote(labels: Array, distances: Array, k: int, by_distance: bool, shares: Ar
 
 @compiled
 def _pick(
-    rough: Array, norms: Array, allowed: Array, queries: Array, known: Array, found: Array, distances: Array
+    rough: Array, norms: Array, bounds: Array, queries: Array, known: Array, found: Array, distances: Array
 ) -> None:
     """Rank by the rough distances, and again by exact ones wherever rounding could have mattered."""
     last = found.shape[1] - 1
     for row in range(len(rough)):
         distances[row, :] = np.inf
-        for other in allowed:
-            if rough[row, other] < distances[row, last]:
+        bound = bounds[row]
+        for other in range(rough.shape[1]):
+            if rough[row, other] <= bound and rough[row, other] < distances[row, last]:
                 _insert(found, distances, row, other, rough[row, other])
         error = ROUNDING * (3 * norms[row] + 2 * distances[row, last - 1])
         doubtful = distances[row, 0] < 1000 * error
         for rank in range(last):
             doubtful |= distances[row, rank + 1] - distances[row, rank] <= error
         if doubtful and len(known):
-            reach = distances[row, last - 1] + error
+            reach = min(distances[row, last - 1] + error, 1e308)
             distances[row, :] = np.inf
-            for other in allowed:
+            for other in range(rough.shape[1]):
                 if rough[row, other] <= reach and distances[row, last - 1] > 0:
                     _insert(found, distances, row, other, _distance(queries, row, known, other))
 

@@ -1,6 +1,7 @@
-"""Squared distances and dot products between rows, by matrix products."""
+"""Squared distances and dot products between rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any, Self
 
@@ -12,7 +13,8 @@ from foldwise.solvers.compiled import compiled
 from foldwise.workers import Workers
 
 TILE = 512
-NARROW = 64  # up to this many columns, a float64 product costs little more than writing its result
+NARROW = 64  # up to this many columns, summing squared differences costs little more than writing their sum
+FORGIVING = 64  # differences do not cancel as products do, so float32 serves squared lengths this many times as long
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,20 @@ class Points:
     def __getitem__(self, at: Rows | slice) -> "Points":
         return Points(self.rows[at], None if self.norms is None else self.norms[at])
 
+    @property
+    def _by_differences(self) -> bool:
+        return self.norms is not None and self.rows.shape[1] <= NARROW and self.rows.dtype == np.float32
+
+    @cached_property
+    def _columns(self) -> Array:
+        return np.ascontiguousarray(self.rows.T)
+
     def against(self, other: "Points", dtype: Any = np.float32) -> Array:
         """(len(self), len(other)) squared distances or dot products."""
+        if self._by_differences:
+            distances = np.empty((len(self), len(other)), np.float32)
+            _sum_differences(np.ascontiguousarray(self.rows), other._columns, distances)
+            return distances
         products = np.ascontiguousarray(dense(self.rows @ other.rows.T))
         if self.norms is not None:
             _to_distances(products, self.norms, other.norms)
@@ -39,6 +53,10 @@ class Points:
     def among(self, workers: Workers) -> Array:
         """`against` themselves, for half the arithmetic."""
         out = np.empty((len(self), len(self)), np.float32)
+        if self._by_differences:  # which are quicker to work out again than to mirror
+            rows, columns = np.ascontiguousarray(self.rows), self._columns
+            workers.map(lambda part: _sum_differences(rows[part], columns, out[part]), chunks(len(self), TILE))
+            return out
 
         def fill(tiles: tuple[slice, slice]) -> None:
             first, second = tiles
@@ -63,11 +81,12 @@ class Space:
 
     @classmethod
     def around(cls, X: Matrix, *, distances: bool, longest: float = np.inf) -> Self:
-        """Float32 serves wide rows, unless one has a squared length over `longest`."""
+        """Float32 serves unless a product's rounding would matter, as it does past a squared length of `longest`."""
         if sp.issparse(X):
             return cls(distances, None, np.float64)
         centre = X.mean(axis=0, dtype=np.float64).astype(X.dtype) if distances else None
-        single = X.shape[1] > NARROW and squared_lengths(X if centre is None else X - centre).max() <= longest
+        allowed = longest if X.shape[1] > NARROW else FORGIVING * longest if distances else -1
+        single = squared_lengths(X if centre is None else X - centre).max() <= allowed
         return cls(distances, centre, np.float32 if single else np.float64)
 
     def __call__(self, X: Matrix) -> Points:
@@ -81,6 +100,27 @@ class Space:
 
 def squared_lengths(X: Matrix) -> Array:
     return np.ravel(X.multiply(X).sum(axis=1)) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+@compiled
+def _sum_differences(rows: Array, columns: Array, out: Array) -> None:
+    """Four columns at a time, over runs of the others that stay in the cache."""
+    width, U = len(columns), np.uint64
+    for start in range(0, out.shape[1], TILE):
+        first, stop = U(start), U(min(start + TILE, out.shape[1]))
+        for i in range(len(rows)):
+            for j in range(first, stop):
+                out[i, j] = 0
+            for k in range(width % 4):
+                x = rows[i, k]
+                for j in range(first, stop):
+                    out[i, j] += (x - columns[k, j]) ** 2
+            for k in range(width % 4, width, 4):
+                p, q, r, s = U(k), U(k + 1), U(k + 2), U(k + 3)
+                w, x, y, z = rows[i, p], rows[i, q], rows[i, r], rows[i, s]
+                for j in range(first, stop):
+                    a, b, c, d = w - columns[p, j], x - columns[q, j], y - columns[r, j], z - columns[s, j]
+                    out[i, j] += a * a + b * b + c * c + d * d
 
 
 @compiled

@@ -15,7 +15,7 @@ from foldwise.solvers.packed import Packed, U, add, dot
 
 NEGLIGIBLE = 3e-3  # of a class's mean curvature
 WHOLE, LEADING = 500, 256  # up to the first number of weights all lead, and beyond it the second
-SAMPLED = 4000  # rows behind the leading block
+SAMPLED = 4000  # the most rows behind the leading block
 MOST_STEPS, REDUCTION = 250, 0.01
 
 

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array, Matrix
-from foldwise.solvers.compiled import compiled
+from foldwise.solvers.compiled import compiled, hot
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.logistic.basis import Basis
 from foldwise.solvers.logistic.curvature import curvature_of, guide_for, newton_step
 from foldwise.solvers.packed import Packed, add, dot, pack
 from foldwise.workers import Workers
+
+LEAST_LOGIT = -60.0  # keeps probabilities clear of denormals, which are slow
 
 
 class Point(NamedTuple):
@@ -80,21 +82,38 @@ def _minimise(
 @compiled
 def _assess(X: Packed, y: Array, row_weights: Array, weights: Array, descent: Array, shares: Array) -> float:
     """The loss, in one pass that also fills `descent` and `shares`."""
-    outputs, loss = len(weights), 0.0
-    first = int(outputs == 1)  # the class of the first output; a class before it has the logit 0
+    loss = 0.0
     for row in range(len(y)):
-        top, own = 0.0 if first else -np.inf, y[row] - first
-        for c in range(outputs):
+        for c in range(len(weights)):
             shares[row, c] = dot(X, row, weights, c)
-            top = max(top, shares[row, c])
-        behind, total = top - (shares[row, own] if own >= 0 else 0.0), np.exp(-top) if first else 0.0
-        for c in range(outputs):
-            shares[row, c] = np.exp(max(shares[row, c] - top, -60.0))
-            total += shares[row, c]
-        loss += row_weights[row] * (behind + np.log(total))
-        for c in range(outputs):
-            shares[row, c] /= total
-            miss = (c == own) - shares[row, c]
+        loss += row_weights[row] * (
+            _sigmoid(shares, row, y[row]) if len(weights) == 1 else _softmax(shares, row, y[row])
+        )
+        for c in range(len(weights)):
+            miss = (c + (len(weights) == 1) == y[row]) - shares[row, c]
             if abs(miss) > 1e-14:
                 add(X, row, row_weights[row] * miss, descent, c)
     return loss
+
+
+@hot
+def _softmax(shares: Array, row: int, label: int) -> float:
+    """Turn a row's logits into probabilities, and return its loss."""
+    top, own, total = -np.inf, shares[row, label], 0.0
+    for c in range(shares.shape[1]):
+        top = max(top, shares[row, c])
+    for c in range(shares.shape[1]):
+        shares[row, c] = np.exp(max(shares[row, c] - top, LEAST_LOGIT))
+        total += shares[row, c]
+    for c in range(shares.shape[1]):
+        shares[row, c] /= total
+    return top - own + np.log(total)
+
+
+@hot
+def _sigmoid(shares: Array, row: int, label: int) -> float:
+    """The same for the one logit of two classes."""
+    logit = shares[row, 0]
+    odds = np.exp(max(-abs(logit), LEAST_LOGIT))
+    shares[row, 0] = max(odds, np.float64(logit > 0)) / (1 + odds)
+    return max(logit * (1 - 2 * label), 0.0) + np.log(1 + odds)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Protocol
 
@@ -41,7 +42,7 @@ class Path:
         weights, intercepts = np.zeros((len(y), classes - 1, steps)), np.zeros((classes, classes, steps))
         return cls(kernel, rows, starts, costs, tol, max_iter, weights, intercepts, np.zeros_like(intercepts, int))
 
-    @property
+    @cached_property
     def limits(self) -> tuple[float, int]:
         largest_pair = np.sort(np.diff(self.starts))[-2:].sum()
         return float(self.tol), int(self.max_iter if self.max_iter >= 0 else iteration_cap(largest_pair))
@@ -72,13 +73,14 @@ class Accelerator(Protocol):
 def train(
     points: Points, y: Array, paths: Sequence[Path], workers: Workers, gpu: Accelerator | None = None
 ) -> Array | None:
-    """Fill in the paths. Returns the distances or products among the points, if main memory holds them."""
+    """Fill in the paths. Returns the distances or products among the points, if they were kept."""
     if gpu is not None and gpu.train(points, paths):
         return None
     if len(points) <= MAX_ROWS:
         base = points.among(workers)
-        _train_in_memory(base, paths, workers)
-        return base
+        # A lone path needs one kernel, which can overwrite what it is made from.
+        _train_in_memory(base, base if len(paths) == 1 else np.empty_like(base), paths, workers)
+        return None if len(paths) == 1 else base
     if len(np.unique(y)) > 2:
         workers.map(lambda pair: _train_pair(points, y, paths, pair, workers, gpu), combinations(np.unique(y), 2))
     else:
@@ -86,8 +88,7 @@ def train(
     return None
 
 
-def _train_in_memory(base: Array, paths: Sequence[Path], workers: Workers) -> None:
-    K = np.empty_like(base)
+def _train_in_memory(base: Array, K: Array, paths: Sequence[Path], workers: Workers) -> None:
     by_kernel = defaultdict(list)
     for path in paths:
         by_kernel[path.kernel].append(path)

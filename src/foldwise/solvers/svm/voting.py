@@ -24,9 +24,9 @@ class Voters:
 
     def predict(self, K: Array) -> list[Prediction]:
         """One prediction for each cost, from the (rows to label, support rows) kernel."""
-        sums = np.empty((len(self.intercepts), len(K), self.weights.shape[1]))
+        sums = np.empty((len(self.intercepts), len(K), self.weights.shape[1]), self.weights.dtype)
         for c, (start, stop) in enumerate(pairwise(self.edges)):
-            sums[c] = K[:, start:stop].astype(self.weights.dtype, copy=False) @ self.weights[start:stop]
+            np.matmul(K[:, start:stop].astype(sums.dtype, copy=False), self.weights[start:stop], out=sums[c])
         return vote(sums, self.intercepts, self.least)
 
 
@@ -78,12 +78,14 @@ def _vote(sums: Array, intercepts: Array, least: bool) -> tuple[Array, Array]:
     for row in range(sums.shape[1]):
         for step in range(steps):
             for a in range(classes):
-                for b in range(a + 1, classes):
-                    value = sums[a, row, (b - 1) * steps + step] + sums[b, row, a * steps + step]
-                    value += intercepts[a, b, step]
-                    votes[row, step, a] += value > 0
+                won, margin = votes[row, step, a], margins[row, step, a]
+                for b in range(np.uint64(a + 1), np.uint64(classes)):
+                    own = sums[a, row, np.uint64((np.int64(b) - 1) * steps + step)]
+                    value = intercepts[a, b, step] + own + sums[b, row, np.uint64(a * steps + step)]
+                    won, margin = won + (value > 0), min(margin, value) if least else margin + value
                     votes[row, step, b] += value <= 0
-                    first, second = margins[row, step, a], margins[row, step, b]
-                    margins[row, step, a] = min(first, value) if least else first + value
-                    margins[row, step, b] = min(second, -value) if least else second - value
+                    margins[row, step, b] = (
+                        min(margins[row, step, b], -value) if least else margins[row, step, b] - value
+                    )
+                votes[row, step, a], margins[row, step, a] = won, margin
     return votes, margins
