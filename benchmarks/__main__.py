@@ -18,10 +18,14 @@ def workloads():
                 yield f"{module.name}.{function.__name__}", function
 
 
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def line(row: Row) -> str:
     target = "" if row.target is None else f"{row.target:g}x" + (", missed" if row.ratio < row.target else "")
     agreement = row.agreement + ("" if row.agrees else " DISAGREES")
-    times = f"{row.peer_seconds:.3g} s | {row.seconds:.3g} s | {row.ratio:.3g}x"
+    times = f"{figure(row.peer_seconds)} {row.unit} | {figure(row.seconds)} {row.unit} | {row.ratio:.3g}x"
     return f"| {row.workload} | {row.peer} | {times} | {target} | {agreement} |"
 
 
@@ -29,7 +33,7 @@ def main(words: list[str]) -> int:
     chosen = {name: function for name, function in workloads() if not words or any(word in name for word in words)}
     if not chosen:
         sys.exit(f"No workload matches. They are: {', '.join(name for name, _ in workloads())}")
-    print("| Workload | Peer | Peer's time | foldwise | Ratio | Target | Agreement |\n" + "|---" * 7 + "|")
+    print("| Workload | Peer | Peer's figure | foldwise | Ratio | Target | Agreement |\n" + "|---" * 7 + "|")
     agreed = True
     for function in chosen.values():
         rows = function()

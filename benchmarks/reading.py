@@ -4,6 +4,7 @@
 peak memory of `load` grow from ROWS to ten times as many.
 """
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -18,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import Row, timed
+from benchmarks.harness import Row, quickest, timed
 from foldwise.data.dataset import Dataset
 from foldwise.data.load import load
 from foldwise.data.options import Selection
@@ -73,18 +74,24 @@ def cells_that_differ(dataset: Dataset, frame: pd.DataFrame) -> int:
     return int((ours.ne(theirs) & ~(ours.isna() & theirs.isna())).sum(axis=None))
 
 
-def beside_pandas(name: str) -> Row:
+def beside_pandas(name: str) -> Iterator[Row]:
     with saved(TABLES[name], ROWS) as path:
         frame, theirs = timed(lambda: pd.read_csv(path))
         dataset, ours = timed(lambda: read(path))
-    differ = cells_that_differ(dataset, frame)
-    return Row(
-        f"Read {ROWS:,} rows: {name}", "pandas.read_csv", theirs, ours, 0.5, f"{differ} cells differ", not differ
+        script = quickest("-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", path)
+        inspect = quickest("-m", "foldwise", "inspect", path, "--target", "label", "--json")
+    differ, rows = cells_that_differ(dataset, frame), json.loads(inspect.printed)["data"]["rows"]
+    times = script.seconds, inspect.seconds
+    yield Row(
+        f"`inspect`, {ROWS:,} rows: {name}", "a script that calls read_csv", *times, 0.5, f"{rows:,} rows", rows == ROWS
+    )
+    yield Row(
+        "The same, both without imports", "pandas.read_csv", theirs, ours, 0.5, f"{differ} cells differ", not differ
     )
 
 
 def clean_files() -> Iterator[Row]:
-    return map(beside_pandas, TABLES)
+    return (row for name in TABLES for row in beside_pandas(name))
 
 
 WORKLOADS = [clean_files]

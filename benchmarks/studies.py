@@ -4,19 +4,19 @@ foldwise is timed as a process: imports, reading, findings, statistics, the run 
 pays for none of those, and is handed rows that are scaled already.
 """
 
-import json
-import subprocess
-import sys
-import tempfile
-from time import perf_counter
+from functools import partial
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from benchmarks.harness import DATA, JOBS, Row, timed
+import foldwise
+from benchmarks.harness import DATA, JOBS, Row, command, quickest, timed
 from foldwise.data.encode import fit_encoder
+from foldwise.data.load import load
+from foldwise.data.options import Selection
 from foldwise.families import built_in
 from foldwise.studies.candidates import choose_candidates
 from foldwise.studies.curve_run import CurveRun
@@ -30,16 +30,6 @@ TABLES = {
 }
 NETWORKS = ("mlp", "cnn")
 CLASSIC = [name for name, family in built_in().items() if family.default and name not in (*NETWORKS, "boosting")]
-
-
-def command(study, source, **options):
-    """The command's summary, and its time from start to exit."""
-    flags = [str(word) for name, value in options.items() for word in (f"--{name}", value)]
-    with tempfile.TemporaryDirectory() as folder:
-        start = perf_counter()
-        line = [sys.executable, "-m", "foldwise", study, source, *flags, "--json", "--out", folder]
-        printed = subprocess.run(line, check=True, capture_output=True).stdout
-        return json.loads(printed), perf_counter() - start
 
 
 def encoded(features, *others):
@@ -88,8 +78,8 @@ def nested(table, models, title, target):
     levels = [(each.split.train, each.inner, each.split.test) for each in folds.outer]
     levels.insert(0, (np.arange(len(y)), folds.final, [0]))
 
-    command("compare", "iris", models=",".join(models))  # compiles, if nothing has yet
-    summary, seconds = command("compare", source, models=",".join(models), **options)
+    command("compare", source, models=",".join(models), **options | {"rows": 200, "cv": "holdout"})  # compiles
+    summary, finished = command("compare", source, models=",".join(models), **options)
     searches = [
         (each, X, y, train, splits, X[test])
         for each in candidates
@@ -104,7 +94,7 @@ def nested(table, models, title, target):
     records = {record["model"]: record for record in summary["leaderboard"]}
     workload = f"{title}, {table} ({sum(len(each.settings) for each in candidates)} settings)"
     agreed = agreement([records[each.name] for each in candidates], scores)
-    return Row(workload, "nested GridSearchCV", peer_seconds, seconds, target, *agreed)
+    return Row(workload, "nested GridSearchCV", peer_seconds, finished.seconds, target, *agreed)
 
 
 def compare():
@@ -118,13 +108,11 @@ def boosting():
 def curve():
     models, sizes = [name for name in built_in() if name not in NETWORKS], [1000, 3000, 5000]
     options = {"models": ",".join(models), "sizes": ",".join(map(str, sizes)), "test": MNIST_TEST}
-    summary, seconds = command("curve", MNIST, **options)
+    command("curve", MNIST, **options | {"sizes": 200})  # compiles, if nothing has yet
+    summary, finished = command("curve", MNIST, **options)
 
-    run, points, searches = (
-        CurveRun(Study.of("curve", MNIST, None, {"test": MNIST_TEST}), models, sizes, 1, False),
-        [],
-        [],
-    )
+    run = CurveRun(Study.of("curve", MNIST, None, {"test": MNIST_TEST}), models, sizes, 1, False)
+    points, searches = [], []
     for size in sizes[::-1]:
         rows, data = run.subsets[0][size], run.study.data
         views, splits = encoded(data.features[rows], run.test.features), run.folds[0][size].final
@@ -139,27 +127,67 @@ def curve():
 
     records = {(record["model"], record["rows"]): record for record in summary["curve"]}
     agreed = agreement([records[point] for point in points], [np.mean(each == run.test.y) for each in labels])
-    return Row("`curve`, MNIST 1,000 to 5,000, all but networks", "GridSearchCV", peer_seconds, seconds, 15, *agreed)
+    return Row(
+        "`curve`, MNIST 1,000 to 5,000, all but networks", "GridSearchCV", peer_seconds, finished.seconds, 15, *agreed
+    )
+
+
+def reported_times():
+    """A curve's times for each family, beside those of its estimator when a caller fits it and predicts with it."""
+    train, test = load(MNIST, selection=Selection(rows=3000)), load(MNIST_TEST)
+    X, X_test = train.features.numbers, test.features.numbers
+    result = foldwise.curve(X, train.y, test=(X_test, test.y), models="all", sizes=[3000], cv="holdout")
+    rows, reported, direct = result.training_rows(3000), [], []
+    for point in result.summary()["curve"]:
+        model = result.estimator(point["model"], 3000)
+        fit = timed(partial(model.fit, X[rows], train.y[rows]), within=0.5)[1]
+        direct.append((fit, timed(partial(model.predict, X_test), within=0.5)[1]))
+        reported.append((point["fit_seconds"], point["predict_seconds_per_row"] * len(X_test)))
+    for name, ours, theirs in zip(("fit", "prediction"), np.transpose(reported), np.transpose(direct), strict=True):
+        agreement = f"{len(ours)} families, each {min(ours / theirs):.2f} to {max(ours / theirs):.2f} times"
+        agrees = np.allclose(ours, theirs, rtol=0.3, atol=0.01)
+        yield Row(
+            f"`curve`'s {name} times, summed",
+            "timing the estimators",
+            theirs.sum(),
+            ours.sum(),
+            None,
+            agreement,
+            agrees,
+        )
+
+
+def memory():
+    summary, finished = command("curve", MNIST, test=MNIST_TEST, models="all", sizes="1000,3000,5000,10000,20000")
+    [score] = (each["score"] for each in summary["curve"] if (each["model"], each["rows"]) == ("svm", 20_000))
+    agreement = f"the SVM scores {score:.4f}; {finished.seconds:.0f} s in all"
+    name = "Peak memory of `curve`, MNIST 1,000 to 20,000, all families"
+    return Row(name, "the limit", 4, finished.gigabytes, 1, agreement, score >= 0.975, "GB")
+
+
+def compiling():
+    with TemporaryDirectory() as cache:
+        runs = [command("compare", "iris", cv="holdout", environment={"NUMBA_CACHE_DIR": cache}) for _ in range(2)]
+    extra = runs[0][1].seconds - runs[1][1].seconds
+    return Row("Compiling, on a first `compare`", "the limit", 20, extra, 1, *identical(runs))
 
 
 def start_up():
-    def python(*arguments):
-        return timed(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), within=5)
-
-    (shown, seconds), (_, peer_seconds) = python("-m", "foldwise", "--help"), python("-c", "import sklearn.svm")
-    return Row(
-        "`foldwise --help`", "import sklearn.svm", peer_seconds, seconds, 4, "lists compare", b"compare" in shown.stdout
-    )
+    ours, theirs = (quickest(*each) for each in (["-m", "foldwise", "--help"], ["-c", "import sklearn.svm"]))
+    lists = b"compare" in ours.printed
+    return Row("`foldwise --help`", "import sklearn.svm", theirs.seconds, ours.seconds, 4, "lists compare", lists)
 
 
 def two_cores():
     source, options = TABLES["MNIST 3,000"]
-    runs = (command("compare", source, models=",".join(CLASSIC), jobs=jobs, **options) for jobs in (1, 2))
-    (one, peer_seconds), (two, seconds) = runs
-    same = [[(each["score"], each["settings"]) for each in run["leaderboard"]] for run in (one, two)]
-    return Row(
-        "`compare` on two cores, MNIST 3,000", "one core", peer_seconds, seconds, 1.7, "identical", same[0] == same[1]
-    )
+    runs = [command("compare", source, models=",".join(CLASSIC), jobs=jobs, **options) for jobs in (1, 2)]
+    one, two = (finished.seconds for _, finished in runs)
+    return Row("`compare` on two cores, MNIST 3,000", "one core", one, two, 1.7, *identical(runs))
 
 
-WORKLOADS = [compare, boosting, curve, start_up, two_cores]
+def identical(runs):
+    first, second = ([(each["score"], each["settings"]) for each in summary["leaderboard"]] for summary, _ in runs)
+    return "identical scores and settings", first == second
+
+
+WORKLOADS = [compare, boosting, curve, reported_times, memory, compiling, start_up, two_cores]

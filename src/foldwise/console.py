@@ -21,7 +21,7 @@ PAGE_SECONDS = 1.5  # of a budget, kept back for drawing the report
 
 
 def run_study(study: Callable[..., Any], data: str, groups: Sequence[Any], **more: Any) -> Any:
-    from foldwise.report.progress import progress_bar
+    from foldwise.progress import progress_bar
     from foldwise.studies.folder import AnyFolder
 
     options = {name: value for group in groups for name, value in vars(group).items()}

@@ -144,27 +144,33 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _SingleThreadedBlas:
-    """Holds BLAS at one thread from the first entry to the last exit, whichever threads those are on."""
+class Shared:
+    """A setting of the whole process, which any threads may be using at once.
 
-    def __init__(self) -> None:
+    `take` is called at the first entry. At every exit `leave` gets what that returned, and whether it is the last.
+    """
+
+    def __init__(self, take: Callable[[], Any], leave: Callable[[Any, bool], object]) -> None:
+        self._take, self._leave = take, leave
         self._lock = Lock()
         self._users = 0
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _libraries().select(user_api="blas").limit(limits=1)
+                self._taken = self._take()
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
+            self._leave(self._taken, not self._users)
 
 
-_single_threaded_blas = _SingleThreadedBlas()
+_single_threaded_blas = Shared(
+    take=lambda: _libraries().select(user_api="blas").limit(limits=1),
+    leave=lambda limit, last: last and limit.restore_original_limits(),
+)
 _cores = cache(cpu_count)
 
 

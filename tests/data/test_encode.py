@@ -78,3 +78,11 @@ def test_any_numbers_encode_finitely_and_row_by_row(X, scaled):
     assert np.isfinite(encoded).all()
     np.testing.assert_array_equal(encoder(features[10:11]), encoded[10:11])
     np.testing.assert_array_equal(X, before)
+
+
+def test_a_long_column_has_its_true_extremes_whichever_rows_give_its_median():
+    X = np.random.default_rng(0).normal(size=(50_000, 1))
+    X[[1, 2], 0] = -1e4, 1e5
+    numbers = fit_encoder(Features(X, np.empty((len(X), 0), np.int32)), scaled=True, sparse=False).numbers
+    assert (numbers.low[0], numbers.high[0], numbers.squashed.tolist()) == (-1e4, 1e5, [0])
+    assert abs(numbers.median[0]) < 0.05

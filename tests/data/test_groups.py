@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from foldwise.data.load import load, load_test
 from foldwise.errors import InputError
 
 ROW = np.arange(200)
@@ -68,3 +70,15 @@ def test_copies_join_the_groups_that_they_span(noise, screened):
 def test_a_line_break_in_one_identifier_spoils_no_other_group(noise, screened):
     names = ["not\nknown", *(f"S{at // 4}_{at % 4}" for at in range(1, 200))]
     assert screened(noise.assign(name=names)).groups[:6].tolist() == [0, 1, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(("first", "shared"), [(30, 0), (27, 3)])
+def test_subjects_in_both_the_training_and_the_test_table_are_counted(first, shared):
+    def table(subjects, prefix):
+        names = np.repeat([f"{prefix}{number}" for number in subjects], 4)
+        x = np.random.default_rng(subjects[0]).normal(size=len(names))
+        return pd.DataFrame({"subject": names, "x": x}), np.arange(len(names)) % 2
+
+    test = load_test(*table(range(first, first + 10), "s"), load(*table(range(30), "S")))
+    messages = [finding.message for finding in test.findings if finding.kind == "shared-groups"]
+    assert ["Of the 10 groups" in each and f"has {shared} too" in each for each in messages] == [True] * bool(shared)

@@ -1,4 +1,7 @@
+import bz2
+import gzip
 import json
+import lzma
 
 import numpy as np
 import pandas as pd
@@ -149,3 +152,10 @@ def test_test_labels_are_matched_to_training(read, save, found):
 def test_test_rows_are_grouped_as_training_was(noise, screened):
     table = noise.assign(name=[f"S{at // 4}_{at % 4}" for at in range(200)])
     assert load_test(table[2:7], None, screened(table)).groups.tolist() == [0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
+def test_a_packed_file_reads_as_the_plain_one(pack, tmp_path):
+    (tmp_path / "packed").write_bytes(pack(b"x,label\n1.5,a\n2.5,b\n0.5,a\n"))
+    data = load(tmp_path / "packed", selection=Selection(target="label"))
+    assert (data.features.numbers.ravel().tolist(), data.y.tolist()) == ([1.5, 2.5, 0.5], [0, 1, 0])

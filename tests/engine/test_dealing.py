@@ -60,3 +60,12 @@ def test_repeats_deal_unequal_groups_differently():
     groups = np.repeat(range(20), range(1, 21))
     dealer, rows = Dealer(groups % 2, groups, None, np.random.default_rng(0)), np.arange(len(groups))
     assert len({frozenset(split.key for split in dealer.folds(rows, 5)) for _ in range(5)}) == 5
+
+
+def test_very_many_groups_stay_whole_and_level():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(0, 30_000, 60_000)
+    y = (groups % 10 == 0).astype(int)
+    parts = Dealer(y, groups, None, rng).parts(np.arange(len(y)), [1] * 5)
+    assert sum(len(set(groups[part])) for part in parts) == len(set(groups))
+    assert np.ptp([np.bincount(y[part]) for part in parts], axis=0).max() < 40

@@ -170,8 +170,10 @@ def flags(booleans: Cells) -> Array:
 def cast(text: Cells, to: pa.DataType) -> Array | None:
     """The quick way to read a column that a program wrote; None unless every cell is valid or blank."""
     values, start = np.empty(len(text), to.to_pandas_dtype()), 0
+    # A cast that fails is slow, so a long column's first cells are tried alone.
+    parts = pieces(text) if len(text) < 2000 else pieces(text[:64]) + pieces(text[64:])
     try:
-        for piece in pieces(text[:64]) + pieces(text[64:]):  # a cast that fails is slow, so words are tried early
+        for piece in parts:
             values[start : start + len(piece)] = _blanks_as_null(piece).cast(to).to_numpy(zero_copy_only=False)
             start += len(piece)
     except pa.ArrowInvalid:
@@ -181,7 +183,8 @@ def cast(text: Cells, to: pa.DataType) -> Array | None:
 
 def _blanks_as_null(piece: pa.Array) -> pa.Array:
     """Shares the text, which `if_else` would copy."""
-    if (present := filled(piece)).all():
+    bounds = _bytes(piece)[1]
+    if (present := bounds[1:] > bounds[:-1]).all():
         return piece
     valid = pa.array(np.pad(present, (piece.offset, 0))).buffers()[1]
     return pa.Array.from_buffers(piece.type, len(piece), [valid, *piece.buffers()[1:]], offset=piece.offset)

@@ -26,8 +26,9 @@ from foldwise.data.cells import (
 from foldwise.data.dataset import GAP, UNSEEN, Finding
 from foldwise.data.dates import as_days, as_moments, iso_dates, parse_dates
 from foldwise.data.numerals import parse_numbers
-from foldwise.data.table import Cells, counted, listed
+from foldwise.data.table import Cells
 from foldwise.stored import stored
+from foldwise.wording import counted, listed
 
 
 @stored("column-rule")

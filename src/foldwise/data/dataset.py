@@ -59,6 +59,7 @@ class Dataset:
     reading: dict[str, str | int] = field(default_factory=dict)  # how the source was read, for people
     groups_column: str | None = None  # where `groups` came from
     group_pattern: str | None = None  # what extracts a group from that column's cells
+    group_names: Any = None  # what the groups are called in that column, as Arrow text
     time_column: str | None = None
 
     @cached_property

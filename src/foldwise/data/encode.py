@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, dense
+from foldwise.arrays import Array, Matrix, Rows, chunks, dense
 from foldwise.data.dataset import UNSEEN, Features
 from foldwise.stored import stored
 
@@ -14,6 +14,8 @@ MOST_CELLS = 100_000_000  # in the one-hot columns, which get fewer levels beyon
 DENSE_COLUMNS = 1000  # a wider sparse table stays sparse, or is cut to this many of its fullest columns
 LARGEST = 1e30  # keeps values inside float32
 FARTHEST = 1e6  # standard deviations; keeps a wild new row's square inside float32
+SORTED_ROWS = 20_000  # enough for a median
+BAND_CELLS = 60_000  # encoded at a time, so that the steps stay in the cache
 HEAVY_TAIL = 12  # median deviations; a million normal values reach about 7
 
 
@@ -42,19 +44,23 @@ class Numbers:
 
 
 def _fit_numbers(X: Array, scaled: bool) -> Numbers:
-    finite = np.isfinite(X)
-    ordered = np.sort(np.array((X if finite.all() else np.where(finite, X, np.nan)).T, order="C"))
-    last = (finite.sum(axis=0) - 1).clip(0)
-    picks = np.take_along_axis(ordered, np.column_stack([0 * last, last, last // 2]), axis=1)
-    low, high, median = np.nan_to_num(picks.T.astype(float)).clip(-LARGEST, LARGEST)
-    flagged = np.flatnonzero(np.isnan(X).any(axis=0) & finite.any(axis=0))
+    gappy = not (finite := np.isfinite(X)).all()
+    known = np.where(finite, X, np.nan) if gappy else X
+    low, high = (
+        np.nan_to_num(end.reduce(known), nan=0).astype(float).clip(-LARGEST, LARGEST) for end in (np.fmin, np.fmax)
+    )
+    ordered = np.sort(np.array(known[:: 1 + len(X) // SORTED_ROWS].T, order="C"))
+    median = np.nan_to_num(_medians(ordered).astype(float)).clip(low, high)
+    flagged = np.flatnonzero(np.isnan(X).any(axis=0) & finite.any(axis=0) if gappy else [])
     varies, none = high > low, np.empty(0, np.intp)
     if not scaled:  # an offset far beyond the range, as in a timestamp, would use up float32's digits
         offset = np.where(np.abs(low) > 1000 * (high - low), low, 0)
         return Numbers(low, high, median, offset, varies * 1.0, flagged, none, none, LARGEST)
 
     one_unit = in_one_unit(low, high)
-    squashed, widths = (none, none) if one_unit else _heavy_tails(ordered, median, varies)
+    squashed, widths = (
+        (none, none) if one_unit else _heavy_tails(ordered, median, np.maximum(high - median, median - low))
+    )
     X = _squash(_fill(X, low, high, median), squashed, median, widths)
     centre = X.mean(axis=0, dtype=float)
     X -= centre.astype(X.dtype)
@@ -70,14 +76,18 @@ def in_one_unit(low: Array, high: Array) -> bool:
     return len(low) >= 8 and np.mean(high - low >= 0.8 * (high.max() - low.min())) >= 2 / 3
 
 
-def _heavy_tails(ordered: Array, median: Array, varies: Array) -> tuple[Array, Array]:
+def _medians(ordered: Array) -> Array:
+    """Of each sorted line, which ends with its gaps."""
+    return ordered[np.arange(len(ordered)), (np.isfinite(ordered).sum(axis=1).clip(1) - 1) // 2]
+
+
+def _heavy_tails(ordered: Array, median: Array, farthest: Array) -> tuple[Array, Array]:
     """The columns whose farthest value dwarfs the typical deviation from the median, and that deviation."""
-    deviations = np.abs(ordered[varies] - median[varies, np.newaxis])
-    deviations = np.sort(np.where(deviations > 0, deviations, np.nan))
-    last = np.isfinite(deviations).sum(axis=1).clip(1) - 1
-    typical, farthest = np.take_along_axis(deviations, np.column_stack([last // 2, last]), axis=1).T
+    deviations = np.abs(ordered - median[:, np.newaxis])
+    deviations[deviations == 0] = np.nan
+    typical = _medians(np.sort(deviations))
     heavy = farthest > HEAVY_TAIL * typical
-    return np.flatnonzero(varies)[heavy], typical[heavy]
+    return np.flatnonzero(heavy), typical[heavy]
 
 
 def _fill(X: Array, low: Array, high: Array, median: Array) -> Array:
@@ -127,28 +137,61 @@ def _fit_sparse(X: Matrix, scaled: bool) -> SparseNumbers:
 @stored("encoder")
 @dataclass(frozen=True)
 class Encoder:
-    kept: Array | None  # of a sparse table: the columns in use
+    kept: Array | None  # the number columns in use, if not all
     numbers: Numbers | SparseNumbers
     levels: list[Array]  # for each category, the codes that get a column; a gap is a level like any other
 
-    def __call__(self, features: Features) -> Matrix:
+    def __call__(self, features: Features, rows: Rows | None = None) -> Matrix:
         """A float32 matrix with no gaps: the numbers in their order, flags for gaps, then one-hot columns."""
+        rows = np.arange(len(features)) if rows is None else rows
+        if isinstance(self.numbers, SparseNumbers):
+            return sp.hstack(self._parts(features[rows]), format="csr", dtype=np.float32)
+        width = len(self.numbers.low) + len(self.numbers.flagged) + sum(map(len, self.levels))
+        out = np.empty((len(rows), width), np.float32)
+        at_a_time = max(BAND_CELLS // max(1, width), 1000 if self.levels or sp.issparse(features.numbers) else 1)
+        for band in chunks(len(rows), at_a_time):
+            np.concatenate(self._parts(features[rows[band]]), axis=1, out=out[band], casting="same_kind")
+        return out
+
+    def _parts(self, features: Features) -> list[Matrix]:
         X = features.numbers if self.kept is None else features.numbers[:, self.kept]
         hot = [codes[:, np.newaxis] == levels for codes, levels in zip(features.codes.T, self.levels, strict=True)]
-        if isinstance(self.numbers, SparseNumbers):
-            return sp.hstack([*self.numbers(X), *hot], format="csr", dtype=np.float32)
-        return np.concatenate([*self.numbers(dense(X)), *hot], axis=1, dtype=np.float32)
+        return [*self.numbers(X if isinstance(self.numbers, SparseNumbers) else dense(X)), *hot]
 
 
-def fit_encoder(features: Features, *, scaled: bool, sparse: bool) -> Encoder:
-    """`sparse` says whether the model can take a sparse matrix."""
-    most = int(np.clip(MOST_CELLS // max(1, features.codes.size), 4, MOST_LEVELS))
-    levels = [_commonest(np.bincount(codes - UNSEEN), most) + UNSEEN for codes in features.codes.T]
-    X = features.numbers
+def fit_encoder(features: Features, *, scaled: bool, sparse: bool, sift_by: Array | None = None) -> Encoder:
+    """`sparse` says whether the model can take a sparse matrix. Labels to `sift_by` cut a dense one's columns."""
+    levels, X = fit_levels(features.codes), features.numbers
     if not is_wide_sparse(X):
-        return Encoder(None, _fit_numbers(dense(X), scaled), levels)
+        most = max(DENSE_COLUMNS, 2 * X.shape[0])
+        kept = None if sift_by is None or X.shape[1] <= most else _greatest(between_classes(X, sift_by), most)
+        return Encoder(kept, _fit_numbers(dense(X if kept is None else X[:, kept]), scaled), levels)
     kept = _commonest(np.bincount(X.indices, minlength=1), X.shape[1] if sparse else DENSE_COLUMNS)
     return Encoder(kept, _fit_sparse(X[:, kept], scaled) if sparse else _fit_numbers(dense(X[:, kept]), scaled), levels)
+
+
+def fit_levels(codes: Array) -> list[Array]:
+    most = int(np.clip(MOST_CELLS // max(1, codes.size), 4, MOST_LEVELS))
+    return [_commonest(np.bincount(column - UNSEEN), most) + UNSEEN for column in codes.T]
+
+
+def between_classes(X: Matrix, y: Array) -> Array:
+    """The share of each column's variance that lies between the classes. Gaps are passed over, unless sparse."""
+    members = (np.unique(y)[:, np.newaxis] == y).astype(float)
+    with np.errstate(all="ignore"):
+        if sp.issparse(X):
+            X, counts = sp.csr_array(X, dtype=float, copy=True), members.sum(axis=1, keepdims=True)
+            X.data[~np.isfinite(X.data)] = 0
+        else:
+            known = np.isfinite(X)
+            X, counts = (
+                np.where(known, X - np.sum(X, axis=0, dtype=float, where=known) / known.sum(axis=0), 0),
+                members @ known,
+            )
+        sums = members @ X
+        centre = sums.sum(axis=0) ** 2 / counts.sum(axis=0)
+        between, total = (sums**2 / np.maximum(counts, 1)).sum(axis=0) - centre, (X * X).sum(axis=0) - centre
+        return np.nan_to_num(np.where(total > 1e-12 * centre, between / total, 0))
 
 
 def is_wide_sparse(X: Matrix) -> bool:
@@ -156,4 +199,8 @@ def is_wide_sparse(X: Matrix) -> bool:
 
 
 def _commonest(counts: Array, most: int) -> Array:
-    return np.sort(np.argsort(-counts, kind="stable")[: min(most, max(1, np.count_nonzero(counts)))])
+    return _greatest(counts, min(most, max(1, int(np.count_nonzero(counts)))))
+
+
+def _greatest(values: Array, count: int) -> Array:
+    return np.sort(np.argsort(-values, kind="stable")[:count])

@@ -1,7 +1,7 @@
 """Groups: rows that must stay in one fold."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array
 from foldwise.data.cells import all_differ, as_strings, distinct, extract, filled, is_text, strings, trim
+from foldwise.data.columns import category_keys
 from foldwise.data.dataset import GAP, Finding
 from foldwise.data.infer import as_category
 from foldwise.data.table import Cells
@@ -25,6 +26,7 @@ class Grouping:
     column: str | None = None
     pattern: str | None = None
     findings: tuple[Finding, ...] = ()
+    names: Cells = None  # of the groups, in the form in which two spellings are equal
 
     @property
     def count(self) -> int:
@@ -33,8 +35,9 @@ class Grouping:
 
 def group_by(cells: Cells, column: str | None, pattern: str | None = None) -> Grouping:
     """Group rows by a column, or by the part of it that `pattern` finds. A blank cell is a group of one."""
-    codes = as_category(cells if pattern is None else _stems(cells, column, pattern)).values
-    return Grouping(apart(codes, codes == GAP), column, pattern)
+    coded = as_category(cells if pattern is None else _stems(cells, column, pattern))
+    names = category_keys(coded.levels, coded.rule.keep_case)
+    return Grouping(apart(coded.values, coded.values == GAP), column, pattern, names=names)
 
 
 def automatic_grouping(name: str, cells: Cells, codes: Array, y: Array) -> Grouping | None:
@@ -45,11 +48,11 @@ def automatic_grouping(name: str, cells: Cells, codes: Array, y: Array) -> Group
             return grouping
     if all_differ(codes):
         return None
-    groups = group_by(cells, name).groups  # from the text, since a float cannot hold a long number
-    sizes = np.bincount(groups)
+    grouping = group_by(cells, name)  # from the text, since a float cannot hold a long number
+    groups, sizes = grouping.groups, np.bincount(grouping.groups)
     if len(sizes) > 10 * _FEWEST:
         groups = apart(groups, sizes[groups] > LARGEST_SHARE * len(y))
-    return Grouping(groups, name) if _usable(groups, y) else None
+    return replace(grouping, groups=groups) if _usable(groups, y) else None
 
 
 def apart(groups: Array, alone: Array) -> Array:

@@ -150,15 +150,13 @@ def _in_doubt(numbers: Array, conventions: Conventions) -> bool:
     if conventions.decimal == "comma":
         return True
     head = abs(numbers[: _PROBE * 10])
-    whole, fractional = head[head == np.floor(head)], head[head > np.floor(head)]
+    floors = np.floor(head)
+    if not 100 <= head[head == floors].max(initial=0) < 1000:
+        return False
+    fractional = head[head > floors]
     # Thousandths that all end in zero are ordinary decimals, and the usual case must stay on the quick path.
     thousandths = np.round(fractional % 1 * 1000, 6)
-    return bool(
-        (thousandths % 10).any()
-        and not (thousandths % 1).any()
-        and fractional.min() > 1
-        and 100 <= whole.max(initial=0) < 1000
-    )
+    return bool((thousandths % 10).any() and not (thousandths % 1).any() and fractional.min() > 1)
 
 
 def _as_names(cells: Cells, keep_case: bool) -> Column | None:

@@ -16,8 +16,9 @@ from foldwise.data.columns import case_matters, category_keys
 from foldwise.data.containers import as_text
 from foldwise.data.dataset import GAP, Finding
 from foldwise.data.options import Reading
-from foldwise.data.table import Cells, counted, listed
+from foldwise.data.table import Cells
 from foldwise.errors import InputError
+from foldwise.wording import counted, listed
 
 SMALL_CLASS = 5
 _MANY_CLASSES = 20

@@ -19,10 +19,11 @@ from foldwise.data.options import Reading, Selection
 from foldwise.data.roles import Roles, assign, labels_of, name_of, read_time
 from foldwise.data.sample import sample_rows
 from foldwise.data.schema import Schema, blank_out
-from foldwise.data.screen import Screening, find_groups, group_copies, screen_columns, shared_rows
+from foldwise.data.screen import Screening, find_groups, group_copies, screen_columns, shared_groups, shared_rows
 from foldwise.data.source import read
-from foldwise.data.table import Cells, Table, listed
+from foldwise.data.table import Cells, Table
 from foldwise.errors import InputError
+from foldwise.wording import listed
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,13 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
         image=train.image,
         left_out=train.left_out,
     )
-    findings = (*table.findings, *labels.findings, *_strays(table, schema, features), *shared_rows(train, test))
+    findings = (
+        *table.findings,
+        *labels.findings,
+        *_strays(table, schema, features),
+        *shared_rows(train, test),
+        *shared_groups(train, test),
+    )
     return replace(test, findings=findings)
 
 
@@ -166,7 +173,13 @@ def _dataset(
     dataset = Dataset(features, schema, given, labels.y, labels.classes, labels.name, rows, reading=dict(table.reading))
     if grouping is None:
         return dataset
-    return replace(dataset, groups=grouping.groups, groups_column=grouping.column, group_pattern=grouping.pattern)
+    return replace(
+        dataset,
+        groups=grouping.groups,
+        groups_column=grouping.column,
+        group_pattern=grouping.pattern,
+        group_names=grouping.names,
+    )
 
 
 def _read_like(source: Any, schema: Schema, reading: Reading) -> tuple[Table, Schema]:

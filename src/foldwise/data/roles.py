@@ -13,8 +13,9 @@ from foldwise.data.containers import as_cells, as_column, given_column
 from foldwise.data.infer import Conventions, infer
 from foldwise.data.labels import Labels, read_labels
 from foldwise.data.options import Reading, Selection
-from foldwise.data.table import Cells, Table, counted, listed
+from foldwise.data.table import Cells, Table
 from foldwise.errors import InputError
+from foldwise.wording import counted, listed
 
 _UNNAMED = "target"  # the name of labels that have none
 _TARGET_NAME = re.compile(r"(?i)target|label|class|outcome|^y$")

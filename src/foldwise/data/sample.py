@@ -19,7 +19,7 @@ def sample_rows(dataset: Dataset, count: int | None, seed: int) -> Dataset:
     if count < len(dataset.classes):
         raise InputError(f"--rows {count} is fewer than the {len(dataset.classes)} classes. Ask for more.")
     if dataset.time is None:
-        rows = np.sort(_stratified(dataset.y, count, np.random.default_rng(seed)))
+        rows = np.sort(spread(dataset.y, np.random.default_rng(seed), SMALL_CLASS)[:count])
     else:
         rows = np.sort(np.argsort(dataset.time, kind="stable")[:count])
     present, y = np.unique(dataset.y[rows], return_inverse=True)
@@ -41,11 +41,9 @@ def take_rows(dataset: Dataset, rows: Rows) -> Dataset:
     )
 
 
-def _stratified(y: Array, count: int, generator: np.random.Generator) -> Rows:
-    """Each class in proportion, except that a rare one first gets a row for every fold."""
-    sizes = np.bincount(y)
-    shuffled = generator.permutation(len(y))
+def spread(y: Array, rng: np.random.Generator, least: int = 0) -> Array:
+    """An order of the rows in which every leading part is a stratified sample, once each class has `least` rows."""
+    shuffled, sizes = rng.permutation(len(y)), np.bincount(y)
     rows = shuffled[np.argsort(y[shuffled], kind="stable")]
-    place = np.arange(len(y)) - (np.cumsum(sizes) - sizes)[y[rows]]  # within the row's class
-    turn = np.where(place < SMALL_CLASS, place - SMALL_CLASS, (place + 0.5) / sizes[y[rows]])
-    return rows[np.argsort(turn, kind="stable")[:count]]
+    place = np.arange(len(y)) - np.repeat(sizes.cumsum() - sizes, sizes)  # within the row's class
+    return rows[np.argsort(np.where(place < least, place - least, (place + 0.5) / sizes[y[rows]]), kind="stable")]

@@ -16,9 +16,10 @@ from foldwise.data.columns import NUMBER, Rule
 from foldwise.data.containers import cut, from_python
 from foldwise.data.dataset import UNSEEN, Features
 from foldwise.data.numerals import parse_numbers
-from foldwise.data.table import Cells, Table, listed
+from foldwise.data.table import Cells, Table
 from foldwise.errors import InputError
 from foldwise.stored import stored
+from foldwise.wording import listed
 
 
 @stored("schema")

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from foldwise.arrays import Array
+from foldwise.data.cells import flags
 from foldwise.data.checks.copies import count_shared, find_copies
 from foldwise.data.checks.identifiers import Identifier, find_identifiers
 from foldwise.data.checks.leaks import find_leaks
@@ -14,8 +16,9 @@ from foldwise.data.coded import Coded
 from foldwise.data.dataset import Dataset, Features, Finding
 from foldwise.data.groups import Grouping, automatic_grouping, group_by, matches_all, merge
 from foldwise.data.roles import Roles
-from foldwise.data.table import Table, counted, listed
+from foldwise.data.table import Table
 from foldwise.errors import InputError
+from foldwise.wording import counted, listed
 
 _WHY = {
     "identifier": "names rows instead of describing them",
@@ -121,6 +124,17 @@ def shared_rows(train: Dataset, test: Dataset) -> list[Finding]:
         "They are scored like the rest, so the test score may be too high."
     )
     return [Finding("shared-rows", (), message, "Remove them from one of the two tables.")]
+
+
+def shared_groups(train: Dataset, test: Dataset) -> list[Finding]:
+    if test.group_names is None or not (count := int(flags(pc.is_in(test.group_names, train.group_names)).sum())):
+        return []
+    column = str(train.groups_column)
+    message = (
+        f'Of the {len(test.group_names):,} groups of "{column}" in the test rows, the training table has {count:,} '
+        "too. The test score may be too high for new groups."
+    )
+    return [Finding("shared-groups", (column,), message, "Keep each group in one of the two tables.")]
 
 
 def _empty_columns(coded: Coded) -> list[str]:

@@ -25,8 +25,9 @@ from foldwise.data.formats import arff, binary, libsvm, named
 from foldwise.data.formats.delimited import read_delimited
 from foldwise.data.formats.workbook import check_extent, read_workbook
 from foldwise.data.options import Reading
-from foldwise.data.table import Content, Table, listed
+from foldwise.data.table import Content, Table
 from foldwise.errors import InputError
+from foldwise.wording import listed
 
 _COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,

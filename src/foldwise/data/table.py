@@ -13,6 +13,7 @@ import numpy as np
 from foldwise.arrays import Array, Matrix, Rows, dense
 from foldwise.data.dataset import Finding
 from foldwise.errors import InputError
+from foldwise.wording import listed
 
 Cells: TypeAlias = Any  # one column: a NumPy array of numbers or datetimes, or an Arrow array of text
 Content: TypeAlias = bytes | mmap  # a file's bytes
@@ -103,16 +104,6 @@ def distinct_names(header: Iterable[object]) -> tuple[str, ...]:
             name = f"{stem}_{copies[stem]}"
         names[name] = None
     return tuple(names)
-
-
-def listed(items: Sequence[object], most: int = 5) -> str:
-    """The first few items, quoted, for a message."""
-    shown = ", ".join(f'"{str(item)[:60]}"' for item in items[:most])
-    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def loosely(name: str) -> str:

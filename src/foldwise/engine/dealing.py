@@ -7,8 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from foldwise.arrays import Array, Rows
-from foldwise.engine.folds import Split, spread
+from foldwise.data.sample import spread
+from foldwise.engine.folds import Split
 from foldwise.errors import InputError
+
+MOST_DEALT = 5000  # more groups than this are dealt in random bundles
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,9 @@ def _by_time(time: Array, edges: Array) -> Array:
 
 def _by_group(y: Array, groups: Array, shares: Array, rng: np.random.Generator) -> Array:
     """Each group goes to the part with most room left in its classes. Large groups go first."""
-    _, group = np.unique(groups, return_inverse=True)
+    distinct, group = np.unique(groups, return_inverse=True)
+    if len(distinct) > MOST_DEALT:
+        group = rng.permutation(len(distinct))[group] % MOST_DEALT
     sizes, classes = np.bincount(group), np.bincount(y).clip(1)
     members = np.split(y[np.argsort(group, kind="stable")], sizes.cumsum()[:-1])
     filled, part = np.zeros((len(shares), len(classes))), np.empty(len(sizes), np.intp)

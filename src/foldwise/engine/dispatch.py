@@ -4,22 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.utils._param_validation import validate_parameter_constraints
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.plain import configured, describe, plain_fit, plain_sweep
+from foldwise.engine.plain import configured, describe, plain_fit, plain_sweep, why_invalid
 from foldwise.engine.sweep import Family, Job, Model, Record, Setting, Sweep
 from foldwise.workers import Workers
 
 
 def why_plain(family: Family, params: Setting) -> str | None:
     """Why these parameters need the plain sweep, which also reports invalid ones as scikit-learn does."""
-    try:
-        constraints = getattr(family.estimator, "_parameter_constraints", {})
-        validate_parameter_constraints(constraints, params, type(family.estimator).__name__)
-    except ValueError as error:
-        return str(error)
-    return family.declines(params)
+    return why_invalid(family.estimator, params) or family.declines(params)
 
 
 def fit(family: Family, setting: Setting, X: Matrix, y: Array, workers: Workers) -> Model:

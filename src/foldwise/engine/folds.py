@@ -8,6 +8,8 @@ from typing import Literal
 import numpy as np
 
 from foldwise.arrays import Array, Rows
+from foldwise.data.labels import SMALL_CLASS
+from foldwise.data.sample import spread
 
 
 def digest(rows: Rows) -> str:
@@ -49,21 +51,8 @@ class Folds:
         return [*self.final, *(split for each in self.outer for split in (each.split, *each.inner))]
 
 
-def spread(y: Array, rng: np.random.Generator) -> Array:
-    """An order of the rows in which every leading part is a stratified sample."""
-    shuffled = rng.permutation(len(y))
-    by_class, counts = shuffled[np.argsort(y[shuffled], kind="stable")], np.bincount(y)
-    ranks = np.arange(len(y)) - np.repeat(counts.cumsum() - counts, counts)
-    return by_class[np.argsort((ranks + 0.5) / counts[y[by_class]], kind="stable")]
-
-
 def capped(rows: Rows, y: Array, limit: int | None) -> Rows:
     """At most `limit` of the rows: a stratified sample, fixed by the rows alone, that keeps small classes."""
     if limit is None or len(rows) <= limit:
         return rows
-    order = spread(y[rows], np.random.default_rng(0))
-    firsts = np.zeros(len(rows), bool)
-    for _ in range(5):
-        waiting = np.flatnonzero(~firsts)
-        firsts[waiting[np.unique(y[rows[order[waiting]]], return_index=True)[1]]] = True
-    return np.sort(rows[np.concatenate([order[firsts], order[~firsts]])[:limit]])
+    return np.sort(rows[spread(y[rows], np.random.default_rng(0), SMALL_CLASS)[:limit]])

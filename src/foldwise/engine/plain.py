@@ -6,10 +6,12 @@ It serves any scikit-learn estimator, and is the oracle that every fast sweep is
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils._param_validation import validate_parameter_constraints
 
 from foldwise.arrays import Array, Matrix, Prediction
 from foldwise.engine.sweep import CAPPED, Job, Record, Setting
@@ -33,6 +35,17 @@ class Fitted:
 
 def configured(estimator: BaseEstimator, setting: Setting) -> BaseEstimator:
     return clone(estimator).set_params(**clone(dict(setting), safe=False))
+
+
+def why_invalid(estimator: Any, params: Setting) -> str | None:
+    """In scikit-learn's words, why the estimator's declared constraints rule these parameters out, if they do."""
+    try:
+        validate_parameter_constraints(
+            getattr(estimator, "_parameter_constraints", {}), params, type(estimator).__name__
+        )
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def plain_fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Fitted:

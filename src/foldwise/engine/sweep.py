@@ -37,7 +37,7 @@ class EncodedSplit:
         """The classes in the training rows. A record's class numbers are positions in this array."""
         return np.unique(self.y[self.train])
 
-    @property
+    @cached_property
     def y_train(self) -> Array:
         return np.searchsorted(self.classes, self.y[self.train])
 
@@ -55,7 +55,7 @@ class EncodedSplit:
         return len(self.test) == 1 and np.array_equal(self.train, np.delete(np.arange(len(self.y)), self.test))
 
     def _take(self, rows: Rows) -> Matrix:
-        return self.X[rows] if isinstance(self.X, np.ndarray) else _safe_indexing(self.X, rows)
+        return self.X.take(rows, axis=0) if isinstance(self.X, np.ndarray) else _safe_indexing(self.X, rows)
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,7 @@ class Shape:
     image: tuple[int, int] | None = None
     rebalance: bool = False  # the metric counts small classes as much as large ones
     non_negative: bool = False
+    flags: int = 0  # the columns that encoding categories adds
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,7 @@ class Family:
     # "scaled" and "unscaled" are float32 matrices with no gaps; "raw" is the rows as the user gave them.
     view: Literal["scaled", "unscaled", "raw"] = "scaled"
     sparse: bool = False  # whether `sweep` and `fit` take a CSR matrix
+    sifts: bool = False  # for a high cost by column: of far more columns than rows, it gets the most telling
     max_rows: int | None = None  # for quadratic cost: a study tunes on no more training rows than this
     cost: float = 1.0  # rough seconds for the default grid on one split of 1,000 rows by 50 columns
     default: bool = True

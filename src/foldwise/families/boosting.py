@@ -39,7 +39,7 @@ class Boosted:
         return lightgbm.Booster(model_str=self.text)
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
-        return _from_logits(_logits(self._booster, X, num_threads=workers.jobs))
+        return _from_logits(_logits(self._booster, X, num_threads=1))
 
 
 def _logits(booster: lightgbm.Booster, X: Matrix, **options: Any) -> Array:
@@ -86,14 +86,15 @@ def sweep(job: Job) -> Iterator[Record]:
 
 def _grid(shape: Shape) -> Grid:
     """Each round grows a tree for every class, so many classes get fewer, longer steps."""
-    many, wide = shape.classes > 4, shape.columns > 100
+    many, wide, small = shape.classes > 4, shape.columns > 100, shape.rows < max(2000, 200 * shape.classes)
+    rounds = [3, 6, 12, 20, 30] if shape.classes > 40 else [5, 10, 20, 40, 70] if many else [10, 25, 50, 100, 200]
     return {
-        "num_leaves": [4, 12] if shape.rows < 2000 or wide else [6, 31],
-        "n_estimators": [5, 10, 20, 40, 70] if many else [10, 25, 50, 100, 200],
+        "num_leaves": [4, 12] if small or wide else [6, 31],
+        "n_estimators": rounds,
         "learning_rate": [0.25 if many else 0.1],
-        "colsample_bytree": [round(min(0.7, 2 / sqrt(shape.columns)), 3)],
+        "colsample_bytree": [round(min(0.7, 2 / sqrt(min(shape.columns, max(1000, 2 * shape.rows)))), 3)],
         "min_child_samples": [min(20, max(2, shape.rows // 30))],
-        "max_bin": [15 if wide else 63 if shape.rows < 2000 else 255],
+        "max_bin": [15 if wide else 63 if small else 255],
     }
 
 
@@ -110,6 +111,7 @@ FAMILIES = (
         shared=("n_estimators", "num_leaves"),
         view="unscaled",
         sparse=True,
+        sifts=True,
         cost=0.3,
         declines=only(boosting_type=["gbdt"], objective=[None], class_weight=[None]),
     ),

@@ -101,4 +101,8 @@ def grid(shape: Shape) -> Grid:
     }
 
 
-FAMILIES = (network_family(name="mlp", about="Multi-layer perceptron", estimator=MLPClassifier(), grid=grid, cost=0.3),)
+FAMILIES = (
+    network_family(
+        name="mlp", about="Multi-layer perceptron", estimator=MLPClassifier(), grid=grid, sifts=True, cost=0.3
+    ),
+)

@@ -172,7 +172,8 @@ def _tree_grid(shape: Shape) -> Grid:
 
 
 def _forest_grid(shape: Shape) -> Grid:
-    wider = round(min(0.7, 2.5 / sqrt(shape.columns)), 3)
+    """A category's flags each tell little, so they call for more tries, though not in proportion."""
+    wider = round(min(0.7, 2.5 / sqrt(shape.columns), 5 / sqrt(shape.columns + shape.flags)), 3)
     return {"max_features": ["sqrt", wider], "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
 
 

@@ -10,7 +10,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from foldwise.report.text import inert, joined, metric_name, settings_text
+from foldwise.report.text import inert, metric_name, settings_text
+from foldwise.wording import joined
 
 Summary = Mapping[str, Any]
 MOST_LISTED = 12

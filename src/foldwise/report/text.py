@@ -1,7 +1,7 @@
 """Numbers, settings and users' text as they are shown to people."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
@@ -19,10 +19,6 @@ def shortened(text: str, cells: int) -> str:
     """For a chart, where text cannot wrap. A Japanese character takes two cells."""
     text = inert(text)
     return text if cell_len(text) <= cells else f"{set_cell_size(text, cells - 1).rstrip()}…"
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def metric_name(summary: Mapping[str, Any]) -> str:
@@ -47,7 +43,3 @@ def settings_text(settings: Mapping[str, Any]) -> str:
 
 def span(entry: Mapping[str, float], sign: str = "") -> str:
     return f"{entry['low']:{sign}.3f} to {entry['high']:{sign}.3f}"
-
-
-def joined(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.report.text import joined, span
+from foldwise.report.text import span
+from foldwise.wording import joined
 
 Record = Mapping[str, Any]
 MOST_OVERTAKINGS = 5

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from foldwise.report.text import duration, joined, metric_name, settings_text, span
+from foldwise.report.text import duration, metric_name, settings_text, span
+from foldwise.wording import joined
 
 
 def verdict(summary: Mapping[str, Any]) -> list[str]:

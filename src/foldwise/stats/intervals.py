@@ -28,18 +28,23 @@ class HeldOut:
     kind: Literal["folds", "leave-one-out", "single"]
 
     @cached_property
+    def firsts(self) -> Array:
+        """Where each row is first held out, so that repeats do not count it again."""
+        return np.unique(self.rows, return_index=True)[1]
+
+    @cached_property
     def distinct_units(self) -> int:
         return len(np.unique(self.units))
 
     @cached_property
     def effective_units(self) -> float:
         """As many units of one size as these are worth: fewer, when a few large groups hold most of the rows."""
-        sizes = np.unique(self.units[np.unique(self.rows, return_index=True)[1]], return_counts=True)[1]
+        sizes = np.unique(self.units[self.firsts], return_counts=True)[1]
         return float(sizes.sum() ** 2 / (sizes @ sizes))
 
     @cached_property
     def distinct_rows(self) -> int:
-        return len(np.unique(self.rows))
+        return len(self.firsts)
 
     @cached_property
     def balance(self) -> float:

@@ -19,7 +19,7 @@ from foldwise.engine.sweep import Family
 from foldwise.engine.views import training_rows
 from foldwise.errors import Cancelled
 from foldwise.stats.decisions import widen
-from foldwise.stats.intervals import HeldOut, Scored
+from foldwise.stats.intervals import Scored
 from foldwise.stored import stored
 from foldwise.studies.candidates import resolve_family
 from foldwise.studies.classifier import TableClassifier
@@ -154,7 +154,7 @@ class Evidence:
         return Epochs(outcome.losses, outcome.validation_losses, len(split.train))
 
     def _mistakes(self, found: Importance | str) -> Mistakes:
-        data, image, firsts = self.scored, self.data.image, first_entries(self.answers.held_out)
+        data, image, firsts = self.scored, self.data.image, self.answers.held_out.firsts
         answers, truth = self.answers.prediction[firsts], self.answers.held_out.y[firsts]
         confidence = self.winner.calibration_(answers)[np.arange(len(firsts)), answers.labels]
         wrong = np.flatnonzero(answers.labels != truth)
@@ -163,11 +163,6 @@ class Evidence:
         images = dense(data.features.numbers[rows]).reshape(len(rows), *image) if image else None
         cells = {} if image else {name: _cells(data, name, rows) for name in _telling(data, found)}
         return Mistakes(data.source_rows[rows], truth[worst], answers.labels[worst], confidence[worst], cells, images)
-
-
-def first_entries(held_out: HeldOut) -> Array:
-    """Where each row is first held out, so that repeats do not count it again."""
-    return np.unique(held_out.rows, return_index=True)[1]
 
 
 def _is_network(family: Family) -> bool:

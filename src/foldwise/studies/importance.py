@@ -10,8 +10,9 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
-from foldwise.arrays import Array, Matrix, Prediction, Rows
+from foldwise.arrays import Array, Prediction, Rows
 from foldwise.data.dataset import Dataset, Features
+from foldwise.data.encode import between_classes
 from foldwise.stats.intervals import HeldOut, Scored, difference
 from foldwise.stats.metrics import Metric
 from foldwise.stored import stored
@@ -87,20 +88,9 @@ def _most_related(data: Dataset) -> list[int]:
     """The columns with the largest share of their variance between the classes. No model learns from this."""
     sample = slice(None, None, 1 + len(data.y) // 5000)
     features, y, schema = data.features[sample], data.y[sample], data.schema
-    shares = np.concatenate([_between_classes(part, y) for part in (features.numbers, features.codes)])
+    shares = np.concatenate([between_classes(part, y) for part in (features.numbers, features.codes)])
     names, positions = [*schema.measured, *schema.categories], {name: at for at, name in enumerate(schema.names)}
     return [positions[names[column]] for column in np.argsort(-shares, kind="stable")[:MOST_COLUMNS]]
-
-
-def _between_classes(X: Matrix, y: Array) -> Array:
-    X = sp.csr_array(X, dtype=float, copy=True)
-    X.data[~np.isfinite(X.data)] = 0
-    members = (np.unique(y)[:, np.newaxis] == y).astype(float)
-    with np.errstate(all="ignore"):
-        centre = X.sum(axis=0) ** 2 / len(y)
-        between = ((members @ X) ** 2 / members.sum(axis=1, keepdims=True)).sum(axis=0) - centre
-        total = X.power(2).sum(axis=0) - centre
-        return np.nan_to_num(np.where(total > 1e-12 * centre, between / total, 0))
 
 
 class _Shuffler:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Rows
+from foldwise.data.sample import spread
 from foldwise.engine.dealing import Dealer
-from foldwise.engine.folds import Split, spread
+from foldwise.engine.folds import Split
 from foldwise.errors import InputError
 
 MOST_TEST_ROWS = 10_000

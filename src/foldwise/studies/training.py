@@ -1,11 +1,13 @@
 """Train one setting with its preprocessing, and time it."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, TypeVar
 
 import numpy as np
+from numba.core import event
 from sklearn.utils import _safe_indexing
 
 from foldwise.arrays import Array, Prediction, Rows, chunks
@@ -21,6 +23,7 @@ from foldwise.workers import Workers
 
 Value = TypeVar("Value")
 
+PART_CELLS = 500_000  # encoded and labelled at a time, so that they stay in the cache
 TIMED_ROWS = 2000
 BRIEF = 0.05  # seconds; anything quicker is timed twice, since a first call's overheads would dominate
 
@@ -37,8 +40,10 @@ class Trained:
         if (encoder := self.encoder) is None:
             prediction = self.model.predict(raw, workers)
         else:
-            parts = chunks(len(features), 50_000)
-            prediction = Prediction.join([self.model.predict(encoder(features[part]), workers) for part in parts])
+            parts = chunks(len(features), int(np.clip(PART_CELLS // max(1, features.numbers.shape[1]), 256, 5000)))
+            prediction = Prediction.join(
+                workers.map(lambda part: self.model.predict(encoder(features[part]), workers), parts)
+            )
         return self.decision(widen(prediction, np.flatnonzero(self.shares), len(self.shares)), self.shares)
 
     def ready(self, features: Features, workers: Workers) -> None:
@@ -54,11 +59,14 @@ def train(data: Dataset, rows: Rows, family: Family, setting: Setting, decision:
 
 
 def timed(function: Callable[[], Value]) -> tuple[Value, float]:
+    """The value and a warm time. A call is repeated if it was brief, or had code to import, compile or load."""
     best = np.inf
     for _ in range(2):
-        start = perf_counter()
-        value = function()
-        if (best := min(best, perf_counter() - start)) > BRIEF:
+        with event.install_recorder("numba:compiler_lock") as compiling:
+            modules, start = len(sys.modules), perf_counter()
+            value = function()
+            best = min(best, perf_counter() - start)
+        if best > BRIEF and not compiling.buffer and len(sys.modules) == modules:
             break
     return value, best
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import validate_parameter_constraints
 
+from foldwise.engine.plain import why_invalid
 from foldwise.errors import InputError
 
 _WORDS = {"none": None, "true": True, "false": False}
@@ -44,9 +44,4 @@ def owner(estimator: BaseEstimator, name: str) -> tuple[Any, str]:
 def refusal(estimator: BaseEstimator, name: str, value: Any) -> str | None:
     """Why the estimator's declared constraints rule this value out, if they do."""
     holder, leaf = owner(estimator, name)
-    try:
-        constraints = getattr(holder, "_parameter_constraints", {})
-        validate_parameter_constraints(constraints, {leaf: value}, type(holder).__name__)
-    except ValueError as error:
-        return str(error)
-    return None
+    return why_invalid(holder, {leaf: value})

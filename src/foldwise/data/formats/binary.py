@@ -11,8 +11,9 @@ import pyarrow as pa
 from foldwise.arrays import Array
 from foldwise.data import limits
 from foldwise.data.containers import as_column, from_array, from_frame
-from foldwise.data.table import Table, listed
+from foldwise.data.table import Table
 from foldwise.errors import InputError
+from foldwise.wording import listed
 
 IDX_SIGNATURE = re.compile(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x04]")
 

@@ -27,6 +27,7 @@ _FEED = ord("\n")
 _HEAD_LINES = 200
 _HEAD_BYTES = 1 << 18
 _BLOCK_BYTES = 1 << 22  # Arrow needs each row to lie within a block
+_COLUMN_BYTES = 1 << 14  # of a block; every piece of every column costs calls, so a wide table takes larger blocks
 
 
 def read_delimited(content: Content, reading: Reading, expected: Collection[str]) -> Table:
@@ -119,9 +120,10 @@ def _split_regular(content: Content, separator: str, width: int, ragged: dict[in
             return "skip"
 
         parsing.invalid_row_handler = set_aside
+    block = min(max(_BLOCK_BYTES, _COLUMN_BYTES * width), 1 << 30)
     table = pyarrow.csv.read_csv(
         pa.BufferReader(content),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=ragged is None, block_size=_BLOCK_BYTES),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=ragged is None, block_size=block),
         parsing,
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )

@@ -13,8 +13,9 @@ from foldwise.data import limits
 from foldwise.data.cells import filled, flags, map_parts, pick, strings, trim
 from foldwise.data.dataset import Finding
 from foldwise.data.formats.layout import Body, Row, find_header
-from foldwise.data.table import Cells, Table, counted, distinct_names, positional_names
+from foldwise.data.table import Cells, Table, distinct_names, positional_names
 from foldwise.errors import InputError
+from foldwise.wording import counted
 
 _SAMPLE_ROWS = 500
 _SAMPLE_COLUMNS = 60  # half from each end, where identifiers and labels lie

@@ -11,8 +11,9 @@ from foldwise.data import limits
 from foldwise.data.containers import as_text
 from foldwise.data.formats.grid import Grid, find_table
 from foldwise.data.options import Reading
-from foldwise.data.table import Table, listed, loosely
+from foldwise.data.table import Table, loosely
 from foldwise.errors import InputError
+from foldwise.wording import listed
 
 _NAMES_WITHIN = 30  # rows from the top of a sheet
 _RIVAL_SHARE = 0.2  # a sheet with this share of the largest one's cells may be the table too

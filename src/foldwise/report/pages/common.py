@@ -7,7 +7,8 @@ from itertools import groupby
 from foldwise import __version__
 from foldwise.report.blocks import BLUE, GREY, Bands, Block, Intervals, Line, Section, Span, Table, Text
 from foldwise.report.terminal import Summary, asides, data_text, scoring_text
-from foldwise.report.text import counted, metric_name, span
+from foldwise.report.text import metric_name, span
+from foldwise.wording import counted
 
 MOST_NAMES = 40
 # Findings that may make a score misleading go first. The others say what was done, and go with the data.

@@ -1,6 +1,9 @@
 """The page of `compare`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from foldwise.report.blocks import Axis, Block, Intervals, Page, Plot, Section, Table
 from foldwise.report.pages import common, explained, methods, winner
@@ -8,8 +11,9 @@ from foldwise.report.pages.grids import Grid, grid_charts
 from foldwise.report.terminal import Summary
 from foldwise.report.text import duration, metric_name, settings_text
 from foldwise.report.verdict import verdict
-from foldwise.studies.comparison import Comparison
-from foldwise.studies.explanation import first_entries
+
+if TYPE_CHECKING:
+    from foldwise.studies.comparison import Comparison
 
 
 def page(result: Comparison) -> Page:
@@ -101,7 +105,7 @@ def _settings(result: Comparison, summary: Summary, scored: list[Summary]) -> Se
 
 def winner_sections(result: Comparison, summary: Summary) -> Iterator[Section]:
     details, name = result.details, summary["winner"]["model"]
-    firsts, labels = first_entries(details.held_out), [str(label) for label in details.labels]
+    firsts, labels = details.held_out.firsts, [str(label) for label in details.labels]
     positive = labels.index(summary["positive"]) if summary["positive"] in labels and len(labels) == 2 else None
     y, prediction = details.held_out.y[firsts], details.predictions[name][firsts]
     answers = winner.Answers(labels, y, prediction, details.calibration, positive)

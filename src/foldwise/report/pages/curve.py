@@ -1,7 +1,9 @@
 """The page of `curve`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,9 +11,12 @@ from foldwise.report.blocks import GREY, Axis, Bands, Block, Heat, Intervals, Li
 from foldwise.report.pages import common, methods
 from foldwise.report.pages.grids import in_order, shades
 from foldwise.report.terminal import Summary
-from foldwise.report.text import counted, duration, metric_name, settings_text, value_text
+from foldwise.report.text import duration, metric_name, settings_text, value_text
 from foldwise.report.trends import by_family, curve_verdict
-from foldwise.studies.result import Result
+from foldwise.wording import counted
+
+if TYPE_CHECKING:
+    from foldwise.studies.result import Result
 
 MOST_BANDS, MOST_TICKS = 4, 5
 TIMES = {

@@ -1,6 +1,9 @@
 """What was measured for the page alone: the columns that matter, the worst mistakes, and losses by epoch."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.cells import cell_len
@@ -8,9 +11,12 @@ from rich.cells import cell_len
 from foldwise.arrays import Array
 from foldwise.report.blocks import Axis, Block, Gallery, Heat, Intervals, Line, Plot, Span, Table, Text, styled
 from foldwise.report.terminal import Summary
-from foldwise.report.text import counted, metric_name, shortened
-from foldwise.studies.explanation import Explanation, Mistakes
-from foldwise.studies.importance import Importance
+from foldwise.report.text import metric_name, shortened
+from foldwise.wording import counted
+
+if TYPE_CHECKING:
+    from foldwise.studies.explanation import Explanation, Mistakes
+    from foldwise.studies.importance import Importance
 
 MOST_SHOWN = 12
 HALF_PAGE = 72  # characters

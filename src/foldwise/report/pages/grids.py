@@ -12,7 +12,8 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.report.blocks import Axis, Chart, Heat, Line, Plot, styled
-from foldwise.report.text import joined, settings_text, shortened, value_text
+from foldwise.report.text import settings_text, shortened, value_text
+from foldwise.wording import joined
 
 MOST_VALUES = 24  # along a heat map's side
 MOST_LINES, EVEN_STEPS, LEAST_GAP = 6, 8, 0.005

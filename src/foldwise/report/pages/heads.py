@@ -1,14 +1,20 @@
 """The page of `heads`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise.report.blocks import Heat, Intervals, Page, Section, Table
 from foldwise.report.pages import common, methods
 from foldwise.report.terminal import Summary
-from foldwise.report.text import counted, metric_name, span
-from foldwise.studies.result import Result
+from foldwise.report.text import metric_name, span
+from foldwise.wording import counted
+
+if TYPE_CHECKING:
+    from foldwise.studies.result import Result
 
 SYMPTOMS = ("saturated", "tied", "spare")
 

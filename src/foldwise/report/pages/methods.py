@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from foldwise.report.terminal import Summary
-from foldwise.report.text import counted, joined, metric_name
+from foldwise.report.text import metric_name
+from foldwise.wording import counted, joined
 
 
 def opening(summary: Summary, did: str) -> str:

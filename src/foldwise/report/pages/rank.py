@@ -1,6 +1,9 @@
 """The page of `rank`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +13,9 @@ from foldwise.report.pages.grids import shades
 from foldwise.report.terminal import Summary
 from foldwise.report.text import metric_name
 from foldwise.report.trends import rank_verdict
-from foldwise.studies.result import Result
+
+if TYPE_CHECKING:
+    from foldwise.studies.result import Result
 
 
 def page(result: Result) -> Page:

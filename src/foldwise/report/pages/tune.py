@@ -1,8 +1,11 @@
 """The page of `tune`."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +15,12 @@ from foldwise.report.pages.compare import winner_sections
 from foldwise.report.pages.explained import epochs
 from foldwise.report.pages.grids import Grid, curves, heat_map
 from foldwise.report.terminal import Summary
-from foldwise.report.text import counted, metric_name, settings_text, value_text
+from foldwise.report.text import metric_name, settings_text, value_text
 from foldwise.report.tune import conclusion
-from foldwise.studies.comparison import Comparison
+from foldwise.wording import counted
+
+if TYPE_CHECKING:
+    from foldwise.studies.comparison import Comparison
 
 MOST_SETTINGS = 15
 

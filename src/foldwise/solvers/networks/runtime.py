@@ -3,38 +3,23 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Lock, local
+from threading import local
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
-
-class _DefaultThreads:
-    """The thread count that PyTorch gives a new thread, which `torch.set_num_threads` changes for everyone.
-
-    It is read on a new thread, since a worker's own count is already limited, and only while no other thread
-    has changed it.
-    """
-
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                with ThreadPoolExecutor(1) as fresh:
-                    self._count = fresh.submit(torch.get_num_threads).result()
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            torch.set_num_threads(self._count)
+from foldwise.workers import Shared
 
 
-_default_threads = _DefaultThreads()
+def _default_count() -> int:
+    """The thread count that PyTorch gives a new thread. A worker's own is already limited, so a new one is asked."""
+    with ThreadPoolExecutor(1) as fresh:
+        return fresh.submit(torch.get_num_threads).result()
+
+
+# `torch.set_num_threads` changes that count for everyone, so it is read only while no thread has changed it.
+_default_threads = Shared(take=_default_count, leave=lambda count, last: torch.set_num_threads(count))
 _openmp = ThreadpoolController().select(user_api="openmp")
 
 

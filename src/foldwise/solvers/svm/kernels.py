@@ -10,7 +10,6 @@ from foldwise.solvers.compiled import compiled, hot
 from foldwise.solvers.pairwise import Space
 from foldwise.stored import stored
 
-LN2 = 0.6931471805599453
 OVERFLOW = "the kernel's values overflow; scale the columns, or lower gamma or degree"
 
 
@@ -41,25 +40,24 @@ def space_for(X: Matrix, kernels: Iterable[Kernel]) -> Space:
 
 @compiled
 def _gaussian(distances: Array, gamma: float, out: Array) -> None:
-    rate = np.float32(-gamma / LN2)
     if distances.ctypes.data == out.ctypes.data:  # a loop over two arrays that overlap would not vectorise
         for t in range(len(out)):
-            out[t] = _power_of_two(rate * out[t])
+            out[t] = _exp(-gamma * out[t])
     else:
         for t in range(len(out)):
-            out[t] = _power_of_two(rate * distances[t])
+            out[t] = _exp(-gamma * distances[t])
 
 
 @hot
-def _power_of_two(exponent: float) -> np.float32:
-    """2^n times a Taylor polynomial, for an exponent up to 0. Tiny values become 0, as denormals are slow."""
+def _exp(exponent: float) -> np.float32:
+    """2^n times a Taylor polynomial, which vectorises. Tiny values become 0, as denormals are slow."""
     f = np.float32
-    x = max(f(exponent), f(-86))
-    n = np.floor(x + f(0.5))
-    r = x - n
-    tail = f(LN2**4 / 24) + r * (f(LN2**5 / 120) + r * (f(LN2**6 / 720) + r * f(LN2**7 / 5040)))
-    series = f(1) + r * (f(LN2) + r * (f(LN2**2 / 2) + r * (f(LN2**3 / 6) + r * tail)))
-    return series * np.int32((np.int32(n) + 127) << 23).view(np.float32) if x > f(-86) else f(0)
+    x = max(f(exponent), f(-60))
+    n = np.floor(x * f(1.4426950408889634) + f(0.5))
+    r = f(np.float64(x) - np.float64(n) * 0.6931471805599453)
+    tail = f(1 / 24) + r * (f(1 / 120) + r * (f(1 / 720) + r * f(1 / 5040)))
+    series = f(1) + r * (f(1) + r * (f(1 / 2) + r * (f(1 / 6) + r * tail)))
+    return series * np.int32((np.int32(n) + 127) << 23).view(np.float32) if x > f(-60) else f(0)
 
 
 @compiled

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
-from sklearn.utils._param_validation import validate_parameter_constraints
 from sklearn.utils.class_weight import compute_class_weight
 
+from foldwise.engine.plain import why_invalid
 from foldwise.engine.sweep import Family, Setting
 from foldwise.families import built_in
 from foldwise.families._estimator import class_weights
@@ -132,10 +132,8 @@ class _Judge:
             return
         if name not in self._defaults and (self.family or name not in self.estimator.get_params()):
             raise Declined(f"the parameter {name} is not known to foldwise")
-        try:
-            validate_parameter_constraints(getattr(self.estimator, "_parameter_constraints", {}), {name: value}, "")
-        except ValueError as error:
-            raise Declined(f"{name}={value!r} is not valid") from error
+        if why_invalid(self.estimator, {name: value}):
+            raise Declined(f"{name}={value!r} is not valid")
         self._valid.add((name, _identity(value)))
 
     def _by_class_number(self, weights: dict[Any, float]) -> dict[int, float]:

@@ -1,0 +1,19 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from foldwise.solvers.svm.kernels import Kernel, space_for
+from foldwise.workers import Workers
+
+
+@given(st.integers(0, 1000), st.integers(1, 70), st.sampled_from([0, 30, 1e6]), st.sampled_from([0.01, 1]))
+def test_a_kernel_is_exact_however_far_apart_the_clusters_lie(seed, columns, gap, gamma):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(600, columns)) / np.sqrt(columns) + 1e3
+    X[::2, 0] += gap / 100
+    X[::3, 0] += min(gap, 30)
+    points, exact = space_for(X, [Kernel(gamma)])(X), np.exp(-gamma * cdist(X, X, "sqeuclidean"))
+    np.testing.assert_allclose(Kernel(gamma)(points[:9].against(points)), exact[:9], atol=3e-5)
+    among = points.among(Workers())
+    np.testing.assert_allclose(Kernel(gamma)(among, among), exact, atol=3e-5)
