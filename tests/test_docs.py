@@ -1,9 +1,14 @@
 import doctest
 import re
+import shlex
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import pytest
+
+import foldwise
+from foldwise import cli
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
@@ -20,6 +25,18 @@ def test_the_readmes_examples_run_and_print(code, tmp_path, monkeypatch, capsys)
     monkeypatch.chdir(tmp_path)
     exec(code, {})
     assert capsys.readouterr().out
+
+
+def test_the_tutorial_runs_and_finds_what_it_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(code, {})
+        else:
+            assert {cli.run(shlex.split(line)[1:]) for line in code.splitlines()} == {0}
+    assert foldwise.load("run").summary()["data"]["left_out"] == {"record_id": "identifier", "referred": "leak"}
+    assert list(pd.read_csv("labels.csv"))[:2] == ["record_id", "prediction"]
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from foldwise import LogisticClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*[lL]ine [sS]earch", "error::sklearn.exceptions.ConvergenceWarning")
+FORMS = [np.asarray, sp.csr_array]
 
 
 def table(seed, rows, columns, classes):
@@ -26,7 +27,7 @@ def objective(model, X, y, C):
 
 @given(
     st.integers(0, 1000),
-    st.sampled_from([5, 40, 200]),
+    st.sampled_from([5, 40, 200, 1300]),
     st.integers(2, 6),
     st.sampled_from([0.01, 1, 100]),
     st.booleans(),
@@ -38,15 +39,17 @@ def test_the_optimum_is_scikit_learns(seed, columns, classes, C, sparse):
     assert objective(ours, X, y, C) == pytest.approx(objective(theirs, X, y, C), rel=1e-5)
 
 
-@given(st.integers(0, 1000), st.integers(2, 4), st.sampled_from(["scales", "offsets", "collinear"]))
-def test_without_a_penalty_no_change_of_coordinates_matters(seed, classes, change):
+@given(
+    st.integers(0, 1000), st.integers(2, 4), st.sampled_from(["scales", "offsets", "collinear"]), st.sampled_from(FORMS)
+)
+def test_without_a_penalty_no_change_of_coordinates_matters(seed, classes, change, form):
     X, y = table(seed, 400, 4, classes)
     changed = {
         "scales": X * np.random.default_rng(seed).permutation([1e10, 1e4, 1, 0.1]),
         "offsets": X + 1e9,
         "collinear": 1e5 * X[:, :1] + X,
     }[change]
-    plain, other = (LogisticClassifier(C=1e9).fit(each, y).predict_proba(each) for each in (X, changed))
+    plain, other = (LogisticClassifier(C=1e9).fit(each, y).predict_proba(each) for each in (X, form(changed)))
     np.testing.assert_allclose(other, plain, atol=2e-3)
 
 
@@ -59,7 +62,7 @@ def test_a_wild_row_on_its_own_side_moves_nothing(seed, classes):
     np.testing.assert_allclose(other.predict_proba(X), plain.predict_proba(X), atol=2e-3)
 
 
-@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("form", FORMS)
 def test_columns_that_never_vary_leave_the_class_shares(form):
-    X, y = form(np.zeros((10, 3))), np.repeat([0, 1, 2], [5, 3, 2])
+    X, y = form(np.zeros((10, 1300))), np.repeat([0, 1, 2], [5, 3, 2])
     np.testing.assert_allclose(softmax(LogisticClassifier().fit(X, y).intercept_), [0.5, 0.3, 0.2], atol=1e-4)

@@ -58,9 +58,8 @@ def _fit_numbers(X: Array, scaled: bool) -> Numbers:
         return Numbers(low, high, median, offset, varies * 1.0, flagged, none, none, LARGEST)
 
     one_unit = in_one_unit(low, high)
-    squashed, widths = (
-        (none, none) if one_unit else _heavy_tails(ordered, median, np.maximum(high - median, median - low))
-    )
+    farthest = np.maximum(high - median, median - low)
+    squashed, widths = (none, none) if one_unit else _heavy_tails(ordered, median, farthest)
     X = _squash(_fill(X, low, high, median), squashed, median, widths)
     centre = X.mean(axis=0, dtype=float)
     X -= centre.astype(X.dtype)
@@ -184,10 +183,8 @@ def between_classes(X: Matrix, y: Array) -> Array:
             X.data[~np.isfinite(X.data)] = 0
         else:
             known = np.isfinite(X)
-            X, counts = (
-                np.where(known, X - np.sum(X, axis=0, dtype=float, where=known) / known.sum(axis=0), 0),
-                members @ known,
-            )
+            means = np.sum(X, axis=0, dtype=float, where=known) / known.sum(axis=0)
+            X, counts = np.where(known, X - means, 0), members @ known
         sums = members @ X
         centre = sums.sum(axis=0) ** 2 / counts.sum(axis=0)
         between, total = (sums**2 / np.maximum(counts, 1)).sum(axis=0) - centre, (X * X).sum(axis=0) - centre

@@ -78,7 +78,7 @@ def load(
         _dataset(table, schema, features, labels, rows, grouping),
         time=read_time(table, roles, reading),
         time_column=roles.time,
-        image=image or (None if rules else find_image(features.numbers[_spread(len(table))])),
+        image=image or (None if rules else find_image(features.numbers[_evenly(len(table))])),
         left_out=left_out,
     )
     dataset = sample_rows(dataset, selection.rows, seed)
@@ -150,10 +150,10 @@ def _image(table: Table, coded: Coded, roles: Roles) -> tuple[int, int] | None:
     """The images' shape if every column is a pixel, in which case none may be left out."""
     if coded.special or len(roles.wanted) != len(coded.measured):
         return None
-    return table.image or find_image(coded.numbers(_spread(len(table))))
+    return table.image or find_image(coded.numbers(_evenly(len(table))))
 
 
-def _spread(rows: int) -> Rows:
+def _evenly(rows: int) -> Rows:
     return np.arange(0, rows, max(1, rows // 200))
 
 

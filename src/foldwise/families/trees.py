@@ -31,6 +31,8 @@ _SHARE = Interval(RealNotInt, 0, 1, closed="right")
 class ForestClassifier(ProbabilityMixin, SolverClassifier):
     """A random forest, or extra trees, on columns binned to at most 256 values.
 
+    With the bootstrap, a small node tries only some evenly spaced cuts. A random cut is drawn among the bins.
+
     Parameters
     ----------
     n_estimators, max_depth, min_samples_split, min_weight_fraction_leaf, max_features, bootstrap, random_state
@@ -109,7 +111,7 @@ def _row_count(amount: float, rows: int) -> int:
 
 
 def tree_rules(params: dict[str, Any], columns: int, y: Array, weights: Array) -> Rules:
-    weights = np.maximum(weights / weights.max(), 1e-9)
+    weights = np.maximum(weights / (weights.max() or 1), 1e-9)
     tries: Any = params["max_features"]
     named: dict[Any, float] = {"sqrt": sqrt(columns), "log2": log2(columns), None: columns}
     tries = named.get(tries, tries) if isinstance(tries, Integral | str | None) else tries * columns

@@ -40,7 +40,8 @@ class Trained:
         if (encoder := self.encoder) is None:
             prediction = self.model.predict(raw, workers)
         else:
-            parts = chunks(len(features), int(np.clip(PART_CELLS // max(1, features.numbers.shape[1]), 256, 5000)))
+            rows = PART_CELLS * len(features) // max(1, features.numbers.size)  # a sparse size counts stored cells
+            parts = chunks(len(features), int(np.clip(rows, 256, 5000)))
             prediction = Prediction.join(
                 workers.map(lambda part: self.model.predict(encoder(features[part]), workers), parts)
             )

@@ -10,6 +10,7 @@ from foldwise.arrays import Array, Matrix
 from foldwise.solvers.linear import Linear
 
 MOST_ROTATED = 1200  # past this many rows and columns, finding the principal axes costs more than it saves
+MOST_MADE_DENSE = 20_000_000  # cells of a sparse table, so that it can be rotated
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Basis:
     def of(cls, X: Matrix, intercept: bool) -> tuple[Self, Matrix]:
         """The basis, and `X` in it."""
         ones, columns, axes = np.full((X.shape[0], 1), intercept, np.float32), X.shape[1], None
+        if sp.issparse(X) and columns <= MOST_ROTATED and X.shape[0] * columns <= MOST_MADE_DENSE:
+            X = X.toarray()
         if sp.issparse(X):
             used = np.unique(X.indices)
             X, centre = X[:, used], np.zeros(len(used))
