@@ -1,8 +1,7 @@
 """Read a clean CSV file beside `pandas.read_csv`. `load` also types the columns and runs every check.
 
 `python -m benchmarks reading` times the two, as processes and as calls.
-`python -m benchmarks.reading [ROWS]` shows how the time and
-peak memory of `load` grow from ROWS to ten times as many.
+`python -m benchmarks.reading [ROWS]` shows how the time and peak memory of `load` grow from ROWS to ten times as many.
 """
 
 import json

@@ -47,7 +47,8 @@ def search(candidate, X, y, train, splits, X_test):
         estimator.set_params(is_enable_sparse=False)  # as foldwise does, since it is quicker
     if "n_jobs" in estimator.get_params() and estimator.n_jobs:
         estimator.set_params(n_jobs=1)  # the searches themselves fill the cores
-    grid = [{name: [value] for name, value in setting.items()} for setting in candidate.settings]
+    prefix = dict.fromkeys(["max_depth", "max_features"], "estimator__") if candidate.name == "adaboost" else {}
+    grid = [{prefix.get(name, "") + name: [value] for name, value in each.items()} for each in candidate.settings]
     cv = [(np.searchsorted(train, split.train), np.searchsorted(train, split.test)) for split in splits]
     return GridSearchCV(estimator, grid, cv=cv).fit(X[train], y[train]).predict(X_test)
 

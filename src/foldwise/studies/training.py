@@ -25,7 +25,7 @@ Value = TypeVar("Value")
 
 PART_CELLS = 500_000  # encoded and labelled at a time, so that they stay in the cache
 TIMED_ROWS = 2000
-BRIEF = 0.05  # seconds; anything quicker is timed twice, since a first call's overheads would dominate
+BRIEF = 0.2  # seconds; anything quicker is timed twice, since a first call's overheads or one hiccup would show
 
 
 @stored("trained")
