@@ -67,8 +67,12 @@ def warm():
 def agreement(records, scores):
     """Whether each of the peer's scores lies in foldwise's interval."""
     gap = max(abs(record["score"] - score) for record, score in zip(records, scores, strict=True))
-    inside = all(record["low"] <= score <= record["high"] for record, score in zip(records, scores, strict=True))
-    return f"scores within {gap:.4f}", inside
+    outside = [
+        f"{record['model']} {score:.4f} against {record['score']:.4f}"
+        for record, score in zip(records, scores, strict=True)
+        if not record["low"] <= score <= record["high"]
+    ]
+    return "; ".join([f"scores within {gap:.4f}", *outside]), not outside
 
 
 def nested(table, models, title, target):
