@@ -1,6 +1,9 @@
 """How every hot loop is compiled."""
 
 import numba
+import numpy as np
+
+U = np.uint64  # unsigned subscripts spare Numba's check for negative ones
 
 # Sums may be reordered, so that loops vectorise, but infinities and NaN keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}

@@ -6,9 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix
-from foldwise.solvers.compiled import hot
+from foldwise.solvers.compiled import U, hot
 
-U = np.uint64
 PADDING = 32  # dense rows are padded with zeros to whole unrolled vectors
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, Rows, chunks, dense
-from foldwise.solvers.compiled import compiled
+from foldwise.solvers.compiled import U, compiled
 from foldwise.workers import Workers
 
 TILE = 512
@@ -105,7 +105,7 @@ def squared_lengths(X: Matrix) -> Array:
 @compiled
 def _sum_differences(rows: Array, columns: Array, out: Array) -> None:
     """Four columns at a time, over runs of the others that stay in the cache."""
-    width, U = len(columns), np.uint64
+    width = len(columns)
     for start in range(0, out.shape[1], TILE):
         first, stop = U(start), U(min(start + TILE, out.shape[1]))
         for i in range(len(rows)):

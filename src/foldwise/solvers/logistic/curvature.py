@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.solvers.compiled import compiled, hot
-from foldwise.solvers.packed import Packed, U, add, dot
+from foldwise.solvers.compiled import U, compiled, hot
+from foldwise.solvers.packed import Packed, add, dot
 
 NEGLIGIBLE = 3e-3  # of a class's mean curvature
 WHOLE, LEADING = 500, 256  # up to the first number of weights all lead, and beyond it the second

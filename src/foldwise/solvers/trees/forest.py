@@ -7,10 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from foldwise.arrays import Array, Matrix, Prediction, chunks
-from foldwise.solvers.compiled import compiled, hot
+from foldwise.solvers.compiled import U, compiled, hot
 from foldwise.solvers.trees.binning import as_float32
 from foldwise.solvers.trees.growing import Trees
-from foldwise.solvers.trees.splitting import U
 from foldwise.stored import stored
 from foldwise.workers import Workers
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.solvers.compiled import compiled, hot
+from foldwise.solvers.compiled import U, compiled, hot
 from foldwise.solvers.lanes import WIDTH
 from foldwise.solvers.trees.binning import BINS, Binned, strides
-from foldwise.solvers.trees.splitting import PLANE, Extent, Node, Rules, U, below, best_split, mix
+from foldwise.solvers.trees.splitting import PLANE, Extent, Node, Rules, below, best_split, mix
 
 ONE = 1 << 24  # class shares are whole multiples of 1 / ONE, so their sums do not depend on the order
 
@@ -133,7 +133,7 @@ def _draw_columns(node: Node, bins: Array, rows: int, seed: np.uint64) -> None:
 
 @hot
 def _describe(node: Node, y: Array, start: int, stop: int, weights: Array, out: Trees, filled: int) -> int:
-    """Record the node's class shares, tag its rows, and count its classes."""
+    """Record the node's class shares, list its rows' draws class by class, and count its classes."""
     rows, first, count = node.rows, U(filled), U(stop - start)
     if y[rows[U(start)]] == y[rows[U(stop - 1)]]:
         out.classes[first], out.shares[first] = y[rows[U(start)]], ONE

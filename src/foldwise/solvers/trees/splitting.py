@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.solvers.compiled import hot
+from foldwise.solvers.compiled import U, hot
 from foldwise.solvers.lanes import WIDTH, Lanes, floor, gather, if_less, load, spread, store
 from foldwise.solvers.trees.binning import BINS, Binned, strides
 
-U = np.uint64  # unsigned subscripts spare Numba's check for negative ones
 PLANE = (BINS + 1) * WIDTH  # one class of a histogram
 
 
