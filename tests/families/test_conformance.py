@@ -41,7 +41,7 @@ GRIDS = {
     "knn": {"n_neighbors": [1, 2, 5, 30], "weights": ["uniform", "distance"]},
     "boosting": {"n_estimators": [3, 12], "num_leaves": [3, 8], "min_child_samples": [3, 10]},
     "adaboost": {"n_estimators": [2, 7], "max_depth": [2, 3]},
-    "sgd": {"alpha": [1.0, 0.001], "shuffle": [False], "class_weight": [None, "balanced"]},
+    "sgd": {"alpha": [1.0, 0.001], "shuffle": [True, False], "class_weight": [None, "balanced"]},
     "tree": {**TREE_GRID, "n_estimators": [1]},
     "forest": TREE_GRID,
     "extra-trees": TREE_GRID,

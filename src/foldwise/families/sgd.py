@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.linear_model import SGDClassifier
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
@@ -13,12 +12,12 @@ from foldwise.arrays import Array, Matrix
 from foldwise.engine.sweep import Family, Job, Record, Setting
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
 from foldwise.solvers.linear import Linear
-from foldwise.solvers.sgd import sgd_path
+from foldwise.solvers.sgd import sgd_path, visiting_orders
 from foldwise.workers import Workers
 
 
 class AveragedSGD(DecisionMixin, SolverClassifier):
-    """scikit-learn's `SGDClassifier(average=True, tol=None)`, except that all classes see the rows in one order."""
+    """scikit-learn's `SGDClassifier(average=True, tol=None)`, which gives the same model for the same seed."""
 
     _takes_sparse = True
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -49,10 +48,10 @@ class AveragedSGD(DecisionMixin, SolverClassifier):
 
 
 def _models(params: list[Setting], X: Matrix, y: Array, classes: Array | None, workers: Workers) -> list[Linear]:
-    first, random = params[0], check_random_state(params[0]["random_state"])
-    epochs = [random.permutation(len(y)) if first["shuffle"] else np.arange(len(y)) for _ in range(first["max_iter"])]
+    first = params[0]
+    orders = visiting_orders(y, first["max_iter"], check_random_state(first["random_state"]) if first["shuffle"] else None)
     weights = class_weights(first["class_weight"], y, classes)[y]
-    return sgd_path(X, y, weights, [each["alpha"] for each in params], np.concatenate(epochs), workers)
+    return sgd_path(X, y, weights, [each["alpha"] for each in params], orders, workers)
 
 
 def sweep(job: Job) -> Iterator[Record]:
