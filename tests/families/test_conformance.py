@@ -28,7 +28,7 @@ def one_blas_thread():
 
 # A network has no counterpart in scikit-learn; test_networks.py holds its sweep to its plain one.
 FAMILIES = [name for name in built_in() if name not in ("mlp", "cnn")]
-KINDS = ["binary", "multiclass", "imbalanced", "duplicated", "badly scaled", "wide"]
+KINDS = ["binary", "multiclass", "imbalanced", "duplicated", "badly scaled", "wide", "uneven"]
 TO_TOLERANCE = ["svm", "poly-svm", "linear-svm", "logistic"]
 OWN_TREES = ["tree", "forest", "extra-trees", "adaboost"]
 TREE_GRID = {"n_estimators": [3, 8], "max_depth": [2, None], "min_samples_split": [2, 0.1], "max_features": [2, 0.5]}
@@ -57,6 +57,8 @@ def table(kind):
     )
     if kind == "duplicated":
         X, y = np.vstack([X[:90], X[:30], X[:30]]), np.concatenate([y[:90], y[:30], y[:30]])
+    if kind == "uneven":  # one class has more training rows than there are columns, and the other has fewer
+        X, y = (each[(y == 0) | (y.cumsum() <= 9)] for each in (X, y))
     if kind == "wide":  # else the narrowest kernel underflows to 0, and classes of one size tie exactly
         X /= np.sqrt(columns)
     return X * np.logspace(-4, 1, columns) + 5 if kind == "badly scaled" else X, y

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from foldwise.solvers.pairwise import Space
 from foldwise.solvers.svm.kernels import Kernel, space_for
 from foldwise.workers import Workers
 
@@ -17,3 +18,13 @@ def test_a_kernel_is_exact_however_far_apart_the_clusters_lie(seed, columns, gap
     np.testing.assert_allclose(Kernel(gamma)(points[:9].against(points)), exact[:9], atol=3e-5)
     among = points.among(Workers())
     np.testing.assert_allclose(Kernel(gamma)(among, among), exact, atol=3e-5)
+
+
+@given(st.integers(0, 1000), st.integers(0, 80), st.booleans())
+def test_new_rows_may_differ_where_the_known_ones_were_constant(seed, varying, distances):
+    known, new = np.random.default_rng(seed).normal(size=(2, 20, 150))
+    known[:, varying:] = 3 * distances
+    space = Space.around(known, distances=distances)
+    assert space(new).rows.shape == (20, varying + 1)
+    exact = cdist(new, known, "sqeuclidean") if distances else new @ known.T
+    np.testing.assert_allclose(space(new).against(space(known)), exact, rtol=1e-5, atol=1e-4)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
@@ -12,8 +13,9 @@ from foldwise.engine.plain import describe
 from foldwise.engine.sweep import Family, Job, Record, Shape
 from foldwise.families._estimator import solve
 from foldwise.families._network import DIVERGED, NetworkClassifier, train_members
+from foldwise.solvers.networks.design import Design
 from foldwise.solvers.networks.member import Member, Outcome, Sample
-from foldwise.solvers.networks.network import missing_torch
+from foldwise.solvers.networks.network import Network, missing_torch, predict_together
 
 _SAMPLE_PARAMETERS = ("class_weight", "early_stopping", "validation_fraction", "random_state")
 
@@ -37,8 +39,7 @@ def sweep(job: Job) -> Iterator[Record]:
             by_device[planned.device].append(planned)
     for device, trainings in by_device.items():
         outcomes = train_members([training.member for training in trainings], job.workers, device)
-        for records in job.workers.map(lambda pair: _read(job, *pair), zip(trainings, outcomes, strict=True)):
-            yield from records
+        yield from _read(job, trainings, outcomes)
 
 
 def _plan(job: Job) -> Iterator[_Training | Record]:
@@ -56,7 +57,7 @@ def _plan(job: Job) -> Iterator[_Training | Record]:
         X, y = split.X_train, split.y_train
         samples: dict[str, tuple[Sample, Sample | None]] = {}
         for path in paths:
-            estimator = clone(estimators[path[0]])  # a RandomState must start afresh, as in a plain fit
+            estimator = deepcopy(estimators[path[0]])  # a RandomState must start afresh, as in a plain fit
             key = repr([getattr(estimator, name) for name in _SAMPLE_PARAMETERS])
             epochs = {position: int(estimators[position].max_iter) for position in path}
             try:
@@ -68,14 +69,17 @@ def _plan(job: Job) -> Iterator[_Training | Record]:
                 yield from (Record(at, position, failure=describe(error)) for position in path)
 
 
-def _read(job: Job, training: _Training, outcome: Outcome) -> list[Record]:
-    X = job.splits[training.split].X_test
-    return [
-        Record(training.split, position, outcome.networks[epochs].predict(X, job.workers))
-        if epochs in outcome.networks
-        else Record(training.split, position, failure=DIVERGED)
-        for position, epochs in training.epochs.items()
-    ]
+def _read(job: Job, trainings: Sequence[_Training], outcomes: Sequence[Outcome]) -> Iterator[Record]:
+    alike: dict[tuple[int, Design], dict[int, Network]] = defaultdict(dict)
+    for training, outcome in zip(trainings, outcomes, strict=True):
+        for position, epochs in training.epochs.items():
+            if epochs in outcome.networks:
+                alike[training.split, training.member.design][position] = outcome.networks[epochs]
+            else:
+                yield Record(training.split, position, failure=DIVERGED)
+    for (split, _), networks in alike.items():
+        predictions = predict_together(list(networks.values()), job.splits[split].X_test, job.workers)
+        yield from (Record(split, position, each) for position, each in zip(networks, predictions, strict=True))
 
 
 network_family = partial(

@@ -18,7 +18,7 @@ class Gaussians:
     means: Array  # (classes, columns)
     variances: Array  # (classes, columns): along `axes`, then the one variance of every direction that they leave out
     log_priors: Array
-    axes: Array | None = None  # (classes, columns, up to columns); None for the columns themselves
+    axes: Array | None = None  # (classes, columns, up to columns), padded with zeros; None for the columns themselves
 
     def predict(self, X: Array, workers: Workers) -> Prediction:
         return predict_together([self], X, workers)[0]
@@ -43,9 +43,10 @@ def predict_together(models: Sequence[Gaussians], X: Array, workers: Workers) ->
 
 def _spreads(Z: Array, axes: Array, precisions: Array) -> Array:
     """(models, rows) squared Mahalanobis distances from one class's mean."""
-    (columns, count), squares = axes.shape, np.square(Z @ axes)
+    moving, count = np.flatnonzero(axes.any(axis=1)), np.count_nonzero(axes.any(axis=0))
+    squares = np.square(Z.take(moving, axis=1) @ axes[moving, :count])
     spreads = precisions[:, :count] @ squares.T
-    if count < columns:
+    if count < len(axes):
         spreads += precisions[:, -1:] * (np.einsum("ij,ij->i", Z, Z) - squares.sum(axis=1))
     return spreads
 
@@ -88,13 +89,14 @@ def lda_path(X: Array, y: Array, shrinkages: Sequence[float], workers: Workers) 
 
 def qda_path(X: Array, y: Array, shrinkages: Sequence[float], workers: Workers) -> list[Gaussians]:
     priors, means, within = _moments(X, y)
-    parts = workers.map(lambda c: _principal_axes(within[y == c]), range(len(priors)))
+    moving = np.array([within[y == c].any(axis=0) for c in range(len(priors))])
+    if not moving.any(axis=1).all():
+        raise ValueError("a class has a single distinct training row, so it has no covariance")
+    parts = workers.map(lambda c: _principal_axes(within[y == c].compress(moving[c], axis=1)), range(len(priors)))
     variances, axes = np.zeros_like(means), np.zeros((*means.shape, max(len(values) for values, _ in parts)))
     for c, (values, vectors) in enumerate(parts):
-        variances[c, : len(values)], axes[c, :, : len(values)] = values, vectors
+        variances[c, : len(values)], axes[c, moving[c], : len(values)] = values, vectors
     levels = variances.mean(axis=1, keepdims=True)
-    if not levels.all():
-        raise ValueError("a class has a single distinct training row, so it has no covariance")
     return [Gaussians(means, (1 - s) * variances + s * levels, np.log(priors), axes) for s in shrinkages]
 
 

@@ -73,11 +73,15 @@ class Points:
 
 @dataclass(frozen=True)
 class Space:
-    """Turns rows into `Points`. For distances it centres them, since a far origin wastes precision."""
+    """Turns rows into `Points`. For distances it centres them, since a far origin wastes precision.
+
+    Of two sets of points that meet, one must come from the rows that the space was made `around`.
+    """
 
     distances: bool
     centre: Array | None
     dtype: Any
+    idle: Array | None = None  # a mask of the columns that were all zero once centred, if they are many
 
     @classmethod
     def around(cls, X: Matrix, *, distances: bool, longest: float = np.inf) -> Self:
@@ -86,8 +90,9 @@ class Space:
             return cls(distances, None, np.float64)
         centre = X.mean(axis=0, dtype=np.float64).astype(X.dtype) if distances else None
         allowed = longest if X.shape[1] > NARROW else FORGIVING * longest if distances else -1
-        single = squared_lengths(X if centre is None else X - centre).max() <= allowed
-        return cls(distances, centre, np.float32 if single else np.float64)
+        centred = X if centre is None else X - centre
+        dtype, idle = np.float32 if squared_lengths(centred).max() <= allowed else np.float64, ~centred.any(axis=0)
+        return cls(distances, centre, dtype, idle if idle.sum() > max(NARROW, len(idle) // 10) else None)
 
     def __call__(self, X: Matrix) -> Points:
         if self.centre is None:
@@ -95,7 +100,17 @@ class Space:
         else:
             wide = np.result_type(X.dtype, self.dtype)
             rows = np.subtract(dense(X), self.centre, dtype=wide).astype(self.dtype, copy=False)
+        if self.idle is not None:
+            rows = _merged(dense(rows), self.idle)
         return Points(rows, squared_lengths(rows) if self.distances else None)
+
+
+def _merged(rows: Array, idle: Array) -> Array:
+    """One column in place of all the `idle` ones. Against rows that are zero there, only their length matters."""
+    merged = rows.take(np.append(np.flatnonzero(~idle), idle.argmax()), axis=1)
+    lengths = np.sqrt(squared_lengths(rows.compress(idle, axis=1)))
+    merged[:, -1] = np.minimum(lengths, np.finfo(rows.dtype).max)
+    return merged
 
 
 def squared_lengths(X: Matrix) -> Array:

@@ -9,6 +9,7 @@ as much as their arithmetic.
 
 from collections.abc import Sequence
 from itertools import product
+from math import prod
 
 import numpy as np
 import torch
@@ -73,7 +74,8 @@ class Unfold(Layer):
     def forward(self, x: Tensor) -> Tensor:
         image = x.contiguous().view(x.shape[0], self.channels, *self.window.grid, -1)
         self.shape = image.shape
-        return self._windows(image).flatten(1, 3).flatten(2)
+        # A view whose rows overlap would send the product down a slow path, one member at a time.
+        return self._windows(image).contiguous().view(x.shape[0], self.channels * prod(self.window.kernel), -1)
 
     def backward(self, gradient: Tensor) -> Tensor:
         image = gradient.new_zeros(self.shape)
@@ -105,23 +107,20 @@ class Norm(Layer):
         self.inverse_deviations: list[Tensor] = []
 
     def forward(self, x: Tensor) -> Tensor:
-        self.x = x.view(1, self.groups, -1)
-        self.sizes = (1, self.groups, x.shape[2], self.groups)
+        self.x, self.sizes = x, (1, self.groups, x.shape[2], self.groups)
         y, mean, inverse_deviation = torch.native_group_norm(
-            self.x, self.values["scale"], self.values["bias"], *self.sizes, NORM_EPSILON
+            x, self.values["scale"], self.values["bias"], *self.sizes, NORM_EPSILON
         )
         self.means.append(mean)
         self.inverse_deviations.append(inverse_deviation)
-        return y.view_as(x)
+        return y
 
     def backward(self, gradient: Tensor) -> Tensor:
         saved = self.x, self.means[-1], self.inverse_deviations[-1], self.values["scale"]
-        at_input, at_scale, at_bias = _group_norm_backward(
-            gradient.view_as(self.x), *saved, *self.sizes, (True, True, True)
-        )
+        at_input, at_scale, at_bias = _group_norm_backward(gradient, *saved, *self.sizes, (True, True, True))
         self.gradients["scale"].copy_(at_scale)
         self.gradients["bias"].copy_(at_bias)
-        return at_input.view_as(gradient)
+        return at_input
 
     def end_epoch(self) -> None:
         """Move the running mean and variance through all of the epoch's steps at once."""

@@ -1,7 +1,9 @@
 """One network's weights, as plain arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import product
 
 import numpy as np
 
@@ -39,22 +41,31 @@ class Network:
         return all(np.isfinite(array).all() for block in self.arrays for array in block.values())
 
     def logits(self, X: Matrix, workers: Workers) -> Array:
-        """The last dense layer's values, of shape (rows, outputs).
-
-        They are computed in float64, so that a row's answer does not depend on the rows beside it.
-        """
-        require_torch()
-        from foldwise.solvers.networks.stack import infer
-
-        size = _VALUES_PER_CHUNK // self.design.values_per_row
-        parts = workers.map(lambda rows: infer(self, dense(X[rows])), chunks(X.shape[0], size))
-        return np.concatenate(parts)
+        """The last dense layer's values, of shape (rows, outputs)."""
+        return np.asarray(_logits([self], X, workers)[0])
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
-        logits = self.logits(X, workers)
-        from foldwise.solvers.networks.loss import read_outputs
+        return predict_together([self], X, workers)[0]
 
-        return read_outputs(self.design, logits)
+
+def predict_together(networks: Sequence[Network], X: Matrix, workers: Workers) -> list[Prediction]:
+    """The answers of networks with one design."""
+    logits = _logits(networks, X, workers)
+    from foldwise.solvers.networks.loss import read_outputs
+
+    answers = read_outputs(networks[0].design, np.concatenate(logits))
+    return [answers[rows] for rows in chunks(len(networks) * X.shape[0], X.shape[0])]
+
+
+def _logits(networks: Sequence[Network], X: Matrix, workers: Workers) -> Array:
+    """They are computed in float64, so that a row's answer does not depend on the rows beside it."""
+    require_torch()
+    from foldwise.solvers.networks.stack import infer
+
+    size = _VALUES_PER_CHUNK // networks[0].design.values_per_row
+    groups, bands = chunks(len(networks), size // X.shape[0]), chunks(X.shape[0], size)
+    parts = iter(workers.map(lambda at: infer(networks[at[0]], dense(X[at[1]])), product(groups, bands)))
+    return np.block([[[next(parts)] for _ in bands] for _ in groups])
 
 
 def _initial_arrays(block: Block, random: np.random.Generator) -> dict[str, Array]:

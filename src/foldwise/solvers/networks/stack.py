@@ -104,13 +104,13 @@ def _pools(height: int, width: int) -> Iterator[Pool]:
         yield Pool(1, height)
 
 
-def infer(network: Network, X: Array) -> Array:
-    """Logits (rows, outputs) in float64."""
+def infer(networks: Sequence[Network], X: Array) -> Array:
+    """Logits (members, rows, outputs) in float64."""
     with lean_torch():
-        x = torch.from_numpy(np.array(X, np.float64)).T.unsqueeze(0)
-        for layer in Stack([network], dtype=torch.float64).layers:
+        x = torch.from_numpy(np.array(X, np.float64)).T.expand(len(networks), -1, -1)
+        for layer in Stack(networks, dtype=torch.float64).layers:
             x = layer.infer(x)
-        return x[0].T.contiguous().numpy()
+        return x.mT.contiguous().numpy()
 
 
 class Adam:

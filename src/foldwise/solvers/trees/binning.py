@@ -52,11 +52,12 @@ def _fill(values: Array, ordered: Array, out: Binned) -> None:
     for column in range(len(values)):
         out.counts[column] = _find_bins(ordered, column, out)
         for t in range(values.shape[1]):
-            b = np.uint64(0)
-            for power in range(7, -1, -1):
-                ahead = b + np.uint64(1 << power)
-                b = ahead if out.low[column, ahead] <= values[column, t] else b
-            out.codes[column, t] = b
+            out.codes[column, t] = 0
+        for power in range(7, -1, -1):  # one step of a binary search for every row, so that none waits for another
+            step = np.uint8(1 << power)
+            for t in range(values.shape[1] if step < out.counts[column] else 0):
+                code = out.codes[column, t]
+                out.codes[column, t] = code + step * (out.low[column, code | step] <= values[column, t])
 
 
 @hot
