@@ -15,7 +15,7 @@ DENSE_COLUMNS = 1000  # a wider sparse table stays sparse, or is cut to this man
 LARGEST = 1e30  # keeps values inside float32
 FARTHEST = 1e6  # standard deviations; keeps a wild new row's square inside float32
 SORTED_ROWS = 20_000  # enough for a median
-BAND_CELLS = 60_000  # encoded at a time, so that the steps stay in the cache
+BAND_CELLS = 500_000  # encoded at a time: few enough to stay in the cache, and enough that threads seldom swap the GIL
 HEAVY_TAIL = 12  # median deviations; a million normal values reach about 7
 
 

@@ -22,7 +22,7 @@ from foldwise.solvers.pairwise import squared_lengths
 from foldwise.solvers.svm.kernels import Kernel, space_for
 from foldwise.solvers.svm.machine import Machine
 from foldwise.solvers.svm.training import Path, train
-from foldwise.solvers.svm.voting import predict_paths
+from foldwise.solvers.svm.voting import predict_paths, support_of
 from foldwise.workers import Workers
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         train(space_for(X, [kernel])(X), y, [path], workers, _gpu(self.device, workers))
         self.converged_ = not any(_notes(path, _longest(X)))
         self.n_iter_ = path.taken[np.triu_indices(len(costs), 1)][:, 0]
-        support = np.flatnonzero(path.weights.any(axis=(1, 2)))
+        support = support_of([path])
         edges = np.searchsorted(support, path.starts)
         solution = path.weights[support, :, 0], path.intercepts[..., 0]
         return Machine(kernel, X[support], edges, *solution, self.decision_function_shape == "margin")
@@ -161,9 +161,9 @@ def _sweep_one_matrix(
 
     paths = {at: _paths(job, at, groups, y[used], position) for at in splits}
     every_path = [path for at in splits for path in paths[at]]
-    support = X[used]
-    space = space_for(support, (path.kernel for path in every_path))
-    points, longest = space(support), _longest(support)
+    rows = X[used]
+    space = space_for(rows, (path.kernel for path in every_path))
+    points, longest = space(rows), _longest(rows)
     base = train(points, y[used], every_path, job.workers, gpu)
 
     def predict(at: int) -> list[list[Prediction]]:
@@ -171,11 +171,15 @@ def _sweep_one_matrix(
         if gpu and (predictions := gpu.predict(points, paths[at], space(X[test]))):
             return predictions
 
-        def against_points(part: slice) -> Array:
-            known = position[test[part]]
-            return base[known] if base is not None and known.min() >= 0 else space(X[test[part]]).against(points)
+        support = support_of(paths[at])
+        voting = cache(lambda: points[support])
 
-        return predict_paths(paths[at], against_points, len(test), job.workers)
+        def against_support(part: slice) -> Array:
+            if base is not None and (known := position[test[part]]).min() >= 0:
+                return np.asarray(base[known].take(support, axis=1))
+            return space(X[test[part]]).against(voting())
+
+        return predict_paths(paths[at], support, against_support, len(test), job.workers)
 
     for at, predictions in zip(splits, job.workers.map(predict, splits), strict=True):
         for group, path, along_path in zip(groups, paths[at], predictions, strict=True):

@@ -17,3 +17,6 @@ inner = numba.njit(**_OPTIONS, **_CALLED_WITHIN)
 
 # The same for one that allocates nothing: without reference counts, passing it tuples of arrays is free.
 hot = numba.njit(_nrt=False, forceinline=True, **_OPTIONS, **_CALLED_WITHIN)
+
+# The same again, for arithmetic whose precision depends on the order of its steps.
+in_order = numba.njit(_nrt=False, forceinline=True, **_OPTIONS | {"fastmath": {"contract"}}, **_CALLED_WITHIN)

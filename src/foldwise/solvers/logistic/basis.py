@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy import linalg
 
 from foldwise.arrays import Array, Matrix
 from foldwise.solvers.linear import Linear
@@ -65,7 +66,7 @@ def _scales(largest: Array) -> Array:
 
 def _rotated(X: Array) -> tuple[Array, Array]:
     if X.shape[1] > len(X):  # the weights lie in the span of the rows
-        span, triangle = np.linalg.qr(X.T)
+        span, triangle = linalg.qr(X.T, mode="economic", check_finite=False)
         X, axes = _rotated(triangle.T)
         return X, span @ axes
     axes = np.ascontiguousarray(np.linalg.eigh(X.T @ X)[1][:, ::-1])

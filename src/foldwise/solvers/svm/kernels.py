@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Array, Matrix
-from foldwise.solvers.compiled import compiled, hot
+from foldwise.solvers.compiled import compiled, in_order
 from foldwise.solvers.pairwise import Space
 from foldwise.stored import stored
 
@@ -48,13 +48,13 @@ def _gaussian(distances: Array, gamma: float, out: Array) -> None:
             out[t] = _exp(-gamma * distances[t])
 
 
-@hot
+@in_order
 def _exp(exponent: float) -> np.float32:
     """2^n times a Taylor polynomial, which vectorises. Tiny values become 0, as denormals are slow."""
     f = np.float32
     x = max(f(exponent), f(-60))
     n = np.floor(x * f(1.4426950408889634) + f(0.5))
-    r = f(np.float64(x) - np.float64(n) * 0.6931471805599453)
+    r = x - n * f(355 / 512) - n * f(np.log(2) - 355 / 512)  # the first product is exact (Cody and Waite, 1980)
     tail = f(1 / 24) + r * (f(1 / 120) + r * (f(1 / 720) + r * f(1 / 5040)))
     series = f(1) + r * (f(1) + r * (f(1 / 2) + r * (f(1 / 6) + r * tail)))
     return series * np.int32((np.int32(n) + 127) << 23).view(np.float32) if x > f(-60) else f(0)

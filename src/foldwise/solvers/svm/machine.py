@@ -34,6 +34,7 @@ class Machine:
         space, support, voters = self._ready
 
         def label(rows: slice) -> Prediction:
-            return voters.predict(self.kernel(space(X[rows]).against(support)))[0]
+            base = space(X[rows]).against(support)
+            return voters.predict(self.kernel(base, base))[0]
 
         return Prediction.join(workers.map(label, chunks(X.shape[0], 512)))

@@ -159,7 +159,8 @@ def _improve(
     moved, amounts = points[rows[change != 0]], change[change != 0]
 
     def update(chunk: slice) -> None:
-        dual.slope[chunk] -= kernel(points[chunk].against(moved)) @ amounts
+        base = points[chunk].against(moved)
+        dual.slope[chunk] -= kernel(base, base) @ amounts
 
     workers.map(update, chunks(len(points), 256))
     return max(steps, 1)

@@ -6,9 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from foldwise.arrays import Array, Prediction, Rows, chunks
-from foldwise.solvers.compiled import compiled
+from foldwise.solvers.compiled import U, compiled
 from foldwise.solvers.svm.training import Path
 from foldwise.workers import Workers
+
+FEW = 10  # sums for each class; beyond this a library's matrix product is quicker
 
 
 class Voters:
@@ -16,18 +18,34 @@ class Voters:
 
     def __init__(self, edges: Rows, weights: Array, intercepts: Array, least: bool) -> None:
         """`edges` (classes + 1,) cuts the rows of `weights` (rows, classes - 1, steps) into classes."""
-        flat = weights.reshape(len(weights), -1)
+        flat = weights.reshape(len(weights), weights.shape[1] * weights.shape[2])
         # Float32 halves a wide product, and is safe while large multipliers do not have to cancel.
         single = flat.shape[1] > 32 and np.abs(flat).sum(axis=0).max() < 1e5
-        self.weights = flat.astype(np.float32) if single else flat
+        self.weights = np.asfortranarray(flat, np.float32 if single else float)
         self.edges, self.intercepts, self.least = edges, intercepts, least
 
     def predict(self, K: Array) -> list[Prediction]:
         """One prediction for each cost, from the (rows to label, support rows) kernel."""
-        sums = np.empty((len(self.intercepts), len(K), self.weights.shape[1]), self.weights.dtype)
-        for c, (start, stop) in enumerate(pairwise(self.edges)):
-            np.matmul(K[:, start:stop].astype(sums.dtype, copy=False), self.weights[start:stop], out=sums[c])
+        width = self.weights.shape[1]
+        sums = np.empty((len(self.intercepts), len(K), width), self.weights.dtype)
+        if width <= FEW:
+            _sum_by_class(K, np.array(self.edges, U), self.weights.T.copy(), sums)
+        else:
+            for c, (start, stop) in enumerate(pairwise(self.edges)):
+                np.matmul(K[:, start:stop].astype(sums.dtype, copy=False), self.weights[start:stop], out=sums[c])
         return vote(sums, self.intercepts, self.least)
+
+
+@compiled
+def _sum_by_class(K: Array, edges: Array, weights: Array, sums: Array) -> None:
+    """A matrix product in float64 that needs no float64 copy of `K`."""
+    for row in range(len(K)):
+        for c in range(len(sums)):
+            for column in range(len(weights)):
+                total = 0.0
+                for t in range(edges[c], edges[c + 1]):
+                    total += K[row, t] * weights[column, t]
+                sums[c, row, column] = total
 
 
 def vote(sums: Array, intercepts: Array, least: bool) -> list[Prediction]:
@@ -50,18 +68,29 @@ def class_edges(path: Path) -> Rows:
     return np.append(path.rows[path.starts[:-1]], path.rows[-1] + 1)
 
 
+def support_of(paths: Sequence[Path]) -> Rows:
+    """The points that have a say in some path."""
+    return np.flatnonzero(np.any([path.weights.any(axis=(1, 2)) for path in paths], axis=0))
+
+
 def predict_paths(
-    paths: Sequence[Path], base: Callable[[slice], Array], count: int, workers: Workers
+    paths: Sequence[Path], support: Rows, base: Callable[[slice], Array], count: int, workers: Workers
 ) -> list[list[Prediction]]:
-    """Label `count` rows by each path at each cost. `base` gives some of them against the paths' points."""
-    voters = [Voters(class_edges(p), p.weights, p.intercepts, p.least_margins) for p in paths]
+    """Label `count` rows by each path at each cost. `base` gives some of them against the `support` points."""
+    voters = [
+        Voters(np.searchsorted(support, class_edges(path)), path.weights[support], path.intercepts, path.least_margins)
+        for path in paths
+    ]
 
     def label(part: slice) -> list[list[Prediction]]:
-        shared = base(part)
-        K = np.empty_like(shared)
-        return [voter.predict(path.kernel(shared, K)) for path, voter in zip(paths, voters, strict=True)]
+        shared, found = base(part), {}
+        K = np.empty_like(shared) if paths[1:] else shared
+        for kernel in dict.fromkeys(path.kernel for path in paths):
+            kernel(shared, K)
+            found |= {at: voters[at].predict(K) for at, path in enumerate(paths) if path.kernel == kernel}
+        return [found[at] for at in range(len(paths))]
 
-    return join_parts(workers.map(label, chunks(count, max(256, 1_000_000 // len(paths[0].weights)))))
+    return join_parts(workers.map(label, chunks(count, max(256, 1_000_000 // max(1, len(support))))))
 
 
 def join_parts(parts: Sequence[list[list[Prediction]]]) -> list[list[Prediction]]:
