@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from foldwise.studies.tune import Tuning as Tuning
     from foldwise.studies.tune import tune as tune
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "InputError": "errors",

@@ -134,4 +134,8 @@ def grid(shape: Shape) -> Grid:
     }
 
 
-FAMILIES = (network_family(name="cnn", about="Convolutional network", estimator=CNNClassifier(), grid=grid, sifts=True, cost=0.6),)
+FAMILIES = (
+    network_family(
+        name="cnn", about="Convolutional network", estimator=CNNClassifier(), grid=grid, sifts=True, cost=0.6
+    ),
+)

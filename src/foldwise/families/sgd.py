@@ -49,7 +49,9 @@ class AveragedSGD(DecisionMixin, SolverClassifier):
 
 def _models(params: list[Setting], X: Matrix, y: Array, classes: Array | None, workers: Workers) -> list[Linear]:
     first = params[0]
-    orders = visiting_orders(y, first["max_iter"], check_random_state(first["random_state"]) if first["shuffle"] else None)
+    orders = visiting_orders(
+        y, first["max_iter"], check_random_state(first["random_state"]) if first["shuffle"] else None
+    )
     weights = class_weights(first["class_weight"], y, classes)[y]
     return sgd_path(X, y, weights, [each["alpha"] for each in params], orders, workers)
 

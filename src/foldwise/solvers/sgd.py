@@ -64,7 +64,7 @@ def sgd_path(
         _descend(rows, pulls[c], orders[c], steps, to_come, pace, sums, credits[c], intercepts[c], workers.flag)
 
     workers.map(solve, range(len(pulls)))
-    weights = np.hsplit(X.T @ np.hstack(credits.T), len(alphas))
+    weights = np.hsplit(X.T @ credits.transpose(1, 2, 0).reshape(len(y), -1), len(alphas))
     return [Linear(each, intercepts[:, 1, a]) for a, each in enumerate(weights)]
 
 
@@ -73,7 +73,7 @@ def _descend(
     X: Packed, pulls: Array, order: Array, steps: Array, to_come: Array, pace: float, sums: Array, credits: Array,
     intercepts: Array, flag: Array,
 ) -> None:  # fmt: skip
-    """For one output at each alpha, fill the rows' `credits` in the average weights, and the latest and mean `intercepts`."""
+    """At each alpha, fill the rows' `credits` in the average weights, and the latest and mean `intercepts`."""
     for t in range(len(order)):
         if flag[0]:
             return

@@ -42,11 +42,13 @@ class Basis:
         used = np.flatnonzero((X[0] != X).any(axis=0) if intercept else X.any(axis=0))
         # One wild row would drag a mean so far off that float32 lost the other rows' differences.
         centre = intercept * np.median(X[:: 1 + len(X) // 100, used], axis=0).astype(float)
-        X = X.take(used, axis=1) - centre
+        X = X.take(used, axis=1).astype(float, copy=False)
+        X -= centre
         if 0 < min(X.shape) <= MOST_ROTATED:
             X, axes = _rotated(X)
-        scales = _scales(np.abs(X).max(axis=0))
-        return cls(columns, used, centre, axes, scales), np.hstack([ones, X * scales], dtype=np.float32)
+        scales = _scales(np.maximum(X.max(axis=0), -X.min(axis=0)))
+        X *= scales
+        return cls(columns, used, centre, axes, scales), np.hstack([ones, X], dtype=np.float32)
 
     def penalties(self, width: int, intercept: bool) -> Array:
         """The penalty on each coordinate's squared weight, at C = 1."""

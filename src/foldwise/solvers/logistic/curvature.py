@@ -66,11 +66,12 @@ def guide_for(X: Packed, rotated: Array, shares: Array, curvature: Curvature) ->
     return Guide(np.linalg.cholesky(block), diagonal)
 
 
-def newton_step(X: Packed, curvature: Curvature, guide: Guide, descent: Array, flag: Array) -> Array:
+def newton_step(X: Packed, curvature: Curvature, guide: Guide, descent: Array, flag: Array) -> tuple[Array, int]:
+    """The step, and how many passes over the rows it took."""
     work, rough = np.zeros((4, *descent.shape)), np.zeros((2, *descent.shape), np.float32)
     work[1] = descent
-    _conjugate_gradients(X, curvature, guide, *work, *rough, np.empty(len(guide.factor) + len(descent)), flag)
-    return work[0]
+    spare = np.empty(len(guide.factor) + len(descent))
+    return work[0], _conjugate_gradients(X, curvature, guide, *work, *rough, spare, flag)
 
 
 @compiled
@@ -105,14 +106,14 @@ def _add_diagonal(X: Packed, curvature: Curvature, out: Array) -> None:
 def _conjugate_gradients(
     X: Packed, curvature: Curvature, guide: Guide, step: Array, residual: Array, direction: Array, guided: Array,
     rough: Array, bent: Array, spare: Array, flag: Array,
-) -> None:  # fmt: skip
+) -> int:  # fmt: skip
     outputs, width = step.shape
     size = first = 0.0
     for count in range(MOST_STEPS):
         previous, size = size, _precondition(guide, residual, guided, spare)
         first = first if count else size
         if size <= REDUCTION * first or flag[0]:
-            return
+            return count
         carried, bend = size / previous if count else 0.0, 0.0
         for c in range(outputs):
             for t in range(width):
@@ -124,11 +125,12 @@ def _conjugate_gradients(
                 guided[c, t] = bent[c, t] + curvature.penalties[t] * direction[c, t]
                 bend += guided[c, t] * direction[c, t]
         if not bend > 0:
-            return
+            return count
         for c in range(outputs):
             for t in range(width):
                 step[c, t] += size / bend * direction[c, t]
                 residual[c, t] -= size / bend * guided[c, t]
+    return MOST_STEPS
 
 
 @hot

@@ -14,6 +14,8 @@ from foldwise.solvers.packed import Packed, add, dot, pack
 from foldwise.workers import Workers
 
 LEAST_LOGIT = -60.0  # keeps probabilities clear of denormals, which are slow
+BAND = 32  # rows taken through each stage together, so that one does not wait on its own exponential
+STALE = 24  # a guide only steers, so it is kept for this many passes over the rows, which cost about as much as it
 
 
 class Point(NamedTuple):
@@ -58,13 +60,14 @@ def _minimise(
     problem: Problem, point: Point, penalties: Array, tol: float, max_iter: int, workers: Workers
 ) -> tuple[Point, int]:
     """Step until Newton's method expects to gain under `tol` of the objective; past `max_iter` means it never did."""
-    value = point.objective(penalties)
+    value, served = point.objective(penalties), STALE
     for iteration in range(max_iter):
         curvature = curvature_of(point.shares, problem.row_weights, penalties)
-        if iteration % 3 == 0:  # it only steers, so it may be stale
-            guide = guide_for(problem.X, problem.rotated, point.shares, curvature)
+        if served >= STALE:
+            guide, served = guide_for(problem.X, problem.rotated, point.shares, curvature), 0
         descent = point.descent - penalties * point.weights
-        step = newton_step(problem.X, curvature, guide, descent, workers.flag)
+        step, passes = newton_step(problem.X, curvature, guide, descent, workers.flag)
+        served += passes
         workers.check()
         expected = np.vdot(descent, step)
         for halvings in range(40):
@@ -83,16 +86,20 @@ def _minimise(
 def _assess(X: Packed, y: Array, row_weights: Array, weights: Array, descent: Array, shares: Array) -> float:
     """The loss, in one pass that also fills `descent` and `shares`."""
     loss = 0.0
-    for row in range(len(y)):
-        for c in range(len(weights)):
-            shares[row, c] = dot(X, row, weights, c)
-        loss += row_weights[row] * (
-            _sigmoid(shares, row, y[row]) if len(weights) == 1 else _softmax(shares, row, y[row])
-        )
-        for c in range(len(weights)):
-            miss = (c + (len(weights) == 1) == y[row]) - shares[row, c]
-            if abs(miss) > 1e-14:
-                add(X, row, row_weights[row] * miss, descent, c)
+    for first in range(0, len(y), BAND):
+        rows = range(first, min(first + BAND, len(y)))
+        for row in rows:
+            for c in range(len(weights)):
+                shares[row, c] = dot(X, row, weights, c)
+        for row in rows:
+            loss += row_weights[row] * (
+                _sigmoid(shares, row, y[row]) if len(weights) == 1 else _softmax(shares, row, y[row])
+            )
+        for row in rows:
+            for c in range(len(weights)):
+                miss = (c + (len(weights) == 1) == y[row]) - shares[row, c]
+                if abs(miss) > 1e-14:
+                    add(X, row, row_weights[row] * miss, descent, c)
     return loss
 
 

@@ -83,7 +83,7 @@ def predict_paths(
     ]
 
     def label(part: slice) -> list[list[Prediction]]:
-        shared, found = base(part), {}
+        shared, found = base(part), dict[int, list[Prediction]]()
         K = np.empty_like(shared) if paths[1:] else shared
         for kernel in dict.fromkeys(path.kernel for path in paths):
             kernel(shared, K)
