@@ -43,8 +43,7 @@ def curvature_of(shares: Array, row_weights: Array, penalties: Array) -> Curvatu
 def guide_for(X: Packed, rotated: Array, shares: Array, curvature: Curvature) -> Guide:
     """`rotated` is the rows of `X` as a matrix, or none of their columns if they are not on principal axes."""
     outputs = shares.shape[1]
-    diagonal = np.tile(curvature.penalties + 1e-30, (outputs, 1))
-    _add_diagonal(X, curvature, diagonal)
+    diagonal = _diagonal(X, curvature, outputs)
     leading = min(rotated.shape[1], LEADING // outputs) if rotated.shape[1] * outputs > WHOLE else rotated.shape[1]
     live = np.flatnonzero(np.diff(curvature.starts))
     stride = 1 + len(live) // SAMPLED
@@ -64,6 +63,17 @@ def guide_for(X: Packed, rotated: Array, shares: Array, curvature: Curvature) ->
     padded = block.diagonal() * (1 + 1e-4) + np.tile(curvature.penalties[:leading], outputs)
     np.fill_diagonal(block, np.maximum(padded, diagonal[:, :leading].ravel()))
     return Guide(np.linalg.cholesky(block), diagonal)
+
+
+def misleads(guide: Guide, X: Packed, curvature: Curvature) -> bool:
+    """Whether some coordinate bends far less than when the guide was made, so that steps along it fall short."""
+    return bool((guide.diagonal > 10 * _diagonal(X, curvature, len(guide.diagonal))).any())
+
+
+def _diagonal(X: Packed, curvature: Curvature, outputs: int) -> Array:
+    diagonal = np.tile(curvature.penalties + 1e-30, (outputs, 1))
+    _add_diagonal(X, curvature, diagonal)
+    return diagonal
 
 
 def newton_step(X: Packed, curvature: Curvature, guide: Guide, descent: Array, flag: Array) -> tuple[Array, int]:

@@ -9,7 +9,7 @@ from foldwise.arrays import Array, Matrix
 from foldwise.solvers.compiled import compiled, hot
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.logistic.basis import Basis
-from foldwise.solvers.logistic.curvature import curvature_of, guide_for, newton_step
+from foldwise.solvers.logistic.curvature import curvature_of, guide_for, misleads, newton_step
 from foldwise.solvers.packed import Packed, add, dot, pack
 from foldwise.workers import Workers
 
@@ -75,10 +75,12 @@ def _minimise(
             if (reached := trial.objective(penalties)) <= value - 1e-4 * 0.5**halvings * expected:
                 break
         else:
-            return point, iteration + 1  # rounding leaves nothing to gain
+            trial, reached, expected = point, value, 0  # rounding leaves nothing to gain
         point, value = trial, reached
         if expected <= tol * value:
-            return point, iteration + 1
+            if not misleads(guide, problem.X, curvature):
+                return point, iteration + 1
+            served = STALE
     return point, max_iter + 1
 
 

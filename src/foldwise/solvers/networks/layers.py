@@ -107,20 +107,23 @@ class Norm(Layer):
         self.inverse_deviations: list[Tensor] = []
 
     def forward(self, x: Tensor) -> Tensor:
-        self.x, self.sizes = x, (1, self.groups, x.shape[2], self.groups)
+        self.x = x.view(1, self.groups, -1)
+        self.sizes = (1, self.groups, x.shape[2], self.groups)
         y, mean, inverse_deviation = torch.native_group_norm(
-            x, self.values["scale"], self.values["bias"], *self.sizes, NORM_EPSILON
+            self.x, self.values["scale"], self.values["bias"], *self.sizes, NORM_EPSILON
         )
         self.means.append(mean)
         self.inverse_deviations.append(inverse_deviation)
-        return y
+        return y.view_as(x)
 
     def backward(self, gradient: Tensor) -> Tensor:
         saved = self.x, self.means[-1], self.inverse_deviations[-1], self.values["scale"]
-        at_input, at_scale, at_bias = _group_norm_backward(gradient, *saved, *self.sizes, (True, True, True))
+        at_input, at_scale, at_bias = _group_norm_backward(
+            gradient.view_as(self.x), *saved, *self.sizes, (True, True, True)
+        )
         self.gradients["scale"].copy_(at_scale)
         self.gradients["bias"].copy_(at_bias)
-        return at_input
+        return at_input.view_as(gradient)
 
     def end_epoch(self) -> None:
         """Move the running mean and variance through all of the epoch's steps at once."""
