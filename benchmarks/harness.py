@@ -70,9 +70,14 @@ def quickest(*arguments) -> Finished:
     return min((python(*arguments) for _ in range(5)), key=lambda finished: finished.seconds)
 
 
+def flags(options: dict) -> list:
+    return [word for name, value in options.items() for word in (f"--{name}", value)]
+
+
 def command(study: str, source, *, environment=None, **options) -> tuple[dict, Finished]:
     """A study's summary, from the command line with a fresh run folder."""
-    flags = [word for name, value in options.items() for word in (f"--{name}", value)]
     with TemporaryDirectory() as folder:
-        finished = python("-m", "foldwise", study, source, *flags, "--json", "--out", folder, **environment or {})
+        finished = python(
+            "-m", "foldwise", study, source, *flags(options), "--json", "--out", folder, **environment or {}
+        )
     return json.loads(finished.printed), finished

@@ -1,14 +1,12 @@
 """Does speed cost quality? The default winner against FLAML given 30 seconds, on rows that neither has seen.
 
-`python -m benchmarks.quality [SEED ...]` holds out a quarter of each table, once for each seed. It needs
-`pip install flaml xgboost`.
+`python -m benchmarks.quality` holds out a quarter of each table at random. A small table is split again, with the next
+seed, until enough rows have been scored. It needs `pip install flaml xgboost`.
 """
-
-import sys
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
+from scipy.stats import sem
 from sklearn.model_selection import train_test_split
 
 import foldwise
@@ -18,6 +16,7 @@ from foldwise.data.options import Selection
 from tests.real_tables import TARGETS
 
 PEER_SECONDS = 30
+ENOUGH_ROWS, MOST_SEEDS = 2000, 6
 
 
 def parts(table, seed):
@@ -37,20 +36,26 @@ def flaml_accuracy(X, X_test, y, y_test, seed):
     return np.mean(peer.predict(X_test) == y_test)
 
 
-def main(seeds):
-    print("| Table | Seed | FLAML | foldwise | Winner | Seconds |\n" + "|---" * 6 + "|")
-    scores = []
+def accuracies(table):
+    """FLAML's and foldwise's, for each seed."""
+    for seed in range(MOST_SEEDS):
+        X, X_test, y, y_test = parts(table, seed)
+        winner = foldwise.compare(X, y, metric="accuracy", seed=seed).best_estimator_
+        yield flaml_accuracy(X, X_test, y, y_test, seed), winner.score(X_test, y_test)
+        if (seed + 1) * len(y_test) >= ENOUGH_ROWS:
+            return
+
+
+def main():
+    print("| Table | Seeds | FLAML | foldwise |\n" + "|---" * 4 + "|")
+    means = []
     for table in TARGETS:
-        for seed in seeds:
-            X, X_test, y, y_test = parts(table, seed)
-            start = perf_counter()
-            result = foldwise.compare(X, y, metric="accuracy", seed=seed)
-            seconds, ours = perf_counter() - start, np.mean(result.best_estimator_.predict(X_test) == y_test)
-            scores.append((flaml_accuracy(X, X_test, y, y_test, seed), ours))
-            winner = result.summary()["winner"]["model"]
-            print(f"| {table} | {seed} | {scores[-1][0]:.4f} | {ours:.4f} | {winner} | {seconds:.0f} |", flush=True)
-    print("| Mean | | {:.4f} | {:.4f} | | |".format(*np.mean(scores, axis=0)))
+        scores = list(accuracies(table))
+        means.append(np.mean(scores, axis=0))
+        print("| {} | {} | {:.4f} | {:.4f} |".format(table, len(scores), *means[-1]), flush=True)
+    print("| Mean | | {:.4f} | {:.4f} |".format(*np.mean(means, axis=0)))
+    print(f"The standard error of the difference, over tables, is {sem(np.diff(means).ravel()):.4f}.")
 
 
 if __name__ == "__main__":
-    main([int(word) for word in sys.argv[1:]] or [0])
+    main()

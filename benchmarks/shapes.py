@@ -1,8 +1,9 @@
-"""The default `compare`, as a process, on tables of awkward shapes and at ten times a usual size.
+"""Each command, as a process, on tables of awkward shapes and at ten times a usual size.
 
 `python -m benchmarks.shapes [WORD ...]` runs those whose names hold a word. There is no peer. Needs Linux.
 """
 
+import json
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,7 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file, make_classification
 
-from benchmarks.harness import command
+from benchmarks.harness import command, flags, python
 
 
 def numbers(rows, columns, classes=2, **options):
@@ -52,23 +53,44 @@ SHAPES = {
 }
 
 
-def measure(table):
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "table"
-        if isinstance(table, pd.DataFrame):
-            table.to_csv(path, index=False)
-            return command("compare", path, target="label")
-        dump_svmlight_file(*table, str(path))
-        return command("compare", path)
+# Beside the default `compare`, each study gets a light task, so that its own overheads show.
+STUDIES = {
+    "tune": {"model": "logistic"},
+    "curve": {"models": "logistic,forest"},
+    "heads": {"seeds": 1, "epochs": 20, "losses": "cross-entropy"},
+}
+
+
+def saved(table, path):
+    """Write the table, and return the options that read it."""
+    if isinstance(table, pd.DataFrame):
+        table.to_csv(path, index=False)
+        return {"target": "label"}
+    dump_svmlight_file(*table, str(path))
+    return {}
+
+
+def measure(table, folder):
+    """The cells of a table's row."""
+    path, run = folder / "table", folder / "run"
+    options = saved(table, path)
+    compared = python("-m", "foldwise", "compare", path, *flags(options), "--json", "--out", run)
+    summary = json.loads(compared.printed)
+    failed = ", ".join(each["model"] for each in summary["leaderboard"] if each["failure"]) or "none"
+    yield from (f"{compared.seconds:.0f}", f"{compared.gigabytes:.1f}", summary["winner"]["model"], failed)
+    for arguments in (["inspect", path, *flags(options)], ["predict", run, path], ["report", run]):
+        yield f"{python('-m', 'foldwise', *arguments).seconds:.1f}"
+    for study, own in STUDIES.items():
+        yield f"{command(study, path, **options, **own)[1].seconds:.1f}"
 
 
 def main(words):
-    print("| Table | Seconds | Peak memory, GB | Winner | Families that failed |\n" + "|---" * 5 + "|")
+    headers = ["Table", "compare", "its GB", "winner", "failed", "inspect", "predict", "report", *STUDIES]
+    print(f"| {' | '.join(headers)} |\n" + "|---" * len(headers) + "|")
     for name, make in SHAPES.items():
         if not words or any(word in name for word in words):
-            summary, (_, seconds, gigabytes) = measure(make())
-            failed = ", ".join(each["model"] for each in summary["leaderboard"] if each["failure"]) or "none"
-            print(f"| {name} | {seconds:.0f} | {gigabytes:.1f} | {summary['winner']['model']} | {failed} |", flush=True)
+            with TemporaryDirectory() as folder:
+                print(f"| {name} | {' | '.join(measure(make(), Path(folder)))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,7 @@ def agreement(records, scores):
 
 
 def nested(table, models, title, target):
+    """A row for the command, and then one for the Python call."""
     source, options = TABLES[table]
     study = Study.of("compare", source, None, options)
     candidates = choose_candidates(models, study.shape, study.seed)[0][::-1]
@@ -99,15 +100,21 @@ def nested(table, models, title, target):
     records = {record["model"]: record for record in summary["leaderboard"]}
     workload = f"{title}, {table} ({sum(len(each.settings) for each in candidates)} settings)"
     agreed = agreement([records[each.name] for each in candidates], scores)
-    return Row(workload, "nested GridSearchCV", peer_seconds, finished.seconds, target, *agreed)
+    yield Row(workload, "nested GridSearchCV", peer_seconds, finished.seconds, target, *agreed)
+    result, seconds = timed(lambda: foldwise.compare(source, models=models, jobs=JOBS, **options), within=8)
+    called = {record["model"]: record for record in result.summary()["leaderboard"]}
+    agreed = agreement([called[each.name] for each in candidates], scores)
+    yield Row("The same as a call, without imports or the report", "the same", peer_seconds, seconds, target, *agreed)
 
 
 def compare():
-    return (nested(table, CLASSIC, "Default `compare` without networks and boosting", 20) for table in TABLES)
+    for table in TABLES:
+        yield next(nested(table, CLASSIC, "Default `compare` without networks and boosting", 20))
 
 
 def boosting():
-    return (nested(table, ["boosting"], "`boosting` in `compare`", 3) for table in TABLES)
+    for table in TABLES:
+        yield from nested(table, ["boosting"], "`boosting` in `compare`", 3)
 
 
 def curve():
@@ -162,12 +169,20 @@ def reported_times():
         )
 
 
-def memory():
+def memory_of_curve():
     summary, finished = command("curve", MNIST, test=MNIST_TEST, models="all", sizes="1000,3000,5000,10000,20000")
     [score] = (each["score"] for each in summary["curve"] if (each["model"], each["rows"]) == ("svm", 20_000))
     agreement = f"the SVM scores {score:.4f}; {finished.seconds:.0f} s in all"
     name = "Peak memory of `curve`, MNIST 1,000 to 20,000, all families"
     return Row(name, "the limit", 4, finished.gigabytes, 1, agreement, score >= 0.975, "GB")
+
+
+def memory_of_compare():
+    summary, finished = command("compare", MNIST, rows=20_000, models="all")
+    [score] = (each["score"] for each in summary["leaderboard"] if each["model"] == "svm")
+    agreement = f"the SVM scores {score:.4f}; {finished.seconds:.0f} s in all"
+    name = "Peak memory of `compare`, MNIST 20,000, all families"
+    return Row(name, "the limit", 4, finished.gigabytes, 1, agreement, score >= 0.97, "GB")
 
 
 def compiling():
@@ -195,4 +210,14 @@ def identical(runs):
     return "identical scores and settings", first == second
 
 
-WORKLOADS = [compare, boosting, curve, reported_times, memory, compiling, start_up, two_cores]
+WORKLOADS = [
+    compare,
+    boosting,
+    curve,
+    reported_times,
+    memory_of_curve,
+    memory_of_compare,
+    compiling,
+    start_up,
+    two_cores,
+]

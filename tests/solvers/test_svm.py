@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_classification
@@ -63,6 +64,14 @@ def test_wide_rows_far_from_the_origin_keep_their_precision():
     X[:, 0] = 1e7 + 1e4 * (np.arange(200) % 2)
     ours, theirs = (kind(gamma=0.01, tol=1e-6).fit(X - offset, y) for kind, offset in ((SVMClassifier, 0), (SVC, X[0])))
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X - X[0]), atol=1e-4)
+
+
+@given(st.integers(0, 1000), st.integers(2, 5), st.sampled_from([np.asarray, sp.csr_matrix]))
+def test_a_linear_machine_decides_as_libsvms_does(seed, classes, form):
+    X, y = make_classification(120, 6, n_informative=4, n_classes=classes, random_state=seed)
+    ours, theirs = (kind(kernel="linear", tol=1e-6).fit(form(X), y) for kind in (SVMClassifier, SVC))
+    new = form(X[:20] + 0.3)
+    np.testing.assert_allclose(ours.decision_function(new), theirs.decision_function(new), atol=2e-3)
 
 
 def test_the_gaussian_is_exact_to_float32():

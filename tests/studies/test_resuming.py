@@ -20,7 +20,7 @@ from tests.tables import mixed, without_times
 RUN = {"models": "lda,knn,forest", "repeats": 1}
 KILLED = """
 import os, signal, sys
-from foldwise import compare
+import foldwise
 from foldwise.engine.store import Store
 from foldwise.studies.folder import RunFolder
 from tests.tables import mixed
@@ -35,7 +35,7 @@ def dying(*args):
     return calls[-1]
 
 setattr(owner, name, dying)
-compare(*mixed(120), models="lda,knn,forest", repeats=1, out=sys.argv[1])
+getattr(foldwise, sys.argv[4])(*mixed(120), models="lda,knn,forest", repeats=1, out=sys.argv[1])
 """
 
 
@@ -52,17 +52,31 @@ def swept(monkeypatch):
     return names
 
 
-@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+@pytest.fixture
+def kill(tmp_path, pytestconfig):
+    def run_until(*point):
+        killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path, *map(str, point)], cwd=pytestconfig.rootpath)
+        assert killed.returncode == -signal.SIGKILL
+
+    return run_until if hasattr(signal, "SIGKILL") else pytest.skip("needs SIGKILL")
+
+
 @pytest.mark.parametrize(
     ("point", "most_left"), [(("task", 1), 65), (("task", 40), 50), (("task", 100), 20), (("file", 2), 0)]
 )
-def test_a_killed_run_goes_on_to_the_unbroken_result(point, most_left, tmp_path, unbroken, swept, pytestconfig):
-    killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path, *map(str, point)], cwd=pytestconfig.rootpath)
-    assert killed.returncode == -signal.SIGKILL
-
+def test_a_killed_run_goes_on_to_the_unbroken_result(point, most_left, tmp_path, unbroken, swept, kill):
+    kill(*point, "compare")
     assert without_times(foldwise.compare(*mixed(120), **RUN, out=tmp_path).summary()) == unbroken
     assert len(swept) <= most_left
     assert without_times(foldwise.load(tmp_path).summary()) == unbroken
+
+
+def test_a_killed_curve_goes_on_to_the_unbroken_result(tmp_path, swept, kill):
+    whole = without_times(foldwise.curve(*mixed(120), **RUN).summary())
+    all_sweeps = len(swept)
+    kill("task", 60, "curve")
+    assert without_times(foldwise.curve(*mixed(120), **RUN, out=tmp_path).summary()) == whole
+    assert 0 < len(swept) - all_sweeps < all_sweeps - 15
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, unbroken, swept, monkeypatch):

@@ -31,7 +31,7 @@ from foldwise.wording import listed
 
 _COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _MAPPED_FROM = 10_000_000  # bytes; a large file is read in place, which spares a copy

@@ -19,7 +19,7 @@ from foldwise.engine.sweep import CAPPED, Family, Grid, Job, Record, Shape
 from foldwise.errors import InputError
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
 from foldwise.solvers.pairwise import squared_lengths
-from foldwise.solvers.svm.kernels import Kernel, space_for
+from foldwise.solvers.svm.kernels import LINEAR, Kernel, space_for
 from foldwise.solvers.svm.machine import Machine
 from foldwise.solvers.svm.training import Path, train
 from foldwise.solvers.svm.voting import predict_paths, support_of
@@ -123,7 +123,7 @@ def _gpu(wish: str, workers: Workers) -> "GpuSolver | None":
 
 def _kernel(params: dict[str, Any], variance: Callable[[], float], columns: int) -> Kernel:
     if params["kernel"] == "linear":
-        return Kernel(1.0, 1)
+        return LINEAR
     gamma = params["gamma"]
     if gamma == "scale":
         gamma = 1 / (columns * variance()) if variance() else 1.0

@@ -1,5 +1,6 @@
 import io
 from datetime import datetime
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -26,6 +27,18 @@ def test_the_sheet_with_the_target_is_chosen(read):
     assert dataset.reading["sheet"] == "data"
     assert dataset.raw.iloc[0].tolist() == [1.125, datetime(2024, 1, 1, 12)]
     assert dataset.classes.tolist() == [0, 1]
+
+
+def test_an_opendocument_sheet_is_read(read):
+    cell = '<table:table-cell office:value-type="{}" office:value="{}"><text:p>{}</text:p></table:table-cell>'.format
+    rows = [cell("string", "", "x") + cell("string", "", "label")]
+    rows += [cell("float", at + 0.5, f"{at},50") + cell("float", at % 2, at % 2) for at in range(4)]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows).replace(' office:value=""', "")
+    with ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{body}</table:table>')
+    assert read(content.getvalue()).features.numbers.ravel().tolist() == [0.5, 1.5, 2.5, 3.5]
 
 
 def test_rival_sheets_need_the_option(read):

@@ -31,6 +31,9 @@ class Kernel:
         return out
 
 
+LINEAR = Kernel(1.0, 1)
+
+
 def space_for(X: Matrix, kernels: Iterable[Kernel]) -> Space:
     """The space of some kernels, all Gaussian or all not, precise enough for the narrowest of them."""
     gammas = [kernel.gamma for kernel in kernels if kernel.degree is None]

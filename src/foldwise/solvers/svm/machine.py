@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from foldwise.arrays import Array, Matrix, Prediction, chunks
 from foldwise.solvers.pairwise import Points, Space
-from foldwise.solvers.svm.kernels import Kernel, space_for
-from foldwise.solvers.svm.voting import Voters
+from foldwise.solvers.svm.kernels import LINEAR, Kernel, space_for
+from foldwise.solvers.svm.voting import Voters, vote
 from foldwise.stored import stored
 from foldwise.workers import Workers
 
@@ -30,7 +31,18 @@ class Machine:
         voters = Voters(self.edges, weights, intercepts, self.least_margins)
         return space, space(self.support), voters
 
+    @cached_property
+    def _planes(self) -> Array:
+        """(columns, classes * (classes - 1)): with a linear kernel, each class's support rows add up beforehand."""
+        return np.hstack(
+            [self.support[start:stop].T @ self.weights[start:stop] for start, stop in pairwise(self.edges)]
+        )
+
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
+        classes = len(self.intercepts)
+        if self.kernel == LINEAR and classes * (classes - 1) <= len(self.weights):
+            sums = (X @ self._planes).reshape(-1, classes, classes - 1).transpose(1, 0, 2).copy()
+            return vote(sums, np.array(self.intercepts[..., np.newaxis]), self.least_margins)[0]
         space, support, voters = self._ready
 
         def label(rows: slice) -> Prediction:
