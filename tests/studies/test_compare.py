@@ -120,6 +120,19 @@ def test_a_quadratic_family_is_capped_and_says_so(monkeypatch):
     assert len(result.predictions) == 400 and len(result.best_estimator_.trained_.model.y) == 200
 
 
+def test_a_capped_family_is_scored_again_on_a_sample_but_tested_on_every_row(monkeypatch):
+    held_out, knn = set(), built_in()["knn"]
+
+    def sweep(job):
+        held_out.update(len(split.test) for split in job.splits if len(split.train) == 200)
+        return knn.sweep(job)
+
+    monkeypatch.setitem(built_in(), "knn", replace(knn, max_rows=50, sweep=sweep))
+    monkeypatch.setattr("foldwise.studies.nested.RESCORED_ROWS", 30)
+    assert len(foldwise.compare(*mixed(400), models=["knn"], repeats=1).predictions) == 400
+    assert held_out == {2 * 30, 80}  # an inner fit serves two splits
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("kind", [SVC, foldwise.SVMClassifier])
 def test_a_polynomial_kernel_on_huge_values_ends_with_a_finding(kind):

@@ -148,7 +148,7 @@ def _cut_one_forest(job: Job, at: int, group: list[int], data: Binned, X_test: A
         more = np.zeros_like(votes[0])
         add_votes(grow(data, y, fullest, seeds[part]), X_test, cuts, more)
         with lock:
-            votes[counts >= part.stop] += more
+            votes[np.searchsorted(counts, part.stop) :] += more
 
     job.workers.map(grow_and_vote, batches(counts.tolist(), len(y)))
     for setting, count, cut in zip(group, count_of, cut_of, strict=True):

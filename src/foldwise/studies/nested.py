@@ -13,6 +13,7 @@ from foldwise.engine.sweep import Family, Setting
 from foldwise.stats.decisions import Decision, decisions_for
 
 TRAINING_FACTOR = 4  # a capped family's chosen setting trains on this many times the rows that it is tuned on
+RESCORED_ROWS = 15_000  # of each inner split: plenty to tell families apart, where labelling a row is costly
 
 
 class Failed(Exception):
@@ -117,9 +118,15 @@ class Search:
         rows = capped(split.train, self.y, training_limit(self.candidate.family))
         return split if rows is split.train else Split(rows, split.test)
 
+    def _for_rescoring(self, split: Split) -> Split:
+        split = self.for_training(split)
+        if self.candidate.family.max_rows is None or len(split.test) <= RESCORED_ROWS:
+            return split
+        return Split(split.train, capped(split.test, self.y, RESCORED_ROWS))
+
     def _at_full_size(self, chosen: Sequence[tuple[Sequence[Split], Choice]]) -> list[Choice]:
         """Score choices again without the tuning cap, which would handicap them against other families."""
-        larger = [([self.for_training(split) for split in splits], choice) for splits, choice in chosen]
+        larger = [([self._for_rescoring(split) for split in splits], choice) for splits, choice in chosen]
         self.run([Request(split, choice.setting) for splits, choice in larger for split in splits])
 
         def rescored(splits: Sequence[Split], choice: Choice) -> Choice:

@@ -17,6 +17,7 @@ from torch.nn import functional
 from foldwise.errors import Cancelled
 from foldwise.solvers.networks.design import Design, Head, convolution_blocks, dense_blocks
 from foldwise.solvers.networks.export import to_module
+from foldwise.solvers.networks.layers import Norm
 from foldwise.solvers.networks.member import Member, Sample, Stream, Validation
 from foldwise.solvers.networks.stack import Adam, Stack
 from foldwise.solvers.networks.train import cohorts, train
@@ -270,6 +271,16 @@ def test_training_can_be_cancelled():
 
     with pytest.raises(Cancelled):
         train([member_of(mlp(), epochs=(10**9,))], Impatient())
+
+
+def test_batch_norm_keeps_few_steps_however_long_the_epoch(monkeypatch):
+    monkeypatch.setattr(Norm, "MOST_STEPS", 2)
+    member = member_of(DESIGNS["2-D"], 80)
+    assert_as_if_alone([member])
+    stack = Stack([member.start()])
+    for _ in range(6):
+        stack.forward(torch.rand(1, 72, 16))
+    assert {len(layer.means) for layer in stack.layers if isinstance(layer, Norm)} == {2}
 
 
 def test_a_step_keeps_every_tensor_on_the_stacks_device():

@@ -99,6 +99,8 @@ class Norm(Layer):
     several times as fast.
     """
 
+    MOST_STEPS = 32  # whose moments are kept; each pins the heap around it, so a long epoch's would take gigabytes
+
     def __init__(self, values: Tensors, gradients: Tensors) -> None:
         self.values = {name: values[name].view(-1) for name in ("scale", "bias", "mean", "variance")}
         self.gradients = {name: gradient.view(-1) for name, gradient in gradients.items()}
@@ -107,6 +109,8 @@ class Norm(Layer):
         self.inverse_deviations: list[Tensor] = []
 
     def forward(self, x: Tensor) -> Tensor:
+        if len(self.means) == self.MOST_STEPS:
+            self.end_epoch()
         self.x = x.view(1, self.groups, -1)
         self.sizes = (1, self.groups, x.shape[2], self.groups)
         y, mean, inverse_deviation = torch.native_group_norm(
@@ -126,7 +130,7 @@ class Norm(Layer):
         return at_input.view_as(gradient)
 
     def end_epoch(self) -> None:
-        """Move the running mean and variance through all of the epoch's steps at once."""
+        """Move the running mean and variance through all of the kept steps at once."""
         count, steps, kept = self.x.shape[2], len(self.means), 1 - NORM_MOMENTUM
         moments = torch.cat(self.means + self.inverse_deviations).view(2, steps, -1).mT.contiguous()
         moments[1].square_().reciprocal_().sub_(NORM_EPSILON).clamp_(min=0).mul_(count / (count - 1))

@@ -94,16 +94,16 @@ class Cohort:
 
     def run_epoch(self, workers: Workers) -> list[float]:
         """Each member's mean loss over the epoch, if any member keeps its losses."""
-        losses = []
+        losses = self.feed.table.new_zeros(self.stack.members)
         for x, targets, weights in self.feed.epoch():
             workers.check()
             logits = self.stack.forward(x)
             if self.keep_losses:
-                losses.append((row_losses(self.head, logits, targets) * weights[:, 0]).sum(1))
+                losses += (row_losses(self.head, logits, targets) * weights[:, 0]).sum(1)
             self.stack.backward(loss_gradient(self.head, logits, targets).mul_(weights).contiguous())
             self.optimiser.step()
         self.stack.end_epoch()
-        return torch.stack(losses).mean(0).tolist() if losses else []
+        return (losses / self.feed.steps).tolist() if self.keep_losses else []
 
 
 class _Feed:

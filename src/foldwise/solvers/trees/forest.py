@@ -44,7 +44,7 @@ def from_votes(votes: Array) -> Prediction:
 
 def batches(counts: Sequence[int], rows: int) -> list[slice]:
     """Runs of trees that are quick to grow and end at each of the ascending `counts`."""
-    size = min(25, max(1, 100_000 // rows))
+    size = min(25, max(1, 400_000 // rows))
     return [
         slice(first, min(first + size, stop))
         for start, stop in pairwise([0, *counts])
