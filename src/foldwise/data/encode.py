@@ -14,7 +14,7 @@ MOST_CELLS = 100_000_000  # in the one-hot columns, which get fewer levels beyon
 DENSE_COLUMNS = 1000  # a wider sparse table stays sparse, or is cut to this many of its fullest columns
 LARGEST = 1e30  # keeps values inside float32
 FARTHEST = 1e6  # standard deviations; keeps a wild new row's square inside float32
-SORTED_ROWS = 20_000  # enough for a median
+SORTED_ROWS, SORTED_CELLS = (1000, 20_000), 500_000  # enough for a median
 BAND_CELLS = 500_000  # encoded at a time: few enough to stay in the cache, and enough that threads seldom swap the GIL
 HEAVY_TAIL = 12  # median deviations; a million normal values reach about 7
 
@@ -49,7 +49,8 @@ def _fit_numbers(X: Array, scaled: bool) -> Numbers:
     low, high = (
         np.nan_to_num(end.reduce(known), nan=0).astype(float).clip(-LARGEST, LARGEST) for end in (np.fmin, np.fmax)
     )
-    ordered = np.sort(np.array(known[:: 1 + len(X) // SORTED_ROWS].T, order="C"))
+    sorted_rows = np.clip(SORTED_CELLS // max(1, X.shape[1]), *SORTED_ROWS)
+    ordered = np.sort(np.array(known[:: 1 + len(X) // sorted_rows].T, order="C"))
     median = np.nan_to_num(_medians(ordered).astype(float)).clip(low, high)
     flagged = np.flatnonzero(np.isnan(X).any(axis=0) & finite.any(axis=0) if gappy else [])
     varies, none = high > low, np.empty(0, np.intp)

@@ -275,7 +275,7 @@ def test_training_can_be_cancelled():
 
 def test_batch_norm_keeps_few_steps_however_long_the_epoch(monkeypatch):
     monkeypatch.setattr(Norm, "MOST_STEPS", 2)
-    member = member_of(DESIGNS["2-D"], 80)
+    member = member_of(DESIGNS["2-D"], 80, keep_losses=True)
     assert_as_if_alone([member])
     stack = Stack([member.start()])
     for _ in range(6):

@@ -14,7 +14,7 @@ from foldwise.solvers.packed import Packed, add, dot, pack
 from foldwise.workers import Workers
 
 LEAST_LOGIT = -60.0  # keeps probabilities clear of denormals, which are slow
-BAND = 32  # rows taken through each stage together, so that one does not wait on its own exponential
+BAND = 8  # rows taken through each stage together: they stay in the cache, and overlap their exponentials
 STALE = 24  # a guide only steers, so it is kept for this many passes over the rows, which cost about as much as it
 
 
@@ -90,15 +90,15 @@ def _assess(X: Packed, y: Array, row_weights: Array, weights: Array, descent: Ar
     loss = 0.0
     for first in range(0, len(y), BAND):
         rows = range(first, min(first + BAND, len(y)))
-        for row in rows:
-            for c in range(len(weights)):
+        for c in range(len(weights)):
+            for row in rows:
                 shares[row, c] = dot(X, row, weights, c)
         for row in rows:
             loss += row_weights[row] * (
                 _sigmoid(shares, row, y[row]) if len(weights) == 1 else _softmax(shares, row, y[row])
             )
-        for row in rows:
-            for c in range(len(weights)):
+        for c in range(len(weights)):
+            for row in rows:
                 miss = (c + (len(weights) == 1) == y[row]) - shares[row, c]
                 if abs(miss) > 1e-14:
                     add(X, row, row_weights[row] * miss, descent, c)
