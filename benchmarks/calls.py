@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn import model_selection, neural_network
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -63,11 +64,11 @@ CALLS = {
     "kNN search": drop_ins(search),
     "SVC scores": drop_ins(cross_validate),
 }
-QUADRATIC = ("SVM", "kNN search", "SVC scores")
+QUADRATIC, DENSE_ONLY = ("SVM", "kNN search", "SVC scores"), ("Forest", "MLP")
 
 
 def cell(name, X, y):
-    if name in QUADRATIC and len(y) > MOST_ROWS:
+    if (name in QUADRATIC and len(y) > MOST_ROWS) or (name in DENSE_ONLY and sp.issparse(X)):
         return ""
     ours, peer = (partial(call, X, y) for call in CALLS[name])
     score, seconds = timed(ours, within=0.5)

@@ -144,18 +144,25 @@ def curve():
     )
 
 
-def reported_times():
-    """A curve's times for each family, beside those of its estimator when a caller fits it and predicts with it."""
-    train, test = load(MNIST, selection=Selection(rows=3000)), load(MNIST_TEST)
-    X, X_test = train.features.numbers, test.features.numbers
-    result = foldwise.curve(X, train.y, test=(X_test, test.y), models="all", sizes=[3000], cv="holdout")
-    rows, reported, direct = result.training_rows(3000), [], []
+def both_times(X, y, X_test, y_test):
+    """For each family: the reported and the direct time, to fit and to predict."""
+    result = foldwise.curve(X, y, test=(X_test, y_test), models="all", sizes=[len(y)], cv="holdout")
+    rows = result.training_rows(len(y))
     for point in result.summary()["curve"]:
-        model = result.estimator(point["model"], 3000)
-        fit = timed(partial(model.fit, X[rows], train.y[rows]), within=0.5)[1]
-        direct.append((fit, timed(partial(model.predict, X_test), within=0.5)[1]))
-        reported.append((point["fit_seconds"], point["predict_seconds_per_row"] * len(X_test)))
-    for name, ours, theirs in zip(("fit", "prediction"), np.transpose(reported), np.transpose(direct), strict=True):
+        model = result.estimator(point["model"], len(y))
+        fit = timed(partial(model.fit, X[rows], y[rows]), within=0.5)[1]
+        predict = timed(partial(model.predict, X_test), within=0.5)[1]
+        yield (point["fit_seconds"], fit), (point["predict_seconds_per_row"] * len(X_test), predict)
+
+
+def reported_times():
+    """A curve's times for each family, beside those of its estimator when a caller fits it and predicts with it.
+
+    Each is the median of three runs, since a shared machine can halve its pace for longer than a quick call lasts.
+    """
+    train, test = load(MNIST, selection=Selection(rows=3000)), load(MNIST_TEST)
+    runs = [list(both_times(train.features.numbers, train.y, test.features.numbers, test.y)) for _ in range(3)]
+    for name, (ours, theirs) in zip(("fit", "prediction"), np.median(runs, axis=0).transpose(1, 2, 0), strict=True):
         agreement = f"{len(ours)} families, each {min(ours / theirs):.2f} to {max(ours / theirs):.2f} times"
         agrees = np.allclose(ours, theirs, rtol=0.3, atol=0.01)
         yield Row(

@@ -27,7 +27,7 @@ class Machine:
     @cached_property
     def _ready(self) -> tuple[Space, Points, Voters]:
         space = space_for(self.support, [self.kernel])
-        weights, intercepts = self.weights[..., np.newaxis], np.array(self.intercepts[..., np.newaxis])
+        weights, intercepts = self.weights[..., np.newaxis], self.intercepts[..., np.newaxis]
         voters = Voters(self.edges, weights, intercepts, self.least_margins)
         return space, space(self.support), voters
 
@@ -42,7 +42,7 @@ class Machine:
         classes = len(self.intercepts)
         if self.kernel == LINEAR and classes * (classes - 1) <= len(self.weights):
             sums = (X @ self._planes).reshape(-1, classes, classes - 1).transpose(1, 0, 2).copy()
-            return vote(sums, np.array(self.intercepts[..., np.newaxis]), self.least_margins)[0]
+            return vote(sums, self.intercepts[..., np.newaxis], self.least_margins)[0]
         space, support, voters = self._ready
 
         def label(rows: slice) -> Prediction:

@@ -54,7 +54,9 @@ def vote(sums: Array, intercepts: Array, least: bool) -> list[Prediction]:
     With `least`, a class's decision value is its least margin over any rival, which unlike votes tells how sure it is.
     """
     classes, _, steps = intercepts.shape
-    votes, margins = _vote(sums, intercepts, least)
+    votes = np.zeros((sums.shape[1], steps, classes))
+    margins = np.full_like(votes, np.inf if least else 0.0)
+    _vote(sums, np.array(intercepts, order="C"), least, votes, margins)
     labels = votes.argmax(axis=2)
     if classes == 2 or least:
         decisions = margins[..., 1] if classes == 2 else margins
@@ -99,11 +101,9 @@ def join_parts(parts: Sequence[list[list[Prediction]]]) -> list[list[Prediction]
 
 
 @compiled
-def _vote(sums: Array, intercepts: Array, least: bool) -> tuple[Array, Array]:
-    """Votes, and least or summed margins, both (rows, steps, classes)."""
+def _vote(sums: Array, intercepts: Array, least: bool, votes: Array, margins: Array) -> None:
+    """Fill in the votes, and least or summed margins, both (rows, steps, classes)."""
     classes, _, steps = intercepts.shape
-    votes, margins = np.zeros((sums.shape[1], steps, classes)), np.zeros((sums.shape[1], steps, classes))
-    margins.fill(np.inf if least else 0.0)
     for row in range(sums.shape[1]):
         for step in range(steps):
             for a in range(classes):
@@ -117,4 +117,3 @@ def _vote(sums: Array, intercepts: Array, least: bool) -> tuple[Array, Array]:
                         min(margins[row, step, b], -value) if least else margins[row, step, b] - value
                     )
                 votes[row, step, a], margins[row, step, a] = won, margin
-    return votes, margins
