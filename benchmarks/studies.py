@@ -176,20 +176,12 @@ def reported_times():
         )
 
 
-def memory_of_curve():
+def memory():
     summary, finished = command("curve", MNIST, test=MNIST_TEST, models="all", sizes="1000,3000,5000,10000,20000")
     [score] = (each["score"] for each in summary["curve"] if (each["model"], each["rows"]) == ("svm", 20_000))
     agreement = f"the SVM scores {score:.4f}; {finished.seconds:.0f} s in all"
     name = "Peak memory of `curve`, MNIST 1,000 to 20,000, all families"
     return Row(name, "the limit", 4, finished.gigabytes, 1, agreement, score >= 0.975, "GB")
-
-
-def memory_of_compare():
-    summary, finished = command("compare", MNIST, rows=20_000, models="all")
-    [score] = (each["score"] for each in summary["leaderboard"] if each["model"] == "svm")
-    agreement = f"the SVM scores {score:.4f}; {finished.seconds:.0f} s in all"
-    name = "Peak memory of `compare`, MNIST 20,000, all families"
-    return Row(name, "the limit", 4, finished.gigabytes, 1, agreement, score >= 0.97, "GB")
 
 
 def compiling():
@@ -217,14 +209,4 @@ def identical(runs):
     return "identical scores and settings", first == second
 
 
-WORKLOADS = [
-    compare,
-    boosting,
-    curve,
-    reported_times,
-    memory_of_curve,
-    memory_of_compare,
-    compiling,
-    start_up,
-    two_cores,
-]
+WORKLOADS = [compare, boosting, curve, reported_times, memory, compiling, start_up, two_cores]

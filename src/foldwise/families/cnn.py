@@ -134,8 +134,4 @@ def grid(shape: Shape) -> Grid:
     }
 
 
-FAMILIES = (
-    network_family(
-        name="cnn", about="Convolutional network", estimator=CNNClassifier(), grid=grid, sifts=True, cost=0.6
-    ),
-)
+FAMILIES = (network_family(name="cnn", about="Convolutional network", estimator=CNNClassifier(), grid=grid, cost=0.6),)
