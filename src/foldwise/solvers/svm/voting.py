@@ -21,15 +21,15 @@ class Voters:
         flat = weights.reshape(len(weights), weights.shape[1] * weights.shape[2])
         # Float32 halves a wide product, and is safe while large multipliers do not have to cancel.
         single = flat.shape[1] > 32 and np.abs(flat).sum(axis=0).max() < 1e5
-        self.weights = np.asfortranarray(flat, np.float32 if single else float)
-        self.edges, self.intercepts, self.least = edges, intercepts, least
+        self.weights = np.array(flat, np.float32 if single else float, order="F")
+        self.edges, self.intercepts, self.least = np.array(edges, U), intercepts, least
 
     def predict(self, K: Array) -> list[Prediction]:
         """One prediction for each cost, from the (rows to label, support rows) kernel."""
         width = self.weights.shape[1]
         sums = np.empty((len(self.intercepts), len(K), width), self.weights.dtype)
         if width <= FEW:
-            _sum_by_class(K, np.array(self.edges, U), self.weights.T.copy(), sums)
+            _sum_by_class(K, self.edges, self.weights.T, sums)
         else:
             for c, (start, stop) in enumerate(pairwise(self.edges)):
                 np.matmul(K[:, start:stop].astype(sums.dtype, copy=False), self.weights[start:stop], out=sums[c])
