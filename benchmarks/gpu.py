@@ -50,7 +50,7 @@ def accuracies(name, splits, settings, device):
     """Each setting's mean accuracy. The answers are in main memory by then, so the GPU has finished."""
     family, table = built_in()[name], np.zeros((len(settings), len(splits)))
     with open_workers(JOBS, device) as workers:
-        for record in family.sweep(Job(family.estimator, splits, settings, workers=workers)):
+        for record in family.solver.sweep(Job(family.estimator, splits, settings, workers=workers)):
             split = splits[record.split]
             table[record.setting, record.split] = np.mean(record.prediction.labels == split.y[split.test])
     return table.mean(axis=1)

@@ -60,7 +60,7 @@ def plain_loop(job):
 
 def batched(name, job):
     with open_workers(JOBS) as workers:
-        records = list(built_in()[name].sweep(Job(job.estimator, job.splits, job.settings, workers=workers)))
+        records = list(built_in()[name].solver.sweep(Job(job.estimator, job.splits, job.settings, workers=workers)))
     records.sort(key=lambda record: (record.split, record.setting))
     return np.concatenate([record.prediction.labels for record in records])
 

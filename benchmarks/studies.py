@@ -14,7 +14,8 @@ from sklearn.model_selection import GridSearchCV
 
 import foldwise
 from benchmarks.harness import DATA, JOBS, Row, command, quickest, timed
-from foldwise.data.encode import fit_encoder
+from foldwise.data.encoding.encoder import fit_encoder
+from foldwise.data.encoding.view import View
 from foldwise.data.load import load
 from foldwise.data.options import Selection
 from foldwise.families import built_in
@@ -32,15 +33,15 @@ NETWORKS = ("mlp", "cnn")
 CLASSIC = [name for name, family in built_in().items() if family.default and name not in (*NETWORKS, "boosting")]
 
 
-def encoded(features, *others):
+def encoded(features, y, *others):
     """For each of a family's views, the matrices of `features` and of `others`."""
-    encoders = {view: fit_encoder(features, scaled=view == "scaled", sparse=False) for view in ("scaled", "unscaled")}
+    encoders = {view: fit_encoder(features, y, View(view))[0] for view in ("scaled", "unscaled")}
     return {view: [encoder(each) for each in (features, *others)] for view, encoder in encoders.items()}
 
 
 def search(candidate, X, y, train, splits, X_test):
     """scikit-learn's search over `splits` of the rows `train`, then its refitted model's labels for `X_test`."""
-    estimator = clone(candidate.family.twin(candidate.family.estimator))
+    estimator = clone(candidate.family.solver.sklearn_equivalent(candidate.family.estimator))
     if candidate.name == "logistic":
         estimator.set_params(tol=1e-4)  # its own default, which is quicker than converging
     if candidate.name == "boosting":
@@ -80,7 +81,7 @@ def nested(table, models, title, target):
     source, options = TABLES[table]
     study = Study.of("compare", source, None, options)
     candidates = choose_candidates(models, study.shape, study.seed)[0][::-1]
-    y, folds, views = study.data.y, study.folds, encoded(study.data.features)
+    y, folds, views = study.data.y, study.folds, encoded(study.data.features, study.data.y)
     levels = [(each.split.train, each.inner, each.split.test) for each in folds.outer]
     levels.insert(0, (np.arange(len(y)), folds.final, [0]))
 
@@ -89,7 +90,7 @@ def nested(table, models, title, target):
     searches = [
         (each, X, y, train, splits, X[test])
         for each in candidates
-        for X in views[each.family.view]
+        for X in views[each.family.view.form]
         for train, splits, test in levels
     ]
     labels, peer_seconds = in_parallel(searches)
@@ -127,12 +128,12 @@ def curve():
     points, searches = [], []
     for size in sizes[::-1]:
         rows, data = run.subsets[0][size], run.study.data
-        views, splits = encoded(data.features[rows], run.test.features), run.folds[0][size].final
+        views, splits = encoded(data.features[rows], data.y[rows], run.test.features), run.folds[0][size].final
         within = [
             type(split)(np.searchsorted(rows, split.train), np.searchsorted(rows, split.test)) for split in splits
         ]
         for each in run.candidates[size][0][::-1]:
-            X, X_test = views[each.family.view]
+            X, X_test = views[each.family.view.form]
             points.append((each.name, size))
             searches.append((each, X, data.y[rows], np.arange(size), within, X_test))
     labels, peer_seconds = in_parallel(searches)

@@ -10,7 +10,7 @@ import foldwise
 ROOT = Path(foldwise.__file__).parent
 LAYERS = [
     *("errors", "wording", "stored", "arrays", "devices", "workers"),
-    *("solvers", "stats", "data", "engine", "families", "report", "studies"),
+    *("solvers", "stats", "data", "engine", "families", "dropins", "report", "studies"),
     *("progress", "console", "cli", "__main__", "__init__"),
 ]
 UNAWARE_OF = {

@@ -7,6 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from foldwise.dropins.functions import cross_val_score as cross_val_score
+    from foldwise.dropins.functions import cross_validate as cross_validate
+    from foldwise.dropins.functions import learning_curve as learning_curve
+    from foldwise.dropins.functions import validation_curve as validation_curve
+    from foldwise.dropins.search import GridSearchCV as GridSearchCV
+    from foldwise.dropins.search import RandomizedSearchCV as RandomizedSearchCV
     from foldwise.errors import InputError as InputError
     from foldwise.errors import NothingRan as NothingRan
     from foldwise.families.cnn import CNNClassifier as CNNClassifier
@@ -18,12 +24,6 @@ if TYPE_CHECKING:
     from foldwise.studies.compare import compare as compare
     from foldwise.studies.comparison import Comparison as Comparison
     from foldwise.studies.curve import curve as curve
-    from foldwise.studies.dropins.functions import cross_val_score as cross_val_score
-    from foldwise.studies.dropins.functions import cross_validate as cross_validate
-    from foldwise.studies.dropins.functions import learning_curve as learning_curve
-    from foldwise.studies.dropins.functions import validation_curve as validation_curve
-    from foldwise.studies.dropins.search import GridSearchCV as GridSearchCV
-    from foldwise.studies.dropins.search import RandomizedSearchCV as RandomizedSearchCV
     from foldwise.studies.heads import heads as heads
     from foldwise.studies.load import load as load
     from foldwise.studies.rank import rank as rank
@@ -47,12 +47,12 @@ _HOMES = {
     "rank": "studies.rank",
     "tune": "studies.tune",
     "Tuning": "studies.tune",
-    "cross_val_score": "studies.dropins.functions",
-    "cross_validate": "studies.dropins.functions",
-    "learning_curve": "studies.dropins.functions",
-    "validation_curve": "studies.dropins.functions",
-    "GridSearchCV": "studies.dropins.search",
-    "RandomizedSearchCV": "studies.dropins.search",
+    "cross_val_score": "dropins.functions",
+    "cross_validate": "dropins.functions",
+    "learning_curve": "dropins.functions",
+    "validation_curve": "dropins.functions",
+    "GridSearchCV": "dropins.search",
+    "RandomizedSearchCV": "dropins.search",
     "load": "studies.load",
     "TableClassifier": "studies.classifier",
 }

@@ -205,7 +205,7 @@ def rank(
 @app.command(sort_key=8)
 def models(*, json: Json = False) -> None:
     """List the families, with their grids for 1,000 rows of 20 columns."""
-    from foldwise.engine.sweep import Shape
+    from foldwise.engine.family import Shape
     from foldwise.families import built_in
     from foldwise.report.terminal import show_families
 

@@ -4,11 +4,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.data.encode import DENSE_COLUMNS
+from foldwise.data.encoding.encoder import DENSE_COLUMNS
 from foldwise.data.load import load
 from foldwise.engine import views
 from foldwise.engine.folds import Split
-from foldwise.engine.views import Views, training_rows
+from foldwise.engine.views import Views, encode
 from foldwise.families import built_in
 
 SPLIT = Split(np.arange(40), np.arange(40, 60))
@@ -25,23 +25,23 @@ def wide(seed):
 @given(st.integers(0, 3))
 def test_costly_families_get_the_most_telling_of_very_many_columns(seed):
     data, families = wide(seed), built_in()
-    kept = training_rows(data, families["boosting"], SPLIT.train)[0].kept
+    kept = encode(data, families["boosting"].view, SPLIT.train, SPLIT.test)[0].kept
     assert len(kept) == DENSE_COLUMNS and 1234 in kept
-    assert training_rows(data, families["forest"], SPLIT.train)[0].kept is None
-    assert training_rows(replace(data, image=(30, 50)), families["mlp"], SPLIT.train)[0].kept is None
+    assert encode(data, families["forest"].view, SPLIT.train, SPLIT.test)[0].kept is None
+    assert encode(replace(data, image=(30, 50)), families["mlp"].view, SPLIT.train, SPLIT.test)[0].kept is None
 
 
 def test_held_out_labels_choose_no_columns():
     data = wide(0)
     flipped = replace(data, y=np.where(np.arange(60) < 40, data.y, 1 - data.y))
-    first, second = (Views(each).encode(built_in()["boosting"], [SPLIT]).X for each in (data, flipped))
+    first, second = (Views(each).encode(built_in()["boosting"].view, [SPLIT]).X for each in (data, flipped))
     np.testing.assert_array_equal(first, second)
 
 
 def test_a_full_cache_changes_nothing(monkeypatch):
     data, names = wide(0), ["boosting", "forest", "lda", "mlp", "boosting"]
     roomy = Views(data)
-    expected = [roomy.encode(built_in()[name], [SPLIT]).X for name in names]
+    expected = [roomy.encode(built_in()[name].view, [SPLIT]).X for name in names]
     monkeypatch.setattr(views, "CACHE_BYTES", 0)
     for name, X in zip(names, expected, strict=True):
-        np.testing.assert_array_equal(Views(data).encode(built_in()[name], [SPLIT]).X, X)
+        np.testing.assert_array_equal(Views(data).encode(built_in()[name].view, [SPLIT]).X, X)

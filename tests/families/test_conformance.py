@@ -11,8 +11,9 @@ from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
 from foldwise import stored
 from foldwise.engine import dispatch
+from foldwise.engine.family import Shape
 from foldwise.engine.plain import plain_sweep
-from foldwise.engine.sweep import EncodedSplit, Job, Shape
+from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.families import built_in
 from foldwise.studies.candidates import resolve_family
 from foldwise.workers import Workers, open_workers
@@ -83,7 +84,7 @@ def predictions(records):
 def oracle(family):
     if family.name in OWN_TREES:  # binned trees differ from scikit-learn's draw by draw; see test_trees.py
         return family.estimator
-    twin = family.twin(family.estimator)
+    twin = family.solver.sklearn_equivalent(family.estimator)
     return twin.set_params(solver="newton-cg", tol=1e-12) if family.name == "logistic" else twin
 
 
@@ -107,7 +108,7 @@ def assert_same(ours, theirs):
 def test_the_fast_sweep_agrees_with_the_plain_one(name, kind):
     family, job = job_for(name, kind)
     assert not any(dispatch.why_plain(family, params) for params in job.params)
-    records = list(family.sweep(job))
+    records = list(family.solver.sweep(job))
     fast, plain = predictions(records), predictions(plain_sweep(replace(job, estimator=oracle(family))))
     if unsettled := [(record.split, record.setting) for record in records if record.unsettled]:
         # Where many intercepts are optimal libsvm's is arbitrary, so only the rest of its solution must agree.
@@ -131,9 +132,9 @@ def test_the_fast_sweep_agrees_with_the_plain_one(name, kind):
 def test_the_fitted_model_is_the_swept_one_and_survives_storing(name):
     family, job = job_for(name, "multiclass")
     split, setting = job.splits[0], job.settings[-1]
-    [swept] = predictions(family.sweep(replace(job, splits=[split], settings=[setting]))).values()
+    [swept] = predictions(family.solver.sweep(replace(job, splits=[split], settings=[setting]))).values()
 
-    model = stored.loads(stored.dumps(dispatch.fit(family, setting, split.X_train, split.y_train, Workers())))
+    model = stored.loads(stored.dumps(dispatch.fit(family, setting, split, Workers())))
 
     assert_same(model.predict(split.X_test, Workers()), swept)
     assert_same(model.predict(split.X_test[3:4], Workers()), swept[3:4])
@@ -143,7 +144,7 @@ def test_the_fitted_model_is_the_swept_one_and_survives_storing(name):
 def test_threads_change_nothing(name):
     family, job = job_for(name, "multiclass")
     with open_workers(1) as one, open_workers(3) as three:
-        alone, together = (predictions(family.sweep(replace(job, workers=each))) for each in (one, three))
+        alone, together = (predictions(family.solver.sweep(replace(job, workers=each))) for each in (one, three))
     for key, prediction in alone.items():
         np.testing.assert_equal(vars(prediction), vars(together[key]))
 
@@ -153,17 +154,21 @@ def test_held_out_labels_are_never_read(name):
     family, job = job_for(name, "binary")
     split = job.splits[0]
     flipped = np.where(np.isin(np.arange(len(split.y)), split.test), 1 - split.y, split.y)
-    before, after = (predictions(family.sweep(replace(job, splits=[replace(split, y=y)]))) for y in (split.y, flipped))
+    before, after = (
+        predictions(family.solver.sweep(replace(job, splits=[replace(split, y=y)]))) for y in (split.y, flipped)
+    )
     for key, prediction in before.items():
         np.testing.assert_equal(vars(prediction), vars(after[key]))
 
 
-@pytest.mark.parametrize("name", [name for name in FAMILIES if built_in()[name].sparse and name != "sgd"])
+@pytest.mark.parametrize("name", [name for name in FAMILIES if built_in()[name].view.sparse and name != "sgd"])
 def test_sparse_rows_score_as_dense_ones(name):
     family, job = job_for(name, "multiclass")
     X = np.maximum(job.splits[0].X, 0)
     dense, sparse = (
-        hits(job, predictions(family.sweep(replace(job, splits=[replace(split, X=form) for split in job.splits]))))
+        hits(
+            job, predictions(family.solver.sweep(replace(job, splits=[replace(split, X=form) for split in job.splits])))
+        )
         for form in (X, sp.csr_matrix(X))
     )
     assert np.abs(dense - sparse).max() <= 1

@@ -14,8 +14,9 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from foldwise import stored
+from foldwise.engine.family import Shape
 from foldwise.engine.plain import plain_sweep
-from foldwise.engine.sweep import EncodedSplit, Job, Shape
+from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.errors import InputError
 from foldwise.families import cnn, mlp
 from foldwise.families.cnn import CNNClassifier
@@ -81,7 +82,7 @@ def by_cell(records):
 )
 def test_the_sweep_agrees_with_the_plain_sweep(estimator, grid, wine):
     job = Job(estimator, awkward_splits(*wine), list(ParameterGrid(grid)), scores=True)
-    fast, plain = by_cell(FAMILIES[0].sweep(job)), by_cell(plain_sweep(job))
+    fast, plain = by_cell(FAMILIES[0].solver.sweep(job)), by_cell(plain_sweep(job))
     assert fast.keys() == plain.keys()
     for cell, record in fast.items():
         np.testing.assert_allclose(record.prediction.probabilities, plain[cell].prediction.probabilities, atol=1e-5)
@@ -92,7 +93,7 @@ def test_bad_settings_and_splits_fail_alone(wine):
     splits = [awkward_splits(X, y)[0], EncodedSplit(X, y, np.flatnonzero(y == 0), np.arange(5))]
     settings = [{}, {"max_iter": 0}, {"alpha": (1, 2, 3)}, {"learning_rate_init": 1e38}, {"no_such": 1}]
     job = Job(ESTIMATORS[0], splits, settings)
-    failures = {cell: record.failure for cell, record in by_cell(FAMILIES[0].sweep(job)).items()}
+    failures = {cell: record.failure for cell, record in by_cell(FAMILIES[0].solver.sweep(job)).items()}
     assert failures.keys() == by_cell(plain_sweep(job)).keys()
     assert [cell for cell, failure in failures.items() if failure is None] == [(0, 0)]
     for cell, cause in {(0, 1): "max_iter", (0, 2): "alpha", (0, 3): "diverged", (1, 0): "one class"}.items():
@@ -106,14 +107,16 @@ def test_the_sweep_reads_no_held_out_row_or_label(estimator, wine):
     other_X, other_y = X.copy(), y.copy()
     other_X[101:], other_y[test] = 1000, 0
     splits = [EncodedSplit(X, y, train, test), EncodedSplit(other_X, other_y, train, test)]
-    one, other = FAMILIES[0].sweep(Job(estimator, splits, [{"early_stopping": True}]))
+    one, other = FAMILIES[0].solver.sweep(Job(estimator, splits, [{"early_stopping": True}]))
     np.testing.assert_allclose(one.prediction.probabilities[0], other.prediction.probabilities[0], atol=1e-7)
 
 
 @each_estimator
 def test_a_stored_model_answers_each_row_as_the_estimator_does(estimator, wine):
     X, y = wine
-    model = stored.loads(stored.dumps(FAMILIES[0].fit(estimator, X, y, Workers())))
+    model = stored.loads(
+        stored.dumps(FAMILIES[0].solver.fit(estimator, EncodedSplit(X, y, np.arange(len(y)), np.arange(0)), Workers()))
+    )
     alone = [model.predict(row[None], Workers()).probabilities[0] for row in X[:10]]
     np.testing.assert_allclose(alone, clone(estimator).fit(X, y).predict_proba(X)[:10], atol=1e-12)
 
@@ -208,7 +211,7 @@ def test_errors_name_their_cause(estimator, options, message, wine):
 def test_every_default_setting_can_be_fitted(family, shape):
     X, y = np.random.default_rng(0).normal(size=(6, shape.columns)), np.arange(6) % shape.classes
     job = Job(family.estimator, [EncodedSplit(X, y, np.arange(6), np.arange(6))], ParameterGrid(family.grid(shape)))
-    assert [record.failure for record in family.sweep(job)] == [None] * len(job.settings)
+    assert [record.failure for record in family.solver.sweep(job)] == [None] * len(job.settings)
 
 
 def test_listing_the_families_does_not_import_torch():
@@ -218,6 +221,6 @@ def test_listing_the_families_does_not_import_torch():
 
 def test_without_torch_the_families_say_how_to_add_it(monkeypatch, wine):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert all("pip install torch" in family.unfit(Shape(100, 5, 2)) for family in FAMILIES)
+    assert all("pip install torch" in family.can.why_unsuitable(Shape(100, 5, 2)) for family in FAMILIES)
     with pytest.raises(InputError, match="pip install torch"):
         MLPClassifier().fit(*wine)

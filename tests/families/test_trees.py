@@ -7,7 +7,8 @@ from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 from foldwise import ForestClassifier
-from foldwise.data.encode import fit_encoder
+from foldwise.data.encoding.encoder import fit_encoder
+from foldwise.data.encoding.view import View
 from foldwise.data.load import load
 from foldwise.data.options import Selection
 from foldwise.families import built_in
@@ -47,7 +48,9 @@ def test_adaboost_on_stumps_is_scikit_learns(seed, classes, rate):
     y = (X @ rng.normal(size=3) + rng.normal(size=400)).argsort().argsort() * classes // 400
     family = built_in()["adaboost"]
     ours = clone(family.estimator).set_params(n_estimators=8, learning_rate=rate, random_state=0)
-    np.testing.assert_allclose(ours.fit(X, y).predict_proba(X), family.twin(ours).fit(X, y).predict_proba(X), atol=1e-6)
+    np.testing.assert_allclose(
+        ours.fit(X, y).predict_proba(X), family.solver.sklearn_equivalent(ours).fit(X, y).predict_proba(X), atol=1e-6
+    )
 
 
 @given(st.integers(0, 1000), st.sampled_from(["best", "random"]), st.booleans())
@@ -83,13 +86,16 @@ def test_common_values_keep_their_own_bins_beside_a_long_tail():
 @pytest.mark.parametrize("file", TARGETS)
 def test_accuracy_equals_scikit_learns_on_real_tables(real_data, file):
     data = load(real_data / "tables" / file, selection=Selection(target=TARGETS[file], rows=2000, groups="none"))
-    X = fit_encoder(data.features, scaled=False, sparse=False)(data.features)
+    X = fit_encoder(data.features, data.y, View("unscaled"))[1]
     for name in ("tree", "forest", "extra-trees", "adaboost"):
         family, gaps = built_in()[name], []
         for seed in range(6):
             train, test, y_train, y_test = train_test_split(X, data.y, test_size=0.5, random_state=seed)
             ours = clone(family.estimator).set_params(random_state=seed)
             ours.set_params(n_estimators=min(ours.n_estimators, 25))
-            scores = [model.fit(train, y_train).score(test, y_test) for model in (ours, family.twin(ours))]
+            scores = [
+                model.fit(train, y_train).score(test, y_test)
+                for model in (ours, family.solver.sklearn_equivalent(ours))
+            ]
             gaps.append(scores[0] - scores[1])
         assert abs(np.mean(gaps)) <= 0.002 + 4 * np.std(gaps, ddof=1) / np.sqrt(len(gaps)), name

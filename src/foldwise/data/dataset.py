@@ -2,50 +2,20 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Array, Matrix, Rows
-
-if TYPE_CHECKING:
-    from foldwise.data.schema import Schema
-
-GAP = -1
-UNSEEN = -2
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Something that the user should know about their data or their result."""
-
-    kind: str
-    columns: tuple[str, ...]
-    message: str  # what was found, and what foldwise did about it
-    remedy: str  # what the user can do
-
-    def summary(self) -> dict[str, Any]:
-        return {**vars(self), "columns": list(self.columns)}
-
-
-@dataclass(frozen=True)
-class Features:
-    """The feature columns as arrays. Coding learns nothing that a split must keep to itself."""
-
-    numbers: Matrix  # (rows, number and date columns), float32 or float64; gaps are NaN, infinities stay
-    codes: Array  # (rows, category columns), int32: the level's rank in sorted order, GAP or UNSEEN
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def __getitem__(self, rows: Rows | slice) -> "Features":
-        return Features(self.numbers[rows], self.codes[rows])
+from foldwise.arrays import Array, Rows
+from foldwise.data.columns.schema import Schema
+from foldwise.data.features import Features
+from foldwise.data.finding import Finding
 
 
 @dataclass(frozen=True)
 class Dataset:
     features: Features
-    schema: "Schema"  # codes new rows as these were coded
+    schema: Schema  # codes new rows as these were coded
     given: Any  # the same rows and feature columns uncoded; None where `features` can spell them out again
     y: Array  # (rows,) positions in `classes`
     classes: Array  # the labels as they were given, sorted

@@ -7,21 +7,30 @@ import numpy as np
 import pandas as pd
 
 from foldwise.arrays import Rows, dense
-from foldwise.data.cells import as_strings, is_text
-from foldwise.data.coded import Coded, find_image
-from foldwise.data.columns import NUMBER, stray_cells
-from foldwise.data.containers import cut
-from foldwise.data.dataset import GAP, Dataset, Features, Finding
-from foldwise.data.groups import Grouping, group_by
-from foldwise.data.infer import Conventions, adapt
-from foldwise.data.labels import Labels, align, blank_labels, check_classes, small_classes
+from foldwise.data.columns.coded import Coded, find_image
+from foldwise.data.columns.infer import Conventions, adapt
+from foldwise.data.columns.labels import Labels, align, blank_labels, check_classes, small_classes
+from foldwise.data.columns.rule import NUMBER, stray_cells
+from foldwise.data.columns.schema import Schema, blank_out
+from foldwise.data.dataset import Dataset
+from foldwise.data.features import GAP, Features
+from foldwise.data.finding import Finding
 from foldwise.data.options import Reading, Selection
-from foldwise.data.roles import Roles, assign, labels_of, name_of, read_time
+from foldwise.data.reading.cells import as_strings, is_text
+from foldwise.data.reading.containers import cut
+from foldwise.data.reading.source import read
+from foldwise.data.reading.table import Cells, Table
 from foldwise.data.sample import sample_rows
-from foldwise.data.schema import Schema, blank_out
-from foldwise.data.screen import Screening, find_groups, group_copies, screen_columns, shared_groups, shared_rows
-from foldwise.data.source import read
-from foldwise.data.table import Cells, Table
+from foldwise.data.screening.groups import Grouping, group_by
+from foldwise.data.screening.roles import Roles, assign, labels_of, name_of, read_time
+from foldwise.data.screening.screen import (
+    Screening,
+    find_groups,
+    group_copies,
+    screen_columns,
+    shared_groups,
+    shared_rows,
+)
 from foldwise.errors import InputError
 from foldwise.wording import listed
 
@@ -56,7 +65,9 @@ def load(
     check_classes(labels, insisted=labels.name in roles.keep)
     table = blank_out(table, reading.gaps)
 
-    coded = Coded.of(table, [name for name in table.names if name != roles.target], set(roles.wanted), reading)
+    coded = Coded.of(
+        table, [name for name in table.names if name != roles.target], set(roles.wanted), reading, roles.kinds
+    )
     image = _image(table, coded, roles)
     screening = Screening() if image else screen_columns(table, coded, roles, labels.y)
     left_out = roles.set_aside | screening.left_out

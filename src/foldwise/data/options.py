@@ -42,6 +42,10 @@ class Selection:
     """Columns to leave out."""
     keep: Sequence[str] = ()
     """Columns to use although they look like identifiers, free text or copies of the target."""
+    categories: Sequence[str] = ()
+    """Columns that hold categories, whatever they look like."""
+    text: Sequence[str] = ()
+    """Columns to read as words."""
     groups: Any = None
     """Rows that share a value of this column stay in one fold. "none" turns automatic grouping off."""
     group_pattern: str | None = None
@@ -52,7 +56,7 @@ class Selection:
     """Use this many rows: a stratified sample, or the earliest ones with --time."""
 
     def __post_init__(self) -> None:
-        for option in ("features", "drop", "keep"):
+        for option in ("features", "drop", "keep", "categories", "text"):
             object.__setattr__(self, option, _as_names(getattr(self, option)))
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from foldwise.arrays import Array, Rows
-from foldwise.data.containers import cut
+from foldwise.data.columns.labels import SMALL_CLASS
 from foldwise.data.dataset import Dataset
-from foldwise.data.labels import SMALL_CLASS
+from foldwise.data.reading.containers import cut
 from foldwise.errors import InputError
 
 

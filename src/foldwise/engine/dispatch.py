@@ -5,21 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.arrays import Prediction
+from foldwise.engine.family import Family
 from foldwise.engine.plain import configured, describe, plain_fit, plain_sweep, why_invalid
-from foldwise.engine.sweep import Family, Job, Model, Record, Setting, Sweep
+from foldwise.engine.sweep import EncodedSplit, Job, Model, Record, Setting, Sweep
 from foldwise.workers import Workers
 
 
 def why_plain(family: Family, params: Setting) -> str | None:
     """Why these parameters need the plain sweep, which also reports invalid ones as scikit-learn does."""
-    return why_invalid(family.estimator, params) or family.declines(params)
+    return why_invalid(family.estimator, params) or family.solver.why_plain(params)
 
 
-def fit(family: Family, setting: Setting, X: Matrix, y: Array, workers: Workers) -> Model:
+def fit(family: Family, setting: Setting, split: EncodedSplit, workers: Workers) -> Model:
     estimator = configured(family.estimator, setting)
-    fitter = plain_fit if why_plain(family, estimator.get_params(deep=False)) else family.fit
-    return fitter(estimator, X, y, workers)
+    fitter = plain_fit if why_plain(family, estimator.get_params(deep=False)) else family.solver.fit
+    return fitter(estimator, split, workers)
 
 
 def sweep(family: Family, job: Job) -> Iterator[Record]:
@@ -27,7 +28,7 @@ def sweep(family: Family, job: Job) -> Iterator[Record]:
     splits = [at for at, split in enumerate(job.splits) if len(split.classes) > 1]
     plain = [at for at, params in enumerate(job.params) if why_plain(family, params)]
     fast = [at for at in range(len(job.settings)) if at not in plain]
-    yield from isolating(family.sweep, job, splits, fast)
+    yield from isolating(family.solver.sweep, job, splits, fast)
     yield from isolating(plain_sweep, job, splits, plain)
     for at, split in enumerate(job.splits):
         if len(split.classes) == 1:  # as the first fold in time may be

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from foldwise.arrays import Array, Rows
-from foldwise.data.labels import SMALL_CLASS
+from foldwise.data.columns.labels import SMALL_CLASS
 from foldwise.data.sample import spread
 
 

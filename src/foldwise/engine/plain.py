@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.sweep import CAPPED, Job, Record, Setting
+from foldwise.engine.sweep import CAPPED, EncodedSplit, Job, Record, Setting
 from foldwise.workers import Workers
 
 
@@ -48,8 +48,8 @@ def why_invalid(estimator: Any, params: Setting) -> str | None:
     return None
 
 
-def plain_fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Fitted:
-    return Fitted(clone(estimator).fit(X, y))
+def plain_fit(estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Fitted:
+    return Fitted(clone(estimator).fit(split.X_train, split.y[split.train]))
 
 
 def plain_sweep(job: Job) -> Iterator[Record]:

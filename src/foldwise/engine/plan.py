@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from foldwise.arrays import chunks
+from foldwise.engine.family import Family
 from foldwise.engine.folds import Split
-from foldwise.engine.sweep import Family, Setting, group_settings
+from foldwise.engine.sweep import Setting, group_settings
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Candidate:
     @property
     def recipe(self) -> tuple[object, ...]:
         """Everything about the candidate that its results depend on."""
-        return self.family.name, self.family.max_rows, self.family.estimator, self.settings
+        return self.family.name, self.family.can.max_rows, self.family.estimator, self.settings
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def plan(candidate: Candidate, requests: Iterable[Request]) -> list[Task]:
         if request.keep and request.setting is not None:
             keep.add((request.split.key, request.setting))
 
-    paths = group_settings(candidate.settings, candidate.family.shared)
+    paths = group_settings(candidate.settings, candidate.family.solver.shared)
     fits_for = defaultdict(list)
     for train, settings in wanted.items():
         for path in paths:
@@ -59,7 +60,7 @@ def plan(candidate: Candidate, requests: Iterable[Request]) -> list[Task]:
     return [
         Task(tuple(fits[part]), chosen, _within(keep, fits[part], chosen))
         for chosen, fits in fits_for.items()
-        for part in chunks(len(fits), candidate.family.batch)
+        for part in chunks(len(fits), candidate.family.solver.batch)
     ]
 
 

@@ -14,11 +14,12 @@ import numpy as np
 from foldwise.arrays import Array, Prediction
 from foldwise.engine import dispatch
 from foldwise.engine.cluster import Session
+from foldwise.engine.family import Family
 from foldwise.engine.plain import describe
 from foldwise.engine.plan import Candidate, Request, Task, plan
 from foldwise.engine.remote import Undone
 from foldwise.engine.store import Store
-from foldwise.engine.sweep import Family, Job, Record, Setting
+from foldwise.engine.sweep import Job, Record, Setting
 from foldwise.engine.views import Views
 from foldwise.stats.decisions import decisions_for, widen
 from foldwise.stats.metrics import Metric
@@ -117,7 +118,7 @@ class Runner:
 
     def perform(self, family: Family, settings: Sequence[Setting], task: Task) -> Outcome:
         metric, outcome = self.metric, self._blank(task, [])
-        splits = [self.views.encode(family, fit) for fit in task.fits]
+        splits = [self.views.encode(family.view, fit) for fit in task.fits]
         scores = bool(task.keep) or metric.name != "accuracy"
         for record in dispatch.sweep(family, Job(family.estimator, splits, settings, scores, self.workers)):
             failure = record.failure

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,7 +14,6 @@ from foldwise.arrays import Array, Matrix, Prediction, Rows
 from foldwise.workers import Workers
 
 Setting: TypeAlias = Mapping[str, Any]
-Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
 CAPPED = "hit the iteration cap"
 
@@ -31,6 +30,7 @@ class EncodedSplit:
     y: Array  # (rows of X,) class numbers; a sweep reads those of `train` only
     train: Rows
     test: Rows
+    categories: tuple[int, ...] = ()  # in the native view, the columns that hold category codes
 
     @cached_property
     def classes(self) -> Array:
@@ -115,38 +115,4 @@ class Model(Protocol):
     def predict(self, X: Matrix, workers: Workers) -> Prediction: ...
 
 
-@dataclass(frozen=True)
-class Shape:
-    """What a family may know of a table when it draws up its grid."""
-
-    rows: int
-    columns: int  # before encoding, so a category counts once
-    classes: int
-    image: tuple[int, int] | None = None
-    rebalance: bool = False  # the metric counts small classes as much as large ones
-    non_negative: bool = False
-    flags: int = 0  # the columns that encoding categories adds
-
-
-@dataclass(frozen=True)
-class Family:
-    """A kind of classifier: its settings, and how to try many of them at once."""
-
-    name: str
-    about: str
-    estimator: BaseEstimator  # the plain sweep over this estimator is what `sweep` must agree with
-    grid: Callable[[Shape], Grid]  # simplest setting first, since ties go to the earlier one
-    sweep: Sweep
-    fit: Callable[[BaseEstimator, Matrix, Array, Workers], Model]  # the one model that an estimator describes
-    shared: tuple[str, ...] = ()  # settings that differ only in these parameters gain from being in one task
-    batch: int = 1  # how many splits gain from being in one task, even when each has its own `X`
-    # "scaled" and "unscaled" are float32 matrices with no gaps; "raw" is the rows as the user gave them.
-    view: Literal["scaled", "unscaled", "raw"] = "scaled"
-    sparse: bool = False  # whether `sweep` and `fit` take a CSR matrix
-    sifts: bool = False  # for a high cost by column: of far more columns than rows, it gets the most telling
-    max_rows: int | None = None  # for quadratic cost: a study tunes on no more training rows than this
-    cost: float = 1.0  # rough seconds for the default grid on one split of 1,000 rows by 50 columns
-    default: bool = True
-    twin: Callable[[Any], BaseEstimator | None] = lambda estimator: estimator  # the same in scikit-learn, if any
-    declines: Callable[[Setting], str | None] = lambda params: None  # why these need the plain sweep, if so
-    unfit: Callable[[Shape], str | None] = lambda shape: None  # why the family cannot run here, if so
+Fit: TypeAlias = Callable[[BaseEstimator, EncodedSplit, Workers], Model]

@@ -1,18 +1,22 @@
 """A data set as each family sees it, encoded once for each set of training rows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from threading import Lock
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import _safe_indexing
 
-from foldwise.arrays import Array, Matrix, Rows
+from foldwise.arrays import Array, Rows
 from foldwise.data.dataset import Dataset
-from foldwise.data.encode import DENSE_COLUMNS, Encoder, fit_encoder, fit_levels, is_wide_sparse
+from foldwise.data.encoding.encoder import DENSE_COLUMNS, Encoder, fit_encoder, fit_levels, is_wide_sparse
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Shape
 from foldwise.engine.folds import Split
-from foldwise.engine.sweep import EncodedSplit, Family, Shape
+from foldwise.engine.sweep import EncodedSplit
 
 Value = TypeVar("Value")
 
@@ -27,26 +31,27 @@ def shape_of(data: Dataset, *, rebalance: bool = False) -> Shape:
     return Shape(len(data.y), columns, len(data.classes), data.image, rebalance, not negative, flags)
 
 
-def training_rows(data: Dataset, family: Family, rows: Rows) -> tuple[Encoder | None, Matrix, Array]:
-    """What is learned from `rows`, and their matrix and labels. The user's own estimators get them as given."""
-    if family.view == "raw":
-        return None, _safe_indexing(data.raw, rows), _labels(data)[data.y[rows]]
-    encoder = _encoder(data, family, rows)
-    return encoder, encoder(data.features, rows), np.unique(data.y[rows], return_inverse=True)[1]
+def encode(data: Dataset, view: View, train: Rows, test: Rows) -> tuple[Encoder | None, EncodedSplit]:
+    """What is learned from the training rows, and the split as a model takes it. The raw view learns nothing."""
+    if view.form == "raw":
+        return None, EncodedSplit(data.raw, labels_as_given(data)[data.y], train, test)
+    encoder, X = fit_encoder(data.features[train], data.y[train], _in_effect(view, data))
+    if len(test):
+        X_test = encoder(data.features, test)
+        X = sp.vstack([X, X_test], format="csr") if sp.issparse(X) else np.vstack([X, X_test])
+    rows, positions = np.concatenate([train, test]), np.arange(len(train) + len(test))
+    return encoder, EncodedSplit(X, data.y[rows], positions[: len(train)], positions[len(train) :], encoder.categories)
 
 
-def _encoder(data: Dataset, family: Family, rows: Rows) -> Encoder:
-    sift_by = data.y[rows] if _sifts(data, family) else None
-    return fit_encoder(data.features[rows], scaled=family.view == "scaled", sparse=family.sparse, sift_by=sift_by)
-
-
-def _sifts(data: Dataset, family: Family) -> bool:
+def _in_effect(view: View, data: Dataset) -> View:
+    """The view without the wishes that change nothing on this table, so that more families share one matrix."""
     numbers = data.features.numbers
-    return family.sifts and data.image is None and numbers.shape[1] > DENSE_COLUMNS and not sp.issparse(numbers)
+    wide = data.image is None and numbers.shape[1] > DENSE_COLUMNS and not sp.issparse(numbers)
+    return replace(view, sparse=view.sparse and is_wide_sparse(numbers), selects_columns=view.selects_columns and wide)
 
 
-def _labels(data: Dataset) -> Array:
-    """The labels as given, so that a `class_weight` can name them, if scikit-learn would order them alike."""
+def labels_as_given(data: Dataset) -> Array:
+    """The labels, so that a user's estimator can name them, if scikit-learn would order them alike."""
     labels = np.array(data.classes.tolist())
     usable = labels.dtype.kind in "biuU" and np.array_equal(np.unique(labels), labels)
     return labels if usable else np.arange(len(labels))
@@ -55,24 +60,17 @@ def _labels(data: Dataset) -> Array:
 class Views:
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        # A large table's matrices soon fill their share, but its encoders are small and cost as much to make.
-        self._encoders, self._splits = _Cache(), _Cache()
+        self._splits = _Cache()
 
-    def encode(self, family: Family, splits: Sequence[Split]) -> EncodedSplit:
+    def encode(self, view: View, splits: Sequence[Split]) -> EncodedSplit:
         """Splits with the same training rows, as one whose test rows are theirs in turn."""
-        data, train, test = self.data, splits[0].train, np.concatenate([split.test for split in splits])
-        if family.view == "raw":
-            return EncodedSplit(data.raw, _labels(data)[data.y], train, test)
-        view = (family.view, family.sparse and is_wide_sparse(data.features.numbers), _sifts(data, family))
-
-        def encoded() -> EncodedSplit:
-            key, size = (view, splits[0].train_key), 40 * data.features.numbers.shape[1]
-            encoder = self._encoders.get(key, lambda: _encoder(data, family, train), lambda _: size)
-            rows, positions = np.concatenate([train, test]), np.arange(len(train) + len(test))
-            return EncodedSplit(encoder(data.features, rows), data.y[rows], *np.split(positions, [len(train)]))
-
-        key = (view, *(split.key for split in splits))
-        return self._splits.get(key, encoded, lambda split: 4 * split.X.size + 16 * len(split.y))
+        train, test = splits[0].train, np.concatenate([split.test for split in splits])
+        if view.form == "raw":
+            return encode(self.data, view, train, test)[1]
+        key = (_in_effect(view, self.data), *(split.key for split in splits))
+        return self._splits.get(
+            key, lambda: encode(self.data, view, train, test)[1], lambda split: 4 * split.X.size + 16 * len(split.y)
+        )
 
 
 class _Cache:
@@ -80,14 +78,20 @@ class _Cache:
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
+        self._in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()  # those that did not fit too
+        self._making: dict[Hashable, Lock] = defaultdict(Lock)
         self._bytes = 0
         self._lock = Lock()
 
     def get(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
-        if key in self._values:
-            return self._values[key]
-        value = make()
+        """A thread that wants a value which another is making waits for it."""
         with self._lock:
-            if key not in self._values and self._bytes + size(value) <= CACHE_BYTES:
-                self._values[key], self._bytes = value, self._bytes + size(value)
-        return value
+            making = self._making[key]
+        with making:
+            if (value := self._in_use.get(key)) is not None:
+                return value
+            value = self._in_use[key] = make()
+            with self._lock:
+                if self._bytes + size(value) <= CACHE_BYTES:
+                    self._values[key], self._bytes = value, self._bytes + size(value)
+            return value

@@ -3,14 +3,12 @@
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from foldwise.engine.sweep import Family
+from foldwise.engine.family import Family
 
 
 @cache
-def built_in() -> "dict[str, Family]":
+def built_in() -> dict[str, Family]:
     """Every family by name, cheapest first."""
     names = (module.name for module in iter_modules(__path__) if not module.name.startswith("_"))
     found = [family for name in names for family in import_module(f"{__name__}.{name}").FAMILIES]

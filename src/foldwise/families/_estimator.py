@@ -12,7 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.sweep import Model, Shape
+from foldwise.engine.family import Shape
+from foldwise.engine.sweep import EncodedSplit, Model
 from foldwise.workers import Workers, open_workers
 
 
@@ -77,9 +78,10 @@ class DecisionMixin:
         return self._prediction(X).decisions
 
 
-def solve(estimator: SolverClassifier, X: Matrix, y: Array, workers: Workers) -> Model:
+def solve(estimator: SolverClassifier, split: EncodedSplit, workers: Workers) -> Model:
     """The `fit` of a family whose estimator is foldwise's own."""
-    return estimator.solve(X, y, workers)
+    estimator.classes_ = split.classes
+    return estimator.solve(split.X_train, split.y_train, workers)
 
 
 def class_weights(class_weight: Any, y: Array, labels: Array | None = None) -> Array:

@@ -59,7 +59,7 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
         return self
 
     def solve(self, X: Matrix, y: Array, workers: Workers) -> Network:
-        return self._train(self.member(*self.samples(X, y)), workers)[0]
+        return self._train(self.member(*self.samples(X, y, getattr(self, "classes_", None))), workers)[0]
 
     def to_torch(self) -> "nn.Sequential":
         """A copy of the fitted network as plain `torch.nn` layers, in evaluation mode.

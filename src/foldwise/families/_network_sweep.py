@@ -9,8 +9,9 @@ from math import ceil
 
 from sklearn.base import clone
 
+from foldwise.engine.family import Abilities, Family, Shape, Solver
 from foldwise.engine.plain import describe
-from foldwise.engine.sweep import Family, Job, Record, Shape
+from foldwise.engine.sweep import Job, Record
 from foldwise.families._estimator import solve
 from foldwise.families._network import DIVERGED, NetworkClassifier, train_members
 from foldwise.solvers.networks.design import Design
@@ -84,12 +85,14 @@ def _read(job: Job, trainings: Sequence[_Training], outcomes: Sequence[Outcome])
 
 network_family = partial(
     Family,
-    sweep=sweep,
-    fit=solve,
-    shared=("max_iter", "learning_rate_init", "alpha"),
-    batch=15,
-    twin=lambda estimator: None,
-    unfit=lambda shape: missing_torch(),
+    solver=Solver(
+        sweep,
+        solve,
+        shared=("max_iter", "learning_rate_init", "alpha"),
+        batch=15,
+        sklearn_equivalent=lambda estimator: None,
+    ),
+    can=Abilities(gpu=True, why_unsuitable=lambda shape: missing_torch()),
 )
 
 

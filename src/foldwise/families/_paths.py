@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, clone
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.sweep import Job, Model, Record, Setting
+from foldwise.engine.sweep import EncodedSplit, Fit, Job, Model, Record, Setting
 from foldwise.workers import Workers
 
 
@@ -29,22 +29,22 @@ class Along:
             models = self.solver(split.X_train, split.y_train, values, job.workers)
             yield from (Record(at, *pair) for pair in enumerate(self.predict(models, split.X_test, job.workers)))
 
-    def fit(self, estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Model:
-        return self.solver(X, y, [getattr(estimator, self.parameter)], workers)[0]
+    def fit(self, estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Model:
+        return self.solver(split.X_train, split.y_train, [getattr(estimator, self.parameter)], workers)[0]
 
 
-def frozen_by(freeze: Callable[[Any], Model]) -> Callable[[BaseEstimator, Matrix, Array, Workers], Model]:
+def frozen_by(freeze: Callable[[Any], Model]) -> Fit:
     """The `fit` of a family that scikit-learn fits, and `freeze` then turns into plain arrays."""
-    return lambda estimator, X, y, workers: freeze(clone(estimator).fit(X, y))
+    return lambda estimator, split, workers: freeze(clone(estimator).fit(split.X_train, split.y_train))
 
 
 def only(**allowed: Sequence[Any]) -> Callable[[Setting], str | None]:
-    """The `declines` of a family whose solver handles just these values of some parameters."""
+    """The `why_plain` of a family whose solver handles just these values of some parameters."""
 
-    def declines(params: Setting) -> str | None:
+    def why_plain(params: Setting) -> str | None:
         for name, values in allowed.items():
             if not any(type(params[name]) is type(value) and params[name] == value for value in values):
                 return f"{name}={params[name]!r} has no fast sweep"
         return None
 
-    return declines
+    return why_plain

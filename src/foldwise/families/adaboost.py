@@ -10,7 +10,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils._param_validation import Interval
 
 from foldwise.arrays import Array, Matrix, dense
-from foldwise.engine.sweep import Family, Grid, Job, Record, Setting, Shape
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Family, Grid, Shape, Solver
+from foldwise.engine.sweep import Job, Record, Setting
 from foldwise.families._estimator import DecisionMixin, ProbabilityMixin, SolverClassifier, solve
 from foldwise.families.trees import ForestClassifier, tree_rules, tree_seeds
 from foldwise.solvers.trees.adaboost import WeightedVote, boost, from_shares
@@ -70,7 +72,7 @@ def sweep(job: Job) -> Iterator[Record]:
                 yield Record(at, setting, from_shares(from_votes(votes)))
 
 
-def _twin(estimator: AdaBoost) -> AdaBoostClassifier:
+def _in_sklearn(estimator: AdaBoost) -> AdaBoostClassifier:
     params = estimator.get_params()
     tree = DecisionTreeClassifier(max_depth=params.pop("max_depth"), max_features=params.pop("max_features"))
     return AdaBoostClassifier(tree, **params)
@@ -91,11 +93,8 @@ FAMILIES = (
         about="AdaBoost on shallow trees",
         estimator=AdaBoost(),
         grid=_grid,
-        sweep=sweep,
-        fit=solve,
-        twin=_twin,
-        shared=("n_estimators",),
-        view="unscaled",
+        solver=Solver(sweep=sweep, fit=solve, shared=("n_estimators",), sklearn_equivalent=_in_sklearn),
+        view=View("unscaled"),
         cost=0.05,
         default=False,
     ),

@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.sweep import Family, Job, Record
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Family, Solver
+from foldwise.engine.sweep import Job, Record
 from foldwise.families._paths import only
 from foldwise.stored import stored
 from foldwise.workers import Workers
@@ -37,11 +39,10 @@ FAMILIES = (
         name="baseline",
         about="the majority class",
         estimator=DummyClassifier(),
-        grid=lambda shape: {},
-        sweep=sweep,
-        fit=lambda estimator, X, y, workers: _prior(y),
-        sparse=True,
+        solver=Solver(
+            sweep=sweep, fit=lambda estimator, split, workers: _prior(split.y_train), why_plain=only(strategy=["prior"])
+        ),
+        view=View(sparse=True),
         cost=0.001,
-        declines=only(strategy=["prior"]),
     ),
 )

@@ -12,7 +12,9 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.engine.sweep import Family, Grid, Job, Record, Setting, Shape
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Family, Grid, Shape, Solver
+from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 from foldwise.families._paths import only
 from foldwise.solvers.linear import probabilities
 from foldwise.stored import stored
@@ -62,7 +64,8 @@ def _train(params: Setting, data: lightgbm.Dataset, classes: int, workers: Worke
     return lightgbm.train(native, data, params["n_estimators"], callbacks=watch, keep_training_booster=True)
 
 
-def fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Boosted:
+def fit(estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Boosted:
+    X, y = split.X_train, split.y_train
     return Boosted(_train(estimator.get_params(), _binned(X, y), y.max() + 1, workers).model_to_string())
 
 
@@ -106,13 +109,13 @@ FAMILIES = (
             reg_lambda=1.0, n_jobs=1, deterministic=True, force_col_wise=True, verbose=-1, max_bin=255
         ),
         grid=_grid,
-        sweep=sweep,
-        fit=fit,
-        shared=("n_estimators", "num_leaves"),
-        view="unscaled",
-        sparse=True,
-        sifts=True,
+        solver=Solver(
+            sweep=sweep,
+            fit=fit,
+            shared=("n_estimators", "num_leaves"),
+            why_plain=only(boosting_type=["gbdt"], objective=[None], class_weight=[None]),
+        ),
+        view=View("unscaled", sparse=True, selects_columns=True),
         cost=0.3,
-        declines=only(boosting_type=["gbdt"], objective=[None], class_weight=[None]),
     ),
 )

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.neighbors import NearestCentroid
 
 from foldwise.arrays import Array
-from foldwise.engine.sweep import Family
+from foldwise.engine.family import Abilities, Family, Solver
 from foldwise.families._paths import Along, only
 from foldwise.solvers.linear import Linear
 from foldwise.workers import Workers
@@ -21,11 +21,13 @@ FAMILIES = (
         name="centroid",
         about="the nearest class mean",
         estimator=NearestCentroid(),
-        grid=lambda shape: {},
-        sweep=_CENTROIDS.sweep,
-        fit=_CENTROIDS.fit,
+        solver=Solver(
+            sweep=_CENTROIDS.sweep,
+            fit=_CENTROIDS.fit,
+            why_plain=only(metric=["euclidean"], shrink_threshold=[None], priors=["uniform"]),
+        ),
+        can=Abilities(probabilities=False),
         cost=0.0015,
         default=False,
-        declines=only(metric=["euclidean"], shrink_threshold=[None], priors=["uniform"]),
     ),
 )

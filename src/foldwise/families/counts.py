@@ -1,12 +1,10 @@
 """Naive Bayes for counts and flags, which scikit-learn fits on the plain sweep."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
-from foldwise.engine.plain import plain_sweep
-from foldwise.engine.sweep import Family, Shape
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Abilities, Family, Shape, Solver
 from foldwise.families._paths import frozen_by
 from foldwise.solvers.linear import Linear
 
@@ -25,29 +23,27 @@ def _needs_counts(shape: Shape) -> str | None:
     return None if shape.non_negative else "it needs counts or flags, and some values are negative"
 
 
-_BAYES: dict[str, Any] = {
-    "grid": lambda shape: {"alpha": [10.0, 1.0, 0.1, 0.01]},
-    "shared": ("alpha",),
-    "view": "unscaled",
-    "cost": 0.012,
-    "unfit": _needs_counts,
-    "sweep": plain_sweep,
-    "default": False,
-    "sparse": True,
-}
 FAMILIES = (
     Family(
         name="multinomial-nb",
         about="naive Bayes for counts",
         estimator=MultinomialNB(),
-        fit=frozen_by(_multinomial),
-        **_BAYES,
+        grid=lambda shape: {"alpha": [10.0, 1.0, 0.1, 0.01]},
+        solver=Solver(fit=frozen_by(_multinomial), shared=("alpha",)),
+        view=View("unscaled", sparse=True),
+        can=Abilities(why_unsuitable=_needs_counts),
+        cost=0.012,
+        default=False,
     ),
     Family(
         name="bernoulli-nb",
         about="naive Bayes for zero or not",
         estimator=BernoulliNB(),
-        fit=frozen_by(_bernoulli),
-        **_BAYES,
+        grid=lambda shape: {"alpha": [10.0, 1.0, 0.1, 0.01]},
+        solver=Solver(fit=frozen_by(_bernoulli), shared=("alpha",)),
+        view=View("unscaled", sparse=True),
+        can=Abilities(why_unsuitable=_needs_counts),
+        cost=0.012,
+        default=False,
     ),
 )

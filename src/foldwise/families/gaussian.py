@@ -3,7 +3,8 @@
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 
-from foldwise.engine.sweep import Family, Setting
+from foldwise.engine.family import Abilities, Family, Solver
+from foldwise.engine.sweep import Setting
 from foldwise.families._paths import Along, only
 from foldwise.solvers.gaussian import lda_path, naive_bayes_path, predict_together, qda_path
 
@@ -12,7 +13,7 @@ _QDA = Along("shrinkage", qda_path, predict_together)
 _BAYES = Along("var_smoothing", naive_bayes_path, predict_together)
 
 
-def _declines(params: Setting) -> str | None:
+def _why_plain(params: Setting) -> str | None:
     if not (isinstance(params["shrinkage"], float) and 0 < params["shrinkage"] < 1):
         return "only a shrinkage between 0 and 1 has a fast sweep"
     return only(solver=["lsqr", "eigen"], priors=[None], covariance_estimator=[None])(params)
@@ -24,38 +25,31 @@ FAMILIES = (
         about="linear discriminant analysis with shrinkage",
         estimator=LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1),
         grid=lambda shape: {"shrinkage": [0.9, 0.6, 0.3, 0.1, 0.01, 0.001]},
-        sweep=_LDA.sweep,
-        fit=_LDA.fit,
-        shared=("shrinkage",),
+        solver=Solver(sweep=_LDA.sweep, fit=_LDA.fit, shared=("shrinkage",), why_plain=_why_plain),
         cost=0.003,
-        declines=_declines,
     ),
     Family(
         name="qda",
         about="quadratic discriminant analysis with shrinkage",
         estimator=QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1, tol=0.0),
         grid=lambda shape: {"shrinkage": [0.9, 0.6, 0.3, 0.1, 0.01]},
-        sweep=_QDA.sweep,
-        fit=_QDA.fit,
-        shared=("shrinkage",),
+        solver=Solver(sweep=_QDA.sweep, fit=_QDA.fit, shared=("shrinkage",), why_plain=_why_plain),
+        can=Abilities(
+            why_unsuitable=lambda shape: (
+                "a covariance matrix for each class would be too large"
+                if shape.classes * shape.columns**2 > 7_000_000
+                else None
+            )
+        ),
         cost=0.008,
         default=False,
-        declines=_declines,
-        unfit=lambda shape: (
-            "a covariance matrix for each class would be too large"
-            if shape.classes * shape.columns**2 > 7_000_000
-            else None
-        ),
     ),
     Family(
         name="naive-bayes",
         about="Gaussian naive Bayes",
         estimator=GaussianNB(),
         grid=lambda shape: {"var_smoothing": [1.0, 0.1, 0.01, 1e-4, 1e-9]},
-        sweep=_BAYES.sweep,
-        fit=_BAYES.fit,
-        shared=("var_smoothing",),
+        solver=Solver(sweep=_BAYES.sweep, fit=_BAYES.fit, shared=("var_smoothing",), why_plain=only(priors=[None])),
         cost=0.002,
-        declines=only(priors=[None]),
     ),
 )

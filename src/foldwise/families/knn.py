@@ -7,8 +7,10 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import KNeighborsClassifier
 
 from foldwise.arrays import Array, Matrix
+from foldwise.data.encoding.view import View
 from foldwise.devices import choose_gpu
-from foldwise.engine.sweep import EncodedSplit, Family, Grid, Job, Record, Setting, Shape
+from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
+from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 from foldwise.families._paths import only
 from foldwise.solvers.neighbours import Index, Neighbours, vote
 from foldwise.solvers.pairwise import NARROW
@@ -72,7 +74,8 @@ def _search_without_self(X: Matrix, rows: Array, k: int, workers: Workers) -> li
     return list(zip(found, distances, strict=True))
 
 
-def fit(estimator: BaseEstimator, X: Matrix, y: Array, workers: Workers) -> Neighbours:
+def fit(estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Neighbours:
+    X, y = split.X_train, split.y_train
     if estimator.n_neighbors > len(y):
         raise ValueError(_too_few(estimator.n_neighbors, len(y)))
     return Neighbours(X, y, estimator.n_neighbors, estimator.weights == "distance")
@@ -82,7 +85,7 @@ def _too_few(k: int, rows: int) -> str:
     return f"n_neighbors={k} is more than the {rows} training rows"
 
 
-def _declines(params: Setting) -> str | None:
+def _why_plain(params: Setting) -> str | None:
     if params["n_neighbors"] is None or (params["metric"] == "minkowski" and params["p"] != 2):
         return "only Euclidean distance with a set n_neighbors has a fast sweep"
     euclidean = ["minkowski", "euclidean", "l2"]
@@ -100,12 +103,9 @@ FAMILIES = (
         about="k nearest neighbours",
         estimator=KNeighborsClassifier(),
         grid=_grid,
-        sweep=sweep,
-        fit=fit,
-        shared=("n_neighbors", "weights"),
-        sparse=True,
-        max_rows=15_000,
+        solver=Solver(sweep=sweep, fit=fit, shared=("n_neighbors", "weights"), why_plain=_why_plain),
+        view=View(sparse=True),
+        can=Abilities(gpu=True, max_rows=15_000),
         cost=0.008,
-        declines=_declines,
     ),
 )

@@ -8,7 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix
-from foldwise.engine.sweep import CAPPED, Family, Job, Record, Setting
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Family, Solver
+from foldwise.engine.sweep import CAPPED, Job, Record, Setting
 from foldwise.families._estimator import (
     DecisionMixin,
     ProbabilityMixin,
@@ -102,11 +104,13 @@ FAMILIES = (
         about="logistic regression with an L2 penalty",
         estimator=LogisticClassifier(),
         grid=lambda shape: {"C": [0.001, 0.01, 0.1, 1, 10, 100, 1000]},
-        sweep=sweep,
-        fit=solve,
-        shared=("C",),
-        sparse=True,
+        solver=Solver(
+            sweep=sweep,
+            fit=solve,
+            shared=("C",),
+            sklearn_equivalent=lambda estimator: LogisticRegression(**estimator.get_params() | {"max_iter": 10_000}),
+        ),
+        view=View(sparse=True),
         cost=0.01,
-        twin=lambda estimator: LogisticRegression(**estimator.get_params() | {"max_iter": 10_000}),
     ),
 )

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from foldwise.engine.sweep import Grid, Shape
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Grid, Shape
 from foldwise.families._network import NetworkClassifier
 from foldwise.families._network_sweep import batch_size_for, epochs_for, network_family
 
@@ -103,6 +104,11 @@ def grid(shape: Shape) -> Grid:
 
 FAMILIES = (
     network_family(
-        name="mlp", about="Multi-layer perceptron", estimator=MLPClassifier(), grid=grid, sifts=True, cost=0.3
+        name="mlp",
+        about="Multi-layer perceptron",
+        estimator=MLPClassifier(),
+        grid=grid,
+        view=View(selects_columns=True),
+        cost=0.3,
     ),
 )

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.linear_model import RidgeClassifier
 
 from foldwise.arrays import Array, Prediction
-from foldwise.engine.sweep import EncodedSplit, Family, Job, Record, Setting
+from foldwise.engine.family import Abilities, Family, Solver
+from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 from foldwise.families._estimator import class_weights, weightings
 from foldwise.families._paths import only
 from foldwise.solvers.linear import Linear, ridge_leave_one_out, ridge_path
@@ -46,7 +47,7 @@ def _closed_form(job: Job, splits: list[int], group: list[int]) -> Iterator[Reco
         yield from (Record(at, setting, prediction[job.splits[at].test]) for at in splits)
 
 
-def _declines(params: Setting) -> str | None:
+def _why_plain(params: Setting) -> str | None:
     if np.ndim(params["alpha"]) or params["alpha"] == 0:
         return "only a single alpha above 0 has a fast sweep"
     return only(solver=["auto", "cholesky"], positive=[False])(params)
@@ -58,11 +59,16 @@ FAMILIES = (
         about="least squares on the labels, with an L2 penalty",
         estimator=RidgeClassifier(),
         grid=lambda shape: {"alpha": [1e4, 1e3, 100.0, 10.0, 1.0, 0.1, 0.01], **weightings(shape)},
-        sweep=sweep,
-        fit=lambda estimator, X, y, workers: _models([estimator.get_params()], X, y)[0],
-        shared=("alpha",),
+        solver=Solver(
+            sweep=sweep,
+            fit=lambda estimator, split, workers: _models(
+                [estimator.get_params()], split.X_train, split.y_train, split.classes
+            )[0],
+            shared=("alpha",),
+            why_plain=_why_plain,
+        ),
+        can=Abilities(probabilities=False),
         cost=0.003,
         default=False,
-        declines=_declines,
     ),
 )

@@ -9,7 +9,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix
-from foldwise.engine.sweep import Family, Job, Record, Setting
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Abilities, Family, Solver
+from foldwise.engine.sweep import Job, Record, Setting
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.sgd import sgd_path, visiting_orders
@@ -72,12 +74,15 @@ FAMILIES = (
         about="linear SVM by stochastic gradient descent",
         estimator=AveragedSGD(),
         grid=lambda shape: {"alpha": [1.0, 0.1, 0.01, 0.001], **weightings(shape)},
-        sweep=sweep,
-        fit=solve,
-        shared=("alpha",),
-        sparse=True,
+        solver=Solver(
+            sweep=sweep,
+            fit=solve,
+            shared=("alpha",),
+            sklearn_equivalent=lambda estimator: SGDClassifier(average=True, tol=None, **estimator.get_params()),
+        ),
+        view=View(sparse=True),
+        can=Abilities(probabilities=False),
         cost=0.006,
         default=False,
-        twin=lambda estimator: SGDClassifier(average=True, tol=None, **estimator.get_params()),
     ),
 )

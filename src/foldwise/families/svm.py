@@ -14,8 +14,10 @@ from sklearn.svm import SVC
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.data.encoding.view import View
 from foldwise.devices import choose_gpu
-from foldwise.engine.sweep import CAPPED, Family, Grid, Job, Record, Shape
+from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
+from foldwise.engine.sweep import CAPPED, Job, Record
 from foldwise.errors import InputError
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
 from foldwise.solvers.pairwise import squared_lengths
@@ -216,7 +218,7 @@ def _paths(job: Job, at: int, groups: list[list[int]], y: Array, position: Array
     return paths
 
 
-def _twin(estimator: SVMClassifier) -> SVC:
+def _in_sklearn(estimator: SVMClassifier) -> SVC:
     own = ("n_jobs", "device", "decision_function_shape")
     return SVC(**{name: value for name, value in estimator.get_params().items() if name not in own})
 
@@ -236,35 +238,42 @@ def _poly_grid(shape: Shape) -> Grid:
 
 # A study calibrates and ranks by decision values, for which votes are too coarse.
 _with_margins = partial(SVMClassifier, decision_function_shape="margin")
-_COMMON: dict[str, Any] = {"sweep": sweep, "fit": solve, "sparse": True, "max_rows": 5000, "twin": _twin}
 FAMILIES = (
     Family(
         name="svm",
         about="support vector machine, RBF kernel",
         estimator=_with_margins(),
         grid=_rbf_grid,
-        shared=("C", "gamma", "class_weight"),
+        solver=Solver(sweep=sweep, fit=solve, shared=("C", "gamma", "class_weight"), sklearn_equivalent=_in_sklearn),
+        view=View(sparse=True),
+        can=Abilities(probabilities=False, gpu=True, max_rows=5000),
         cost=0.05,
-        **_COMMON,
     ),
     Family(
         name="poly-svm",
         about="support vector machine, polynomial kernel",
         estimator=_with_margins(kernel="poly", coef0=1.0),
         grid=_poly_grid,
-        shared=("C", "gamma", "class_weight", "degree", "coef0"),
+        solver=Solver(
+            sweep=sweep,
+            fit=solve,
+            shared=("C", "gamma", "class_weight", "degree", "coef0"),
+            sklearn_equivalent=_in_sklearn,
+        ),
+        view=View(sparse=True),
+        can=Abilities(probabilities=False, gpu=True, max_rows=5000),
         cost=0.06,
         default=False,
-        **_COMMON,
     ),
     Family(
         name="linear-svm",
         about="support vector machine, linear kernel",
         estimator=_with_margins(kernel="linear"),
         grid=lambda shape: {"C": [0.001, 0.01, 0.1, 1, 10], **weightings(shape)},
-        shared=("C", "class_weight"),
+        solver=Solver(sweep=sweep, fit=solve, shared=("C", "class_weight"), sklearn_equivalent=_in_sklearn),
+        view=View(sparse=True),
+        can=Abilities(probabilities=False, gpu=True, max_rows=5000),
         cost=0.04,
         default=False,
-        **_COMMON,
     ),
 )

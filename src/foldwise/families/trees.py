@@ -14,7 +14,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from foldwise.arrays import Array, Matrix, dense
-from foldwise.engine.sweep import Family, Grid, Job, Record, Shape
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Family, Grid, Shape, Solver
+from foldwise.engine.sweep import Job, Record
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, class_weights, solve
 from foldwise.solvers.trees.binning import BINS, Binned, as_float32, bin_columns
 from foldwise.solvers.trees.forest import UNLIMITED, Forest, add_votes, batches, from_votes
@@ -155,7 +157,7 @@ def _cut_one_forest(job: Job, at: int, group: list[int], data: Binned, X_test: A
         yield Record(at, setting, from_votes(votes[count, cut]))
 
 
-def _twin(estimator: ForestClassifier) -> BaseEstimator:
+def _in_sklearn(estimator: ForestClassifier) -> BaseEstimator:
     params = estimator.get_params()
     if params["n_estimators"] == 1 and not params["bootstrap"]:
         return DecisionTreeClassifier(
@@ -179,36 +181,32 @@ def _forest_grid(shape: Shape) -> Grid:
     return {"max_features": ["sqrt", wider], "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
 
 
-_COMMON: dict[str, Any] = {
-    "sweep": sweep,
-    "fit": solve,
-    "twin": _twin,
-    "shared": (*CUTS, "max_features"),
-    "view": "unscaled",
-}
 FAMILIES = (
     Family(
         name="tree",
         about="one decision tree",
         estimator=ForestClassifier(1, max_features=None, bootstrap=False),
         grid=_tree_grid,
+        solver=Solver(sweep=sweep, fit=solve, shared=(*CUTS, "max_features"), sklearn_equivalent=_in_sklearn),
+        view=View("unscaled"),
         cost=0.005,
-        **_COMMON,
     ),
     Family(
         name="forest",
         about="random forest of 200 trees",
         estimator=ForestClassifier(200),
         grid=_forest_grid,
+        solver=Solver(sweep=sweep, fit=solve, shared=(*CUTS, "max_features"), sklearn_equivalent=_in_sklearn),
+        view=View("unscaled"),
         cost=0.2,
-        **_COMMON,
     ),
     Family(
         name="extra-trees",
         about="200 extremely randomised trees",
         estimator=ForestClassifier(200, splitter="random", bootstrap=False),
         grid=_forest_grid,
+        solver=Solver(sweep=sweep, fit=solve, shared=(*CUTS, "max_features"), sklearn_equivalent=_in_sklearn),
+        view=View("unscaled"),
         cost=0.2,
-        **_COMMON,
     ),
 )

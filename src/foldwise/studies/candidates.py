@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.model_selection import ParameterGrid
 from sklearn.svm import SVC, NuSVC
 
-from foldwise.engine.plain import plain_fit, plain_sweep
+from foldwise.data.encoding.view import View
+from foldwise.engine.family import Family, Grid, Shape
 from foldwise.engine.plan import Candidate
-from foldwise.engine.sweep import Family, Grid, Shape
 from foldwise.errors import InputError
 from foldwise.families import built_in
 from foldwise.solvers.svm.training import iteration_cap
@@ -25,7 +25,7 @@ def choose_candidates(models: Any, shape: Shape, seed: int) -> tuple[list[Candid
     candidates, skipped = [], {}
     for name, spec in _named(models).items():
         candidate = make_candidate(name, spec, shape, seed)
-        if reason := candidate.family.unfit(shape):
+        if reason := candidate.family.can.why_unsuitable(shape):
             skipped[name] = reason
         else:
             candidates.append(candidate)
@@ -76,7 +76,7 @@ def resolve_family(model: Any, seed: int) -> Family:
         raise InputError(f"{type(model).__name__} is a regressor, and foldwise compares classifiers.")
     else:
         name = type(model).__name__
-        family = Family(name, name, model, lambda shape: {}, plain_sweep, plain_fit, view="raw")
+        family = Family(name, name, model, view=View("raw"))
     return replace(family, estimator=_seeded(family.estimator, seed))
 
 

@@ -9,10 +9,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from foldwise.arrays import Array, Prediction
-from foldwise.data.dataset import Dataset, Features
+from foldwise.data.columns.schema import Schema
+from foldwise.data.dataset import Dataset
+from foldwise.data.features import Features
 from foldwise.data.load import load
 from foldwise.data.options import Selection
-from foldwise.data.schema import Schema
 from foldwise.stats.calibration import Calibration
 from foldwise.stats.decisions import Decision
 from foldwise.studies.candidates import resolve_family
@@ -63,7 +64,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def of(cls, evaluation: Evaluation, study: Study) -> Self:
         """What a study chose for one family, unfitted."""
         family, rebalance = evaluation.candidate.family, evaluation.decision.rebalance
-        model, jobs = family.estimator if family.view == "raw" else family.name, study.options.running.jobs
+        model, jobs = family.estimator if family.view.form == "raw" else family.name, study.options.running.jobs
         return cls(model, dict(evaluation.setting), rebalance=rebalance, seed=study.seed, n_jobs=jobs)
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -8,7 +8,8 @@ import numpy as np
 
 from foldwise import stored
 from foldwise.arrays import Prediction
-from foldwise.data.dataset import Dataset, Finding
+from foldwise.data.dataset import Dataset
+from foldwise.data.finding import Finding
 from foldwise.engine.plan import Candidate
 from foldwise.errors import NothingRan
 from foldwise.stats.decisions import widen

@@ -8,10 +8,11 @@ import numpy as np
 
 from foldwise.arrays import Prediction, Rows
 from foldwise.data.dataset import Dataset
+from foldwise.engine.family import Family, Solver
 from foldwise.engine.folds import digest
-from foldwise.engine.plain import configured, describe, plain_fit
+from foldwise.engine.plain import configured, describe
 from foldwise.engine.runner import Runner
-from foldwise.engine.sweep import Family, Setting
+from foldwise.engine.sweep import Setting
 from foldwise.stats.decisions import widen
 from foldwise.stored import stored
 from foldwise.studies.nested import Evaluation
@@ -39,8 +40,12 @@ def measure(runner: Runner, evaluation: Evaluation, rows: Rows, test: Dataset, *
 
     try:
         point = remembered("point", lambda: _timed(runner, evaluation, family, evaluation.setting, rows, test))
-        if twin and (estimator := family.twin(configured(family.estimator, evaluation.setting))) is not None:
-            theirs = replace(family, estimator=estimator, fit=plain_fit, declines=lambda params: None)
+        if (
+            twin
+            and (estimator := family.solver.sklearn_equivalent(configured(family.estimator, evaluation.setting)))
+            is not None
+        ):
+            theirs = replace(family, estimator=estimator, solver=Solver())
             other = remembered("twin", lambda: _timed(runner, evaluation, theirs, {}, rows, test, TWIN_ROWS))
             point = replace(point, facts=point.facts | {"scikit_learn": other.facts})
     except OSError:
@@ -56,7 +61,7 @@ def _timed(
     most: int | None = None,
 ) -> Point:  # fmt: skip
     data, workers = runner.views.data, runner.workers
-    features, raw = test.features[:most], test.raw[:most] if family.view == "raw" else None
+    features, raw = test.features[:most], test.raw[:most] if family.view.form == "raw" else None
     trained, fit = timed(lambda: train(data, rows, family, setting, evaluation.decision, workers))
     trained.ready(features, workers)
     prediction, predict = timed(lambda: trained.predict(features, raw, workers))

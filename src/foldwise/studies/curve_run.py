@@ -89,7 +89,13 @@ class CurveRun:
         chosen = {}
         for size in self.sizes:
             found, skipped = choose_candidates(self.models, replace(self.study.shape, rows=size), self.study.seed)
-            chosen[size] = [replace(each, family=replace(each.family, max_rows=None)) for each in found], skipped
+            chosen[size] = (
+                [
+                    replace(each, family=replace(each.family, can=replace(each.family.can, max_rows=None)))
+                    for each in found
+                ],
+                skipped,
+            )
         return chosen
 
     @property

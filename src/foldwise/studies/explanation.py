@@ -11,12 +11,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from foldwise.arrays import Array, Prediction, dense
-from foldwise.data.containers import given_column
-from foldwise.data.dataset import Dataset, Features
+from foldwise.data.dataset import Dataset
+from foldwise.data.features import Features
+from foldwise.data.reading.containers import given_column
+from foldwise.engine.family import Family
 from foldwise.engine.folds import Folds, Split, capped
 from foldwise.engine.plain import describe
-from foldwise.engine.sweep import Family
-from foldwise.engine.views import training_rows
+from foldwise.engine.views import encode
 from foldwise.errors import Cancelled
 from foldwise.stats.decisions import widen
 from foldwise.stats.intervals import Scored
@@ -143,7 +144,8 @@ class Evidence:
         from foldwise.families._network import train_members
 
         family, split, data = resolve_family(name, self.winner.seed), self._splits()[0], self.data
-        encoder, X, y = training_rows(data, family, split.train)
+        encoder, encoded = encode(data, family.view, split.train, split.train[:0])
+        X, y = encoded.X_train, encoded.y_train
         assert encoder is not None
         classes = np.unique(data.y[split.train])
         test = split.test[np.isin(data.y[split.test], classes)]
@@ -166,7 +168,7 @@ class Evidence:
 
 
 def _is_network(family: Family) -> bool:
-    return family.view != "raw" and hasattr(family.estimator, "member")
+    return family.view.form != "raw" and hasattr(family.estimator, "member")
 
 
 def _telling(data: Dataset, found: Importance | str) -> Sequence[str]:

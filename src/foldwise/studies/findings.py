@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Prediction
-from foldwise.data.dataset import Finding
+from foldwise.data.finding import Finding
 from foldwise.engine.sweep import CAPPED
 from foldwise.studies.nested import Evaluation
 

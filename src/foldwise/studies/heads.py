@@ -112,7 +112,7 @@ class _Bench:
 
     def _encode(self, split: Split) -> EncodedSplit:
         rows = capped(split.train, self.study.data.y, self.trial.train_rows)
-        encoded = self.study.views.encode(built_in()["mlp"], [Split(rows, split.test)])
+        encoded = self.study.views.encode(built_in()["mlp"].view, [Split(rows, split.test)])
         if len(encoded.classes) < 2:
             raise InputError("A split's training rows hold only one class. Change --cv or --train-rows.")
         return encoded

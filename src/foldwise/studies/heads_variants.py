@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, get_args
 
-from foldwise.data.dataset import Finding
+from foldwise.data.finding import Finding
 from foldwise.errors import InputError
 from foldwise.solvers.networks.design import Activation, Head, Loss
 from foldwise.studies.heads_options import Trial

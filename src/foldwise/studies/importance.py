@@ -11,8 +11,9 @@ import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
 from foldwise.arrays import Array, Prediction, Rows
-from foldwise.data.dataset import Dataset, Features
-from foldwise.data.encode import between_classes
+from foldwise.data.dataset import Dataset
+from foldwise.data.encoding.encoder import between_classes
+from foldwise.data.features import Features
 from foldwise.stats.intervals import HeldOut, Scored, difference
 from foldwise.stats.metrics import Metric
 from foldwise.stored import stored

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise.arrays import Array, Prediction
+from foldwise.engine.family import Family
 from foldwise.engine.folds import Folds, Split, capped
 from foldwise.engine.plan import Candidate, Request
 from foldwise.engine.runner import Results, Runner, class_shares
-from foldwise.engine.sweep import Family, Setting
+from foldwise.engine.sweep import Setting
 from foldwise.stats.decisions import Decision, decisions_for
 
 TRAINING_FACTOR = 4  # a capped family's chosen setting trains on this many times the rows that it is tuned on
@@ -45,7 +46,7 @@ class Evaluation:
 
 
 def training_limit(family: Family) -> int | None:
-    return family.max_rows and TRAINING_FACTOR * family.max_rows
+    return family.can.max_rows and TRAINING_FACTOR * family.can.max_rows
 
 
 class Search:
@@ -109,7 +110,7 @@ class Search:
         return decisions_for(self.metric)[choice.decision](raw, class_shares(self.y[split.train], self.metric.classes))
 
     def for_tuning(self, split: Split) -> Split:
-        limit = self.candidate.family.max_rows
+        limit = self.candidate.family.can.max_rows
         if limit is None or len(split.train) <= limit:
             return split
         return Split(capped(split.train, self.y, limit), capped(split.test, self.y, limit))
@@ -120,7 +121,7 @@ class Search:
 
     def _for_rescoring(self, split: Split) -> Split:
         split = self.for_training(split)
-        if self.candidate.family.max_rows is None or len(split.test) <= RESCORED_ROWS:
+        if self.candidate.family.can.max_rows is None or len(split.test) <= RESCORED_ROWS:
             return split
         return Split(split.train, capped(split.test, self.y, RESCORED_ROWS))
 

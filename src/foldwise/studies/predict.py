@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.data.dataset import Finding
+from foldwise.data.finding import Finding
 from foldwise.data.load import load_rows
 from foldwise.data.options import Reading
 from foldwise.studies.folder import SUMMARY, read_json

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.data.dataset import Finding
+from foldwise.data.finding import Finding
 from foldwise.engine.runner import identity
 from foldwise.errors import InputError
 from foldwise.stats import ranking

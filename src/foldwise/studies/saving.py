@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from foldwise import stored
-from foldwise.data.dataset import Finding
+from foldwise.data.finding import Finding
 from foldwise.engine.plain import Fitted
 from foldwise.errors import InputError
 from foldwise.families import built_in

@@ -58,10 +58,12 @@ class Standings:
 
     def _cap_note(self, evaluation: Evaluation) -> str | None:
         family, study = evaluation.candidate.family, self.contest.study
-        if family.max_rows is None or all(len(split.train) <= family.max_rows for split in study.folds.splits):
+        if family.can.max_rows is None or all(len(split.train) <= family.can.max_rows for split in study.folds.splits):
             return None
         limit = training_limit(family) or 0
-        return f"tuned on {family.max_rows:,} rows" + (f", trained on {limit:,}" if limit < len(study.data.y) else "")
+        return f"tuned on {family.can.max_rows:,} rows" + (
+            f", trained on {limit:,}" if limit < len(study.data.y) else ""
+        )
 
     def winner(self, name: str) -> dict[str, Any]:
         """The top score is lucky. This one is earned by choosing the family too, inside each outer split."""

@@ -14,15 +14,16 @@ import joblib
 import numpy as np
 
 from foldwise import __version__
-from foldwise.data.dataset import Dataset, Finding
+from foldwise.data.dataset import Dataset
+from foldwise.data.finding import Finding
 from foldwise.data.load import load, load_test
 from foldwise.devices import arithmetic
 from foldwise.engine.cluster import Cluster, connect
 from foldwise.engine.dealing import Dealer
+from foldwise.engine.family import Shape
 from foldwise.engine.folds import Folds
 from foldwise.engine.runner import Runner, identity
 from foldwise.engine.schemes import SplitsGroups, make_folds, search_only
-from foldwise.engine.sweep import Shape
 from foldwise.engine.views import Views, shape_of
 from foldwise.errors import InputError
 from foldwise.stats.metrics import Metric, choose_metric

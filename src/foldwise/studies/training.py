@@ -11,12 +11,14 @@ from numba.core import event
 from sklearn.utils import _safe_indexing
 
 from foldwise.arrays import Array, Prediction, Rows, chunks
-from foldwise.data.dataset import Dataset, Features
-from foldwise.data.encode import Encoder
+from foldwise.data.dataset import Dataset
+from foldwise.data.encoding.encoder import Encoder
+from foldwise.data.features import Features
 from foldwise.engine import dispatch
+from foldwise.engine.family import Family
 from foldwise.engine.runner import class_shares
-from foldwise.engine.sweep import Family, Model, Setting
-from foldwise.engine.views import training_rows
+from foldwise.engine.sweep import Model, Setting
+from foldwise.engine.views import encode
 from foldwise.stats.decisions import Decision, widen
 from foldwise.stored import stored
 from foldwise.workers import Workers
@@ -54,8 +56,8 @@ class Trained:
 
 
 def train(data: Dataset, rows: Rows, family: Family, setting: Setting, decision: Decision, workers: Workers) -> Trained:
-    encoder, X, y = training_rows(data, family, rows)
-    model = dispatch.fit(family, setting, X, y, workers)
+    encoder, split = encode(data, family.view, rows, rows[:0])
+    model = dispatch.fit(family, setting, split, workers)
     return Trained(encoder, model, class_shares(data.y[rows], len(data.classes)), decision)
 
 

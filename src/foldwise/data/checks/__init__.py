@@ -1,1 +1,0 @@
-"""Checks for what would make a score dishonest: identifiers, restated targets and copied rows."""

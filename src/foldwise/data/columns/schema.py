@@ -1,0 +1,171 @@
+"""The training table's feature columns, and how to code new rows as those were coded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from foldwise.arrays import Array, Matrix, dense
+from foldwise.data.columns.coded import as_floats, side_by_side
+from foldwise.data.columns.numerals import parse_numbers
+from foldwise.data.columns.rule import NUMBER, Rule
+from foldwise.data.features import UNSEEN, Features
+from foldwise.data.reading.cells import among, is_text, map_parts, strings, tidy
+from foldwise.data.reading.containers import cut, from_python
+from foldwise.data.reading.table import Cells, Table
+from foldwise.errors import InputError
+from foldwise.stored import stored
+from foldwise.wording import listed
+
+
+@stored("schema")
+@dataclass(frozen=True)
+class Schema:
+    names: tuple[str, ...]  # the features, in the table's order
+    rules: dict[str, Rule] = field(default_factory=dict)  # for those that are not plain numbers
+    layout: tuple[str, ...] = ()  # every column of the training table, to match columns by position
+    target: str = ""
+    named: bool = True
+    identifiers: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()  # the user's own marks for a gap
+    sparse: bool = False
+    single: bool = False  # whether numbers are float32
+    raw: str = "given"  # what `Dataset.raw` is: the caller's container, or a file's "frame" or "matrix"
+
+    @classmethod
+    def of(cls, table: Table, names: tuple[str, ...], rules: dict[str, Rule], features: Features) -> Self:
+        sparse = sp.issparse(features.numbers)
+        bare = sparse or (table.matrix is not None and not table.named)
+        return cls(
+            names,
+            rules,
+            layout=table.names,
+            named=table.named,
+            sparse=sparse,
+            single=features.numbers.dtype == np.float32,
+            raw="given" if table.given is not None else "matrix" if bare else "frame",
+        )
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {name: self.rule(name).kind for name in self.names}
+
+    @property
+    def categories(self) -> list[str]:
+        """The columns of `Features.codes`."""
+        return [name for name, rule in self.rules.items() if rule.kind == "category"]
+
+    @property
+    def measured(self) -> list[str]:
+        """The columns of `Features.numbers`."""
+        return [name for name in self.names if self.rule(name).kind != "category"]
+
+    def rule(self, name: str) -> Rule:
+        return self.rules.get(name, NUMBER)
+
+    def code(self, X: Any) -> Features:
+        return self.code_table(self.conform(from_python(X)))
+
+    def select(self, X: Any) -> Any:
+        """The feature columns in training's order and form, for estimators that do their own encoding."""
+        return self.select_table(self.conform(from_python(X)))
+
+    def unseen(self, features: Features) -> dict[str, int]:
+        """How many cells of each column hold a category that training lacked."""
+        counts = (features.codes == UNSEEN).sum(axis=0)
+        return {name: int(count) for name, count in zip(self.categories, counts, strict=True) if count}
+
+    def conform(self, table: Table) -> Table:
+        """`table` with its columns under their names in training, and training's marks for gaps applied."""
+        if table.omits_zeros:
+            return _with_zeros(table, self.names)
+        if table.names != self.layout:
+            table = replace(table, names=self._rename(table))
+        return blank_out(table, self.gaps)
+
+    def code_table(self, table: Table) -> Features:
+        def coded(names: list[str]) -> list[Array]:
+            return map_parts(lambda name: self.rule(name).code(table[name]), names, len(table))
+
+        if table.matrix is not None and not self.rules:
+            numbers = as_floats(cut(table.matrix, columns=self._positions(table)))
+        else:
+            numbers = side_by_side(coded(self.measured), len(table), float)
+        codes = coded(self.categories)
+        numbers = sp.csr_array(numbers) if self.sparse else dense(numbers)
+        dtype = np.float32 if self.single else np.float64
+        return Features(numbers.astype(dtype, copy=False), side_by_side(codes, len(table), np.int32))
+
+    def select_table(self, table: Table, features: Features | None = None) -> Any:
+        if self.raw == "given" and table.given is not None:
+            return cut(table.given, columns=self._positions(table))
+        return self.decode(self.code_table(table) if features is None else features, table)
+
+    def decode(self, features: Features, table: Table | None = None) -> Any:
+        """Coded rows in the form of `Dataset.raw`. Their `table` spells the categories that training lacked."""
+        if self.raw == "matrix" or (self.raw == "given" and not self.named and not self.rules):
+            return features.numbers
+        frame = pd.DataFrame(dense(features.numbers), columns=self.measured, copy=False)
+        values = dict(zip(self.categories, features.codes.T, strict=True))
+        for name, rule in self.rules.items():
+            if rule.kind != "number":
+                coded = values[name] if name in values else frame[name].to_numpy()
+                frame[name] = rule.typed(coded, None if table is None else table[name])
+        return frame[list(self.names)]
+
+    def _positions(self, table: Table) -> list[int]:
+        return [table.positions[name] for name in self.names]
+
+    def _rename(self, table: Table) -> tuple[str, ...]:
+        missing = [name for name in self.names if table.match(name) is None]
+        if table.named and not missing:
+            known = {table.match(name): name for name in self.layout if name not in table.positions}
+            renamed = tuple(name if name in self.layout else known.get(name, name) for name in table.names)
+            missing = sorted(set(self.names) - set(renamed))
+            if not missing:
+                return renamed
+        if table.named and self.named:
+            raise InputError(f"The new rows lack the columns {listed(missing, 20)}, which the model needs.")
+        unlabelled = tuple(name for name in self.layout if name != self.target)
+        for layout in (self.layout, unlabelled, self.names):
+            if len(layout) == len(table.names):
+                return layout
+        raise InputError(
+            f"The new rows have {len(table.names):,} columns, where training had {len(unlabelled):,} and the "
+            "target. Without names on both sides, give the same columns in the same order."
+        )
+
+
+def blank_out(table: Table, marks: Sequence[str]) -> Table:
+    """Empty the cells that hold one of the user's marks for a gap."""
+    if not marks:
+        return table
+    numbers = parse_numbers(strings(marks), "point")
+
+    def blank(cells: Cells) -> Cells:
+        if is_text(cells):
+            text = tidy(cells)
+            marked = among(text, marks) | (
+                np.isfinite(numbers).any() and np.isin(parse_numbers(text, "point"), numbers)
+            )
+            return pc.if_else(marked, "", cells)
+        return cells if cells.dtype.kind == "M" else np.where(np.isin(cells, numbers), np.nan, cells)
+
+    if table.matrix is None:
+        return replace(table, columns=[blank(cells) for cells in table.columns])
+    if not sp.issparse(matrix := table.matrix):
+        return replace(table, matrix=blank(matrix))
+    return replace(table, matrix=sp.csr_array((blank(matrix.data), matrix.indices, matrix.indptr), matrix.shape))
+
+
+def _with_zeros(table: Table, names: tuple[str, ...]) -> Table:
+    """Exactly the named columns, of which the absent ones are zero."""
+    spare: Matrix = sp.hstack([table.matrix, sp.csr_array((len(table), 1))], format="csr")
+    positions = [table.positions.get(name, len(table.names)) for name in names]
+    if min(positions) == len(table.names) and not names[0].isdecimal():
+        raise InputError(f"The new rows are in libsvm format, and the model needs the columns {listed(names)}.")
+    return replace(table, names=names, matrix=spare[:, positions])

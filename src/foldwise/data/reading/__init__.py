@@ -1,0 +1,1 @@
+"""From a file or a Python container to a table of cells."""

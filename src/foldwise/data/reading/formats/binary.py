@@ -1,0 +1,70 @@
+"""Formats that carry their own types: Parquet, NumPy's npz, and idx."""
+
+import io
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from foldwise.arrays import Array
+from foldwise.data import limits
+from foldwise.data.reading.containers import as_column, from_array, from_frame
+from foldwise.data.reading.table import Table
+from foldwise.errors import InputError
+from foldwise.wording import listed
+
+IDX_SIGNATURE = re.compile(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x04]")
+
+_IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_NPZ_PAIRS = (
+    *(("x", "y"), ("data", "target"), ("data", "labels"), ("features", "labels"), ("images", "labels")),
+    *(("x_train", "y_train"), ("train_images", "train_labels"), ("arr_0", "arr_1")),
+)
+
+
+def read_parquet(content: bytes) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(pa.BufferReader(content))
+    limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    limits.check_unpacked(sum(group.total_byte_size for group in groups), len(content))
+    frame = file.read().to_pandas(ignore_metadata=True)
+    return from_frame(frame).noting({"format": "Parquet"})
+
+
+def read_npz(content: bytes) -> Table:
+    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+        keys = {key.lower(): key for key in archive.files}
+        pairs = [(keys[X], keys.get(y)) for X, y in _NPZ_PAIRS if X in keys]
+        if not pairs:
+            raise InputError(f"The archive holds {listed(archive.files)}. Save it as numpy.savez(FILE, X=X, y=y).")
+        X, y = max(pairs, key=lambda pair: pair[1] is not None)
+        table = from_array(archive[X])
+        labels = as_column(archive[y], len(table), f'"{y}"') if y else None
+    return replace(table, labels=labels, reading={"format": "npz", "arrays": f"{X}, {y}" if y else X})
+
+
+def read_idx(images: bytes, labels: bytes | None) -> Table:
+    array = _idx_array(images)
+    if array.ndim == 1:
+        raise InputError("This idx file holds labels. Give the images file, and keep the labels beside it.")
+    table = from_array(array).noting({"format": "idx"})
+    if labels is None:
+        return table
+    return replace(table, labels=as_column(_idx_array(labels), len(table), "the labels file"))
+
+
+def labels_name(images_name: str) -> str:
+    return re.sub(r"idx\d", "idx1", images_name.replace("images", "labels"))
+
+
+def _idx_array(content: bytes) -> Array:
+    dtype, dimensions = np.dtype(_IDX_TYPES[content[2]]), content[3]
+    shape = np.frombuffer(content, ">u4", dimensions, 4).tolist()
+    start = 4 + 4 * dimensions
+    if (size := start + math.prod(shape) * dtype.itemsize) != len(content):
+        raise InputError(f"The idx file has {len(content):,} bytes where its header promises {size:,}. Fetch it again.")
+    return np.frombuffer(content, dtype, offset=start).reshape(shape).astype(dtype.newbyteorder("="), copy=False)

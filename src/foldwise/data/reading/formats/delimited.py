@@ -1,0 +1,160 @@
+"""Delimited text: find the separator, and split the lines into a grid."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from foldwise.arrays import Array
+from foldwise.data import limits
+from foldwise.data.options import Reading
+from foldwise.data.reading.cells import pieces, scan
+from foldwise.data.reading.formats.grid import Grid, find_table
+from foldwise.data.reading.table import Cells, Content, Table, loosely
+from foldwise.errors import InputError
+
+# Ties go to the earlier one, since commas also turn up inside numbers.
+_SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+_NAMES = {separator: name for name, separator in _SEPARATORS.items()} | {"\x1f": "none"}
+_FEED = ord("\n")
+_HEAD_LINES = 200
+_HEAD_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 22  # Arrow needs each row to lie within a block
+_COLUMN_BYTES = 1 << 14  # of a block; every piece of every column costs calls, so a wide table takes larger blocks
+
+
+def read_delimited(content: Content, reading: Reading, expected: Collection[str]) -> Table:
+    """`content` is UTF-8 whose lines end in a line feed."""
+    head = _head(content)
+    separator = _given(reading.separator) if reading.separator else _guess(head, expected)
+    if separator == " ":
+        content = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", content))
+    elif any(f'{separator} "' in line for line in head):  # Arrow honours a quote only at a cell's start
+        content = re.sub(b"(?<=" + re.escape(separator.encode()) + b') +"', b'"', content)
+    grid, blank_lines = _split(content, separator, _shape(head, separator)[0])
+    table = find_table(grid, reading.header, expected).counting({"empty rows": blank_lines})
+    return table.noting({"format": "delimited text", "separator": _NAMES.get(separator, separator)})
+
+
+def _head(content: Content) -> list[str]:
+    """The first whole lines: a few even of a very wide file."""
+    end = content.find(b"\n", max(_HEAD_BYTES, 8 * content.find(b"\n")))
+    lines = io.StringIO(content[: end if end > 0 else None].decode())
+    return list(islice((line.removesuffix("\n") for line in lines if line.strip()), _HEAD_LINES))
+
+
+def _given(option: str) -> str:
+    separator = _SEPARATORS.get(option, "\t" if option == r"\t" else option)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise InputError(f'--separator takes one ASCII character, "tab" or "space", not "{option}".')
+    return separator
+
+
+def _guess(head: list[str], expected: Collection[str]) -> str:
+    """The separator that cuts the most lines into the same number of cells."""
+    if head and (declared := re.fullmatch(r'"?sep=(.)"?', head[0])):
+        return _given(declared[1])
+    if head and len(expected) == 1 and loosely(head[0].strip('"')) in map(loosely, expected):
+        return "\x1f"  # one column, whatever its cells hold
+    shapes = {separator: _shape(head, separator) for separator in "\t;|,"}
+    best = max(shapes, key=lambda separator: shapes[separator][1])
+    # Spaces turn up in any text, so they count only when nothing else will do.
+    return " " if shapes[best][1] < _shape(head, " ")[1] / 3 else best if shapes[best][1] else ","
+
+
+def _shape(head: list[str], separator: str) -> tuple[int, int]:
+    """The commonest number of cells in a line, other than one, and how many lines have it."""
+    lines = (" ".join(line.split()) for line in head) if separator == " " else head
+    lengths = Counter[int]()
+    try:
+        lengths.update(len(row) for row in _records(lines, separator) if len(row) > 1)
+    except csv.Error:  # with the wrong separator, a line of a wide file is one enormous cell
+        return 1, 0
+    return max(lengths.items(), key=lambda item: item[::-1], default=(1, 0))
+
+
+def _records(lines: Iterable[str], separator: str, *, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+
+
+def _split(content: Content, separator: str, width: int) -> tuple[Grid, int]:
+    """The grid, and the count of blank lines. Arrow splits the lines of `width` cells, Python the rest."""
+    characters = np.frombuffer(content, np.uint8)
+    line_count = sum(scan(content, lambda band: int(np.count_nonzero(band == _FEED))))
+    limits.check_shape(line_count, width)
+    ragged: dict[int, str] = {}
+    try:
+        columns = _split_regular(content, separator, width)
+    except pa.ArrowInvalid:
+        columns = _split_regular(content, separator, width, ragged)
+    count = len(columns[0]) + len(ragged)
+    lines: Array = np.arange(1, count + 1, dtype=np.int32)
+    if count != line_count:
+        lines = np.flatnonzero(np.diff(np.flatnonzero(characters == _FEED), prepend=-1) > 1) + 1
+    blank_lines = line_count - len(lines)
+    if count != len(lines):
+        lines = np.array(list(_first_lines(content, separator)))
+    grid = Grid(columns, lines, np.full(count, width, np.int32))
+    if ragged:
+        rows = [next(_records([text], separator)) for text in ragged.values()]
+        grid = _merge(grid, Grid.of(rows, lines[list(ragged)]), np.array(list(ragged)))
+    return grid, blank_lines
+
+
+def _split_regular(content: Content, separator: str, width: int, ragged: dict[int, str] | None = None) -> list[Cells]:
+    """The columns of the rows that have `width` cells. Other rows are an error, or go into `ragged`."""
+    names = [str(at) for at in range(width)]
+    quoted = content.find(b'"', content.find(b"\n")) >= 0  # a cell that spans lines ends below the first
+    parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted)
+    if ragged is not None:
+
+        def set_aside(row: Any) -> str:
+            ragged[row.number - 1] = row.text  # Arrow knows a row's number only on one thread
+            return "skip"
+
+        parsing.invalid_row_handler = set_aside
+    block = min(max(_BLOCK_BYTES, _COLUMN_BYTES * width), 1 << 30)
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(content),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=ragged is None, block_size=block),
+        parsing,
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return table.columns
+
+
+def _first_lines(content: Content, separator: str) -> Iterator[int]:
+    """The line on which each row starts, when some span lines. A lost quote would swallow rows unseen."""
+    records = _records(io.TextIOWrapper(io.BytesIO(content), "utf-8"), separator, strict=True)
+    line = 1
+    try:
+        for record in records:
+            if record:
+                yield line
+            line = records.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"Line {line} opens a quote that is not closed at the end of its cell. "
+            "Close it, and write a quote inside a cell as two."
+        ) from None
+
+
+def _merge(regular: Grid, ragged: Grid, positions: Array) -> Grid:
+    """Put the ragged rows back in their places, padded with blank cells."""
+    width = max(len(regular.columns), len(ragged.columns))
+    limits.check_shape(len(regular.lines), width)
+    is_ragged = np.zeros(len(regular.lines), bool)
+    is_ragged[positions] = True
+    order = np.argsort(np.argsort(is_ragged, kind="stable"), kind="stable")
+    parts = [
+        grid.columns + [pa.repeat("", len(grid.columns[0]))] * (width - len(grid.columns)) for grid in (regular, ragged)
+    ]
+    columns = [pa.concat_arrays(pieces(one) + pieces(other)).take(order) for one, other in zip(*parts, strict=True)]
+    return Grid(columns, regular.lines, np.concatenate([regular.lengths[~is_ragged], ragged.lengths])[order])

@@ -1,0 +1,23 @@
+"""The sparse text format of LIBSVM and SVMlight: a label, then index:value pairs."""
+
+import io
+import re
+
+import numpy as np
+import scipy.sparse as sp
+
+from foldwise.data.reading.table import Table
+
+SIGNATURE = re.compile(rb"\s*+(?:#.*+\s*+|[-+\d.]++ *+\n)*+[-+\d.eE]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+)++[ \t]*[#\n]")
+
+
+def read_libsvm(content: bytes) -> Table:
+    """Only the indices that occur become columns, so a huge index costs nothing."""
+    from sklearn.datasets import load_svmlight_file
+
+    wide, labels = load_svmlight_file(io.BytesIO(content), zero_based=True)
+    used, indices = np.unique(wide.indices, return_inverse=True)
+    parts = (wide.data, indices.astype(np.int32), wide.indptr.astype(np.int32))
+    matrix = sp.csr_array(parts, shape=(len(labels), len(used)))
+    names = tuple(map(str, used.tolist()))
+    return Table(names, matrix=matrix, labels=labels, omits_zeros=True, reading={"format": "libsvm"})

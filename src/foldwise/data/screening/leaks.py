@@ -1,0 +1,87 @@
+"""Find the columns that give the target away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from foldwise.arrays import Array, Rows, chunks, dense
+from foldwise.data.columns.coded import Coded
+from foldwise.data.features import GAP
+
+_SAMPLE_CELLS = 2_000_000
+_STRONG = 0.2  # of the mixing that chance would give; a copy with one cell in 20 changed is about here
+_WORTH_A_LOOK = 0.7  # a copy with half of its cells blank is under this
+_EVIDENCE = np.log(200)  # so that chance alone names a column in about one table of 200
+
+
+def find_leaks(coded: Coded, names: Sequence[str], y: Array) -> tuple[list[str], list[str]]:
+    """The columns that restate the target, and those that nearly predict it alone."""
+    rows = _balanced_sample(y, int(np.clip(_SAMPLE_CELLS // max(1, len(names)), 200, 1000)))
+    needed = _EVIDENCE + np.log(max(1, len(names)))
+    mixing = _mixing_by_column(coded, rows, y[rows])
+    suspects = [name for name in names if mixing.get(name, 1) <= _WORTH_A_LOOK]
+    leaks = [name for name in suspects if _restates(_with_gaps(coded, name), y, rows, needed)]
+    enough_rows = _information(y[rows]) / 2 > needed
+    return leaks, [name for name in suspects if enough_rows and mixing[name] <= _STRONG and name not in leaks]
+
+
+def _balanced_sample(y: Array, size: int) -> Rows:
+    """Shuffled, so that a file sorted by class does not make equal cells look sorted by class too."""
+    generator = np.random.default_rng(0)
+    sizes = np.bincount(y)
+    chance = np.minimum(1, max(10, size / len(sizes)) / sizes)
+    run = max(1, int(0.02 / chance.max()))  # in a long table, only one row of each run enters the draw
+    rows = run * np.arange(len(y) // run) + generator.integers(run, size=len(y) // run)
+    return generator.permutation(rows[generator.random(len(rows)) < run * chance[y[rows]]])
+
+
+def _mixing_by_column(coded: Coded, rows: Rows, y: Array) -> dict[str, float]:
+    names, sample = list(coded.measured), coded.numbers(rows)
+    if sp.issparse(sample):  # to tell a class apart, a column must be filled in much of it
+        enough = max(3, np.bincount(y).min() / 2)
+        busy = np.flatnonzero(np.bincount(sample.indices, minlength=len(names)) >= enough)
+        names, sample = [names[at] for at in busy], sample[:, busy]
+    shares = [share for part in chunks(len(names), 1000) for share in _mixing(dense(sample[:, part]).T, y).tolist()]
+    categories = {name: column.values for name, column in coded.special.items() if column.levels is not None}
+    mixing = {name: float(_mixing(codes[None, rows], y)[0]) for name, codes in categories.items()}
+    return mixing | dict(zip(names, shares, strict=True))
+
+
+def _mixing(columns: Array, y: Array) -> Array:
+    """How often the class changes along each sorted column: 0 is as seldom as can be, 1 is as by chance."""
+    sizes = np.bincount(y)
+    labels = y[np.argsort(columns, axis=1)]
+    changes = np.count_nonzero(labels[:, 1:] != labels[:, :-1], axis=1)
+    fewest, by_chance = np.count_nonzero(sizes) - 1, len(y) - (sizes**2).sum() / len(y)
+    return (changes - fewest) / max(by_chance - fewest, 1e-9)
+
+
+def _with_gaps(coded: Coded, name: str) -> Array:
+    column = coded[name]
+    return np.where(column.values == GAP, np.nan, column.values) if column.levels is not None else column.values
+
+
+def _restates(values: Array, y: Array, sample: Rows, needed: float) -> bool:
+    """Whether values and classes pair off one to one, or the column is filled for just one class of two."""
+    known = ~np.isnan(values)
+    if y.max() == 1 and ((known == y).all() or (known != y).all()):
+        return _information(y) > needed
+    if known.mean() < 0.5:
+        return False
+    paired = all(_pair_off(values[rows], y[rows]) for rows in (sample[known[sample]], known))
+    return paired and _information(y[known]) > needed
+
+
+def _pair_off(values: Array, y: Array) -> bool:
+    value_of = np.full(y.max(initial=0) + 1, np.nan)
+    value_of[y] = values
+    used = value_of[~np.isnan(value_of)]
+    return bool((value_of[y] == values).all()) and len(np.unique(used)) == len(used)
+
+
+def _information(y: Array) -> float:
+    """Minus the log of the chance that an unrelated column matches these labels. One row a class is free."""
+    sizes = np.bincount(y)
+    sizes = sizes[sizes > 0]
+    return float(-((sizes - 1) * np.log(sizes / len(y))).sum())

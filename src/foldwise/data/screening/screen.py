@@ -1,0 +1,157 @@
+"""Act on the checks: leave columns out, group rows, and say so."""
+
+from dataclasses import dataclass, field, replace
+from itertools import compress
+
+import numpy as np
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from foldwise.arrays import Array
+from foldwise.data.columns.coded import Coded
+from foldwise.data.dataset import Dataset
+from foldwise.data.features import Features
+from foldwise.data.finding import Finding
+from foldwise.data.reading.cells import flags
+from foldwise.data.reading.table import Table
+from foldwise.data.screening.copies import count_shared, find_copies
+from foldwise.data.screening.groups import Grouping, automatic_grouping, group_by, matches_all, merge
+from foldwise.data.screening.identifiers import Identifier, find_identifiers
+from foldwise.data.screening.leaks import find_leaks
+from foldwise.data.screening.roles import Roles
+from foldwise.errors import InputError
+from foldwise.wording import counted, listed
+
+_WHY = {
+    "identifier": "names rows instead of describing them",
+    "row number": "numbers the rows, so a model could learn the file's order from it",
+    "free text": "is free text, with a different value in most rows",
+    "empty": "has no values",
+    "leak": "restates the target, so any model would score perfectly with it",
+}
+
+
+@dataclass(frozen=True)
+class Screening:
+    left_out: dict[str, str] = field(default_factory=dict)
+    identifiers: list[Identifier] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def row_names(self) -> list[str]:
+        """The columns by which a person would recognise a row among predictions."""
+        return [found.name for found in self.identifiers if found.reason != "free text"]
+
+
+def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screening:
+    """Identifiers are sought among all columns, since one that was dropped still tells the groups."""
+    identifiers = [found for found in find_identifiers(coded, y) if found.name not in roles.keep]
+    reasons = dict.fromkeys(_empty_columns(coded), "empty") | {found.name: found.reason for found in identifiers}
+    leaks, strong = find_leaks(coded, [name for name in roles.wanted if name not in reasons], y)
+    reasons |= dict.fromkeys(leaks, "leak")
+    left_out = {name: reasons[name] for name in roles.wanted if name in reasons and name not in roles.keep}
+    findings = [
+        _left_out(reason, names)
+        for reason in _WHY
+        if (names := [name for name in left_out if left_out[name] == reason])
+    ]
+    if strong := [name for name in leaks if name in roles.keep] + strong:
+        message = f"Kept {listed(strong)}, though {_it(strong)} predicts the target almost perfectly on its own."
+        remedy = "If it is known only after the outcome, leave it out with --drop."
+        findings.append(Finding("strong-column", tuple(strong), message, remedy))
+    identifiers.sort(key=lambda found: table.positions[found.name])
+    return Screening(left_out, identifiers, findings)
+
+
+def find_groups(table: Table, coded: Coded, screening: Screening, roles: Roles, y: Array) -> Grouping | None:
+    """The groups that the user asked for, or else those that an identifier implies."""
+    if roles.groups:
+        return group_by(table[roles.groups], roles.groups, roles.group_pattern)
+    if "groups" in roles.arrays:
+        return group_by(roles.arrays["groups"], None, roles.group_pattern)
+    if roles.group_pattern is not None:
+        return _group_by_pattern(table, screening.identifiers, roles.group_pattern)
+    return _group_by_identifier(table, coded, screening.identifiers, y) if roles.automatic_groups else None
+
+
+def _group_by_identifier(table: Table, coded: Coded, identifiers: list[Identifier], y: Array) -> Grouping | None:
+    """Of several identifiers that repeat, one of people is preferred, and then the coarsest."""
+    options = [
+        (not found.person, grouping.count, at, grouping)
+        for at, found in enumerate(identifiers)
+        if found.reason != "free text"
+        and (grouping := automatic_grouping(found.name, table[found.name], coded[found.name].values, y))
+    ]
+    if not options:
+        return None
+    grouping = min(options)[-1]
+    what = "is a repeating stem plus a counter" if grouping.pattern else "repeats"
+    message = (
+        f'The identifier "{grouping.column}" {what}, so the {len(y):,} rows form {grouping.count:,} groups, '
+        "and each group stays in one fold."
+    )
+    remedy = "Choose other groups with --groups or --group-pattern, or pass --groups none."
+    return replace(grouping, findings=(Finding("groups", (str(grouping.column),), message, remedy),))
+
+
+def _group_by_pattern(table: Table, identifiers: list[Identifier], pattern: str) -> Grouping:
+    """Apply --group-pattern to the one identifier that it fits, when no column was named."""
+    fitting = [found.name for found in identifiers if matches_all(table[found.name], pattern)]
+    options = [each for name in fitting if (each := group_by(table[name], name, pattern)).count < len(table)]
+    if len(options) != 1:
+        found = f"groups each of {listed([each.column for each in options])}" if options else "groups no identifier"
+        raise InputError(f"--group-pattern {pattern} {found}. Check it, and name its column with --groups.")
+    return options[0]
+
+
+def group_copies(features: Features, y: Array, grouping: Grouping | None) -> Grouping | None:
+    if (copies := find_copies(features, y)) is None:
+        return grouping
+    merged = Grouping(copies) if grouping is None else replace(grouping, groups=merge(grouping.groups, copies))
+    if grouping is not None and merged.count == grouping.count:
+        return grouping
+    message = (
+        f"Chance does not explain {counted(len(y) - int(copies.max()) - 1, 'repeated row')}. "
+        "A row and its copies stay in one fold."
+    )
+    remedy = "Remove the copies, or pass --groups none if they are separate cases."
+    return replace(merged, findings=(*merged.findings, Finding("copied-rows", (), message, remedy)))
+
+
+def shared_rows(train: Dataset, test: Dataset) -> list[Finding]:
+    if not (count := count_shared(train, test)):
+        return []
+    message = (
+        f"The training rows include {count:,} of the {len(test.y):,} test rows, more than chance explains. "
+        "They are scored like the rest, so the test score may be too high."
+    )
+    return [Finding("shared-rows", (), message, "Remove them from one of the two tables.")]
+
+
+def shared_groups(train: Dataset, test: Dataset) -> list[Finding]:
+    if test.group_names is None or not (count := int(flags(pc.is_in(test.group_names, train.group_names)).sum())):
+        return []
+    column = str(train.groups_column)
+    message = (
+        f'Of the {len(test.group_names):,} groups of "{column}" in the test rows, the training table has {count:,} '
+        "too. The test score may be too high for new groups."
+    )
+    return [Finding("shared-groups", (column,), message, "Keep each group in one of the two tables.")]
+
+
+def _empty_columns(coded: Coded) -> list[str]:
+    empty = [name for name, column in coded.special.items() if column.levels is not None and not len(column.levels)]
+    if sp.issparse(coded.source):
+        return empty
+    suspects = compress(coded.measured, np.isnan(coded.numbers(np.arange(1))[0]))
+    return empty + [name for name in suspects if np.isnan(coded[name].values).all()]
+
+
+def _left_out(reason: str, names: list[str]) -> Finding:
+    message = f"Left out {listed(names)}: {_it(names)} {_WHY[reason]}."
+    remedy = "Fill it in to use it." if reason == "empty" else f'Pass --keep "{names[0]}" to use it.'
+    return Finding(reason.replace(" ", "-"), tuple(names), message, remedy)
+
+
+def _it(names: list[str]) -> str:
+    return "it" if len(names) == 1 else "each"

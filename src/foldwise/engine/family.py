@@ -1,0 +1,111 @@
+"""The contract between a family and the engine. The engine knows a family only by what it declares here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from sklearn.base import BaseEstimator
+
+from foldwise.data.encoding.view import View
+from foldwise.engine.plain import plain_fit, plain_sweep
+from foldwise.engine.sweep import Fit, Setting, Sweep
+
+Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a family may know of a table when it draws up its grid."""
+
+    rows: int
+    columns: int  # before encoding, so a category counts once
+    classes: int
+    image: tuple[int, int] | None = None
+    rebalance: bool = False  # the metric counts small classes as much as large ones
+    non_negative: bool = False
+    flags: int = 0  # the columns that encoding categories adds
+
+
+@dataclass(frozen=True)
+class Solver:
+    """How a family's models are fitted. By default the estimator is cloned and fitted for each split and setting.
+
+    Parameters
+    ----------
+    sweep : function of a `Job`
+        Yields a `Record` for each split and setting, sharing whatever work it can.
+    fit : function of an estimator, a split and the workers
+        The one model that the estimator describes, fitted to the split's training rows.
+    shared : tuple of str
+        Settings that differ only in these parameters gain from being in one job.
+    batch : int
+        How many splits gain from being in one job, even when each has its own `X`.
+    why_plain : function of a setting's parameters
+        Why they need the plain sweep, or None if this solver handles them.
+    sklearn_equivalent : function of an estimator
+        The estimator of scikit-learn's that solves the same problem, or None if there is none.
+    """
+
+    sweep: Sweep = plain_sweep
+    fit: Fit = plain_fit
+    shared: tuple[str, ...] = ()
+    batch: int = 1
+    why_plain: Callable[[Setting], str | None] = lambda params: None
+    sklearn_equivalent: Callable[[Any], BaseEstimator | None] = lambda estimator: estimator
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a family can and cannot do.
+
+    Parameters
+    ----------
+    probabilities : bool
+        Whether its predictions hold probabilities. Otherwise they hold decision values, or only labels.
+    gpu : bool
+        Whether it can run on a GPU, which rounds differently.
+    max_rows : int or None
+        For a quadratic cost: a study tunes on no more training rows than this.
+    why_unsuitable : function of a `Shape`
+        Why the family cannot run on such a table, or None if it can.
+    """
+
+    probabilities: bool = True
+    gpu: bool = False
+    max_rows: int | None = None
+    why_unsuitable: Callable[[Shape], str | None] = lambda shape: None
+
+
+@dataclass(frozen=True)
+class Family:
+    """A kind of model: its settings, and how to try many of them at once.
+
+    Parameters
+    ----------
+    name, about : str
+        What users call it, and a few words on what it is.
+    estimator : scikit-learn estimator
+        Unfitted. The plain sweep over this estimator is what the solver must agree with.
+    grid : function of a `Shape`
+        The settings to try, simplest first, since ties go to the earlier one.
+    solver : Solver
+    view : View
+    can : Abilities
+    cost : float
+        Rough seconds for the default grid on one split of 1,000 rows by 50 columns.
+    version : int
+        Part of the key of the family's stored work. Raise it when the family's answers change.
+    default : bool
+        Whether it runs without being named.
+    """
+
+    name: str
+    about: str
+    estimator: BaseEstimator
+    grid: Callable[[Shape], Grid] = lambda shape: {}
+    solver: Solver = field(default_factory=Solver)
+    view: View = field(default_factory=View)
+    can: Abilities = field(default_factory=Abilities)
+    cost: float = 1.0
+    version: int = 1
+    default: bool = True
