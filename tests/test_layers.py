@@ -9,7 +9,7 @@ import foldwise
 
 ROOT = Path(foldwise.__file__).parent
 LAYERS = [
-    *("errors", "wording", "stored", "arrays", "devices", "workers"),
+    *("errors", "wording", "sklearn_private", "stored", "arrays", "devices", "workers"),
     *("solvers", "stats", "data", "engine", "families", "dropins", "report", "studies"),
     *("progress", "console", "cli", "__main__", "__init__"),
 ]

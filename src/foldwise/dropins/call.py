@@ -8,7 +8,6 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn import get_config
-from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d, get_tags
 from sklearn.utils.multiclass import type_of_target
@@ -16,6 +15,7 @@ from sklearn.utils.multiclass import type_of_target
 from foldwise.arrays import Array
 from foldwise.dropins.known import FITTED, family_name, kind_of
 from foldwise.dropins.route import Declined
+from foldwise.sklearn_private import _MultimetricScorer, _PassthroughScorer, _Scorer
 
 Cell: TypeAlias = dict[str, Any]  # one setting's scores and times on one split, laid out as scikit-learn's are
 Cells: TypeAlias = dict[tuple[int, int], Cell | Declined]  # by the positions of the setting and the split

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 from joblib import effective_n_jobs
 from sklearn import config_context, get_config
 from sklearn.base import clone
-from sklearn.model_selection._validation import _fit_and_score
 from sklearn.utils.parallel import Parallel, delayed
 
 from foldwise.arrays import chunks
@@ -20,6 +19,7 @@ from foldwise.dropins.route import SCIKIT_LEARN, Declined, Leg, Route
 from foldwise.dropins.scoring import strict
 from foldwise.dropins.solved import solved_cells
 from foldwise.engine.sweep import Setting
+from foldwise.sklearn_private import _fit_and_score
 from foldwise.workers import open_workers
 
 Splits: TypeAlias = Sequence[tuple[Any, Any]]

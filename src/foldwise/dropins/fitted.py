@@ -3,14 +3,13 @@
 from time import perf_counter
 from typing import Any
 
-from sklearn.model_selection._validation import _score
-
 from foldwise.dropins.call import Cells, cell
 from foldwise.dropins.folds import Fold
 from foldwise.dropins.known import FITTED, kind_of
 from foldwise.dropins.plan import Group
 from foldwise.dropins.route import Declined
 from foldwise.engine.plain import configured
+from foldwise.sklearn_private import _score
 
 
 def path_name(group: Group) -> str:

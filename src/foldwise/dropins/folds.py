@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 
 from foldwise.arrays import Array, Rows
 from foldwise.dropins.call import Call
 from foldwise.dropins.route import Declined
 from foldwise.engine.plain import configured
 from foldwise.engine.sweep import Setting
+from foldwise.sklearn_private import _safe_indexing
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,19 @@ import numpy as np
 from sklearn import model_selection as original
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.metrics._scorer import _MultimetricScorer
-from sklearn.model_selection._validation import _translate_train_sizes, _warn_or_raise_about_fit_failures
 from sklearn.utils import check_random_state, indexable
-from sklearn.utils._param_validation import validate_params
 
 from foldwise.arrays import Array
 from foldwise.devices import choose_gpu
 from foldwise.dropins.call import Call, Cell, check_estimator, check_inputs, with_device
 from foldwise.dropins.cells import Splits, evaluate
 from foldwise.dropins.route import Declined, Route
+from foldwise.sklearn_private import (
+    _MultimetricScorer,
+    _translate_train_sizes,
+    _warn_or_raise_about_fit_failures,
+    validate_params,
+)
 
 Given: TypeAlias = SimpleNamespace  # a function's arguments by name, with its `scorer` and its `splits`
 

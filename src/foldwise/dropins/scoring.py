@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer
-from sklearn.model_selection._validation import _score
-from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 
 from foldwise.arrays import Array, Prediction, Rows
 from foldwise.dropins.call import Call, scorers_in
+from foldwise.sklearn_private import _MultimetricScorer, _PassthroughScorer, _safe_indexing, _score
 
 
 class Replay(ClassifierMixin, BaseEstimator):

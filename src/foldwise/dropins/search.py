@@ -5,10 +5,7 @@ from time import perf_counter
 from typing import Any, Self
 
 from sklearn import model_selection as original
-from sklearn.base import _fit_context, is_classifier
-from sklearn.metrics._scorer import _MultimetricScorer
-from sklearn.model_selection._search import BaseSearchCV
-from sklearn.model_selection._validation import _warn_or_raise_about_fit_failures
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +15,7 @@ from foldwise.dropins.cells import evaluate
 from foldwise.dropins.route import Declined, Route
 from foldwise.engine.plain import configured
 from foldwise.engine.sweep import Setting
+from foldwise.sklearn_private import _MultimetricScorer, _warn_or_raise_about_fit_failures
 
 _OWN_SEARCHES = (original.GridSearchCV._run_search, original.RandomizedSearchCV._run_search)
 
@@ -31,7 +29,7 @@ def _taking_device(inherited: Callable[..., None]) -> Callable[..., None]:
     return __init__
 
 
-class _SweptSearch(BaseSearchCV):
+class _SweptSearch(BaseEstimator):
     """Replaces how a search gets its scores. All else is inherited."""
 
     @property
@@ -68,7 +66,6 @@ class _SweptSearch(BaseSearchCV):
         check_estimator(self.estimator, {name for grid in grids if isinstance(grid, Mapping) for name in grid})
         check_inputs(y, self._get_scorers()[0], {name: value for name, value in params.items() if name != "groups"})
 
-    @_fit_context(prefer_skip_nested_validation=False)
     def _fit_on_sweeps(self, X: Any, y: Any, groups: Any) -> Self:
         scorer, metric = self._get_scorers()
         settings, splits = list(self._settings()), self._splits(X, y, groups)

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils._param_validation import validate_parameter_constraints
 
 from foldwise.arrays import Array, Matrix, Prediction
 from foldwise.engine.sweep import CAPPED, EncodedSplit, Job, Record, Setting
+from foldwise.sklearn_private import validate_parameter_constraints
 from foldwise.workers import Workers
 
 

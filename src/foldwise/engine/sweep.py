@@ -8,9 +8,9 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import _safe_indexing
 
 from foldwise.arrays import Array, Matrix, Prediction, Rows
+from foldwise.sklearn_private import _safe_indexing
 from foldwise.workers import Workers
 
 Setting: TypeAlias = Mapping[str, Any]

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from foldwise.arrays import Array, Matrix, dense
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, class_weights
+from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.networks.design import Block, Design, dense_blocks
 from foldwise.solvers.networks.member import Member, Outcome, Sample, Stream, Validation
 from foldwise.solvers.networks.network import Network, require_torch

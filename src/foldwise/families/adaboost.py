@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils._param_validation import Interval
 
 from foldwise.arrays import Array, Matrix, dense
 from foldwise.data.encoding.view import View
@@ -15,6 +14,7 @@ from foldwise.engine.family import Family, Grid, Shape, Solver
 from foldwise.engine.sweep import Job, Record, Setting
 from foldwise.families._estimator import DecisionMixin, ProbabilityMixin, SolverClassifier, solve
 from foldwise.families.trees import ForestClassifier, tree_rules, tree_seeds
+from foldwise.sklearn_private import Interval
 from foldwise.solvers.trees.adaboost import WeightedVote, boost, from_shares
 from foldwise.solvers.trees.binning import as_float32
 from foldwise.solvers.trees.forest import Forest, count_votes, from_votes

@@ -5,11 +5,10 @@ from math import prod
 from numbers import Integral
 from typing import Any, ClassVar
 
-from sklearn.utils._param_validation import Interval, StrOptions
-
 from foldwise.engine.family import Grid, Shape
 from foldwise.families._network import NetworkClassifier, is_count
 from foldwise.families._network_sweep import batch_size_for, epochs_for, network_family
+from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.networks.design import POOL, Block, Size, convolution_blocks
 
 

@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix
 from foldwise.data.encoding.view import View
@@ -18,6 +17,7 @@ from foldwise.families._estimator import (
     class_weights,
     solve,
 )
+from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.logistic.newton import Problem, logistic_path
 from foldwise.workers import Workers

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 from sklearn.linear_model import SGDClassifier
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix
 from foldwise.data.encoding.view import View
 from foldwise.engine.family import Abilities, Family, Solver
 from foldwise.engine.sweep import Job, Record, Setting
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
+from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.sgd import sgd_path, visiting_orders
 from foldwise.workers import Workers

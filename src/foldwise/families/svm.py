@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 from sklearn.svm import SVC
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.arrays import Array, Matrix, Prediction
 from foldwise.data.encoding.view import View
@@ -20,6 +19,7 @@ from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
 from foldwise.engine.sweep import CAPPED, Job, Record
 from foldwise.errors import InputError
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
+from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.pairwise import squared_lengths
 from foldwise.solvers.svm.kernels import LINEAR, Kernel, space_for
 from foldwise.solvers.svm.machine import Machine

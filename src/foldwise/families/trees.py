@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from foldwise.arrays import Array, Matrix, dense
 from foldwise.data.encoding.view import View
 from foldwise.engine.family import Family, Grid, Shape, Solver
 from foldwise.engine.sweep import Job, Record
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, class_weights, solve
+from foldwise.sklearn_private import Interval, RealNotInt, StrOptions
 from foldwise.solvers.trees.binning import BINS, Binned, as_float32, bin_columns
 from foldwise.solvers.trees.forest import UNLIMITED, Forest, add_votes, batches, from_votes
 from foldwise.solvers.trees.growing import grow

@@ -8,7 +8,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
 from foldwise.arrays import Rows
 from foldwise.data.dataset import Dataset
@@ -20,6 +19,7 @@ from foldwise.engine.runner import Runner
 from foldwise.engine.schemes import search_only
 from foldwise.engine.views import Views
 from foldwise.errors import Cancelled, InputError, NothingRan
+from foldwise.sklearn_private import _safe_indexing
 from foldwise.studies import held_out, subsets
 from foldwise.studies.candidates import choose_candidates
 from foldwise.studies.curve_points import Point, measure

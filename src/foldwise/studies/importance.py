@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.utils import _safe_indexing
 
 from foldwise.arrays import Array, Prediction, Rows
 from foldwise.data.dataset import Dataset
 from foldwise.data.encoding.encoder import between_classes
 from foldwise.data.features import Features
+from foldwise.sklearn_private import _safe_indexing
 from foldwise.stats.intervals import HeldOut, Scored, difference
 from foldwise.stats.metrics import Metric
 from foldwise.stored import stored

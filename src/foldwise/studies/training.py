@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numba.core import event
-from sklearn.utils import _safe_indexing
 
 from foldwise.arrays import Array, Prediction, Rows, chunks
 from foldwise.data.dataset import Dataset
@@ -19,6 +18,7 @@ from foldwise.engine.family import Family
 from foldwise.engine.runner import class_shares
 from foldwise.engine.sweep import Model, Setting
 from foldwise.engine.views import encode
+from foldwise.sklearn_private import _safe_indexing
 from foldwise.stats.decisions import Decision, widen
 from foldwise.stored import stored
 from foldwise.workers import Workers
