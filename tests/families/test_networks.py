@@ -224,3 +224,14 @@ def test_without_torch_the_families_say_how_to_add_it(monkeypatch, wine):
     assert all("pip install torch" in family.can.why_unsuitable(Shape(100, 5, 2)) for family in FAMILIES)
     with pytest.raises(InputError, match="pip install torch"):
         MLPClassifier().fit(*wine)
+
+
+@each_estimator
+def test_losses_by_epoch_are_the_curves_of_a_fit_without_the_unseen_class(estimator, wine):
+    X, y = wine
+    train, test = np.flatnonzero(y[:120] != 0), np.arange(120, len(y))
+    losses = FAMILIES[0].solver.losses_by_epoch(clone(estimator), EncodedSplit(X, y, train, test), Workers())
+
+    known = test[y[test] != 0]
+    fitted = clone(estimator).fit(X[train], y[train], X_val=X[known], y_val=y[known])
+    np.testing.assert_allclose(losses, [fitted.loss_curve_, fitted.validation_loss_curve_], rtol=1e-4)

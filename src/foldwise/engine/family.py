@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator
 
 from foldwise.data.encoding.view import View
 from foldwise.engine.plain import plain_fit, plain_sweep
-from foldwise.engine.sweep import Fit, Setting, Sweep
+from foldwise.engine.sweep import EncodedSplit, Fit, Setting, Sweep
+from foldwise.workers import Workers
 
 Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
@@ -44,6 +45,8 @@ class Solver:
         Why they need the plain sweep, or None if this solver handles them.
     sklearn_equivalent : function of an estimator
         The estimator of scikit-learn's that solves the same problem, or None if there is none.
+    losses_by_epoch : function of an estimator, a split and the workers, or None
+        For a model that is trained in epochs: its mean loss in each, on the training rows and on the test rows.
     """
 
     sweep: Sweep = plain_sweep
@@ -52,6 +55,7 @@ class Solver:
     batch: int = 1
     why_plain: Callable[[Setting], str | None] = lambda params: None
     sklearn_equivalent: Callable[[Any], BaseEstimator | None] = lambda estimator: estimator
+    losses_by_epoch: Callable[[Any, EncodedSplit, Workers], tuple[list[float], list[float]]] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 
+import numpy as np
 from sklearn.base import clone
 
+from foldwise.arrays import Array, dense
 from foldwise.engine.family import Abilities, Family, Shape, Solver
 from foldwise.engine.plain import describe
-from foldwise.engine.sweep import Job, Record
+from foldwise.engine.sweep import EncodedSplit, Job, Record
 from foldwise.families._estimator import solve
 from foldwise.families._network import DIVERGED, NetworkClassifier, train_members
 from foldwise.solvers.networks.design import Design
 from foldwise.solvers.networks.member import Member, Outcome, Sample
 from foldwise.solvers.networks.network import Network, missing_torch, predict_together
+from foldwise.workers import Workers
 
 _SAMPLE_PARAMETERS = ("class_weight", "early_stopping", "validation_fraction", "random_state")
 
@@ -83,6 +86,21 @@ def _read(job: Job, trainings: Sequence[_Training], outcomes: Sequence[Outcome])
         yield from (Record(split, position, each) for position, each in zip(networks, predictions, strict=True))
 
 
+def losses_by_epoch(
+    estimator: NetworkClassifier, split: EncodedSplit, workers: Workers
+) -> tuple[list[float], list[float]]:
+    """The mean loss in each epoch on the training rows, and on the test rows whose class is among theirs."""
+    samples = estimator.samples(split.X_train, split.y_train, split.classes, watched_rows(split))
+    [outcome] = train_members([estimator.member(*samples, keep_losses=True)], workers, estimator.device)
+    return outcome.losses, outcome.validation_losses
+
+
+def watched_rows(split: EncodedSplit) -> tuple[Array, Array]:
+    """The test rows that have a loss, since their class was trained on, and their class numbers."""
+    known = np.isin(split.y[split.test], split.classes)
+    return dense(split.X_test)[known], np.searchsorted(split.classes, split.y[split.test][known])
+
+
 network_family = partial(
     Family,
     solver=Solver(
@@ -91,6 +109,7 @@ network_family = partial(
         shared=("max_iter", "learning_rate_init", "alpha"),
         batch=15,
         sklearn_equivalent=lambda estimator: None,
+        losses_by_epoch=losses_by_epoch,
     ),
     can=Abilities(gpu=True, why_unsuitable=lambda shape: missing_torch()),
 )
