@@ -13,8 +13,9 @@ import numpy as np
 import scipy.sparse as sp
 
 Class = TypeVar("Class", bound=type)
+Upgrade = TypeVar("Upgrade", bound=Callable[..., Any])
 
-_CLASSES: dict[str, type] = {}
+_CLASSES: dict[str, Callable[..., Any]] = {}
 _NAMES: dict[type, str] = {}
 
 
@@ -28,6 +29,16 @@ def stored(name: str) -> Callable[[Class], Class]:
     def register(cls: Class) -> Class:
         _CLASSES[name], _NAMES[cls] = cls, name
         return cls
+
+    return register
+
+
+def formerly(name: str) -> Callable[[Upgrade], Upgrade]:
+    """Open what a class that is gone saved under `name`: the function takes its fields, and gives today's value."""
+
+    def register(upgrade: Upgrade) -> Upgrade:
+        _CLASSES[name] = upgrade
+        return upgrade
 
     return register
 

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.data.encoding.encoder import DENSE_COLUMNS
+from foldwise.data.encoding.choice import DENSE_COLUMNS
 from foldwise.data.load import load
 from foldwise.engine import views
 from foldwise.engine.folds import Split
@@ -24,11 +24,13 @@ def wide(seed):
 
 @given(st.integers(0, 3))
 def test_costly_families_get_the_most_telling_of_very_many_columns(seed):
-    data, families = wide(seed), built_in()
-    kept = encode(data, families["boosting"].view, SPLIT.train, SPLIT.test)[0].kept
-    assert len(kept) == DENSE_COLUMNS and 1234 in kept
-    assert encode(data, families["forest"].view, SPLIT.train, SPLIT.test)[0].kept is None
-    assert encode(replace(data, image=(30, 50)), families["mlp"].view, SPLIT.train, SPLIT.test)[0].kept is None
+    def kept(data, family):
+        return encode(data, built_in()[family].view, SPLIT.train, SPLIT.test)[0].blocks[0].kept
+
+    data = wide(seed)
+    assert len(kept(data, "boosting")) == DENSE_COLUMNS and 1234 in kept(data, "boosting")
+    assert kept(data, "forest") is None
+    assert kept(replace(data, image=(30, 50)), "mlp") is None
 
 
 def test_held_out_labels_choose_no_columns():

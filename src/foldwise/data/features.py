@@ -1,6 +1,6 @@
 """The feature columns of a table, coded once as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foldwise.arrays import Array, Matrix, Rows
 
@@ -14,9 +14,10 @@ class Features:
 
     numbers: Matrix  # (rows, number and date columns), float32 or float64; gaps are NaN, infinities stay
     codes: Array  # (rows, category columns), int32: the level's rank in sorted order, GAP or UNSEEN
+    dates: tuple[int, ...] = ()  # the columns of `numbers` that hold days since 1970
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Rows | slice) -> "Features":
-        return Features(self.numbers[rows], self.codes[rows])
+        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows])

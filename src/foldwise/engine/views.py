@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -10,9 +11,11 @@ from weakref import WeakValueDictionary
 import numpy as np
 import scipy.sparse as sp
 
-from foldwise.arrays import Array, Rows
+from foldwise.arrays import Array, Matrix, Rows
 from foldwise.data.dataset import Dataset
-from foldwise.data.encoding.encoder import DENSE_COLUMNS, Encoder, fit_encoder, fit_levels, is_wide_sparse
+from foldwise.data.encoding.categories import fit_flags
+from foldwise.data.encoding.choice import DENSE_COLUMNS, is_wide_sparse
+from foldwise.data.encoding.encoder import Encoder, fit_encoder
 from foldwise.data.encoding.view import View
 from foldwise.engine.family import Shape
 from foldwise.engine.folds import Split
@@ -26,16 +29,21 @@ CACHE_BYTES = 400_000_000
 def shape_of(data: Dataset, *, rebalance: bool = False) -> Shape:
     numbers = data.features.numbers
     columns = DENSE_COLUMNS if is_wide_sparse(numbers) else len(data.schema.names)
-    negative = ((numbers.data if sp.issparse(numbers) else numbers) < 0).any()
-    flags = sum(len(levels) - 1 for levels in fit_levels(data.features.codes))
+    negative = (_cells(numbers) < 0).any()
+    flags = sum(len(levels) - 1 for levels in fit_flags(data.features.codes).levels)
     return Shape(len(data.y), columns, len(data.classes), data.image, rebalance, not negative, flags)
+
+
+def _cells(X: Matrix) -> Array:
+    return X.data if sp.issparse(X) else X
 
 
 def encode(data: Dataset, view: View, train: Rows, test: Rows) -> tuple[Encoder | None, EncodedSplit]:
     """What is learned from the training rows, and the split as a model takes it. The raw view learns nothing."""
     if view.form == "raw":
         return None, EncodedSplit(data.raw, labels_as_given(data)[data.y], train, test)
-    encoder, X = fit_encoder(data.features[train], data.y[train], _in_effect(view, data))
+    groups = None if data.groups is None else data.groups[train]
+    encoder, X = fit_encoder(data.features[train], data.y[train], _in_effect(view, data), groups)
     if len(test):
         X_test = encoder(data.features, test)
         X = sp.vstack([X, X_test], format="csr") if sp.issparse(X) else np.vstack([X, X_test])
@@ -62,11 +70,18 @@ class Views:
         self.data = data
         self._splits = _Cache()
 
+    @cached_property
+    def _native_is_unscaled(self) -> bool:
+        features = self.data.features
+        return not features.codes.size and not np.isnan(_cells(features.numbers)).any()
+
     def encode(self, view: View, splits: Sequence[Split]) -> EncodedSplit:
         """Splits with the same training rows, as one whose test rows are theirs in turn."""
         train, test = splits[0].train, np.concatenate([split.test for split in splits])
         if view.form == "raw":
             return encode(self.data, view, train, test)[1]
+        if view.form == "native" and self._native_is_unscaled:
+            view = replace(view, form="unscaled")
         key = (_in_effect(view, self.data), *(split.key for split in splits))
         return self._splits.get(
             key, lambda: encode(self.data, view, train, test)[1], lambda split: 4 * split.X.size + 16 * len(split.y)

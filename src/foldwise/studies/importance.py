@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array, Prediction, Rows
 from foldwise.data.dataset import Dataset
-from foldwise.data.encoding.encoder import between_classes
+from foldwise.data.encoding.choice import between_classes
 from foldwise.data.features import Features
 from foldwise.sklearn_private import _safe_indexing
 from foldwise.stats.intervals import HeldOut, Scored, difference

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from foldwise.data.columns.labels import find_class
 from foldwise.data.load import load
 from foldwise.data.options import Selection
 from foldwise.errors import InputError
@@ -78,3 +79,23 @@ def test_refused_targets(y, message):
 def test_many_numbered_classes_are_accepted():
     X, y = np.zeros((300, 1)), np.arange(300) % 50
     assert len(load(X, y).classes) == len(load(X, y + 18, Selection(keep=["target"])).classes) == 50
+
+
+@pytest.mark.parametrize(
+    ("classes", "spellings", "position"),
+    [
+        ([1, 2], [1, 1.0, "1", "01", "1.0", True, np.int8(1), np.float32(1), np.True_], 0),
+        ([False, True], [True, 1, 1.0, "1", "true", "TRUE"], 1),
+        (["no", "yes"], ["yes", " Yes "], 1),
+        (["01", "1", "x"], [1, "1"], 1),
+        (["A", "a"], ["A"], 0),
+        ([0.5, 1.5], [1.5, "1.50"], 1),
+    ],
+)
+def test_a_class_is_found_by_its_value(classes, spellings, position):
+    assert {find_class(np.array(classes), label, "--positive") for label in spellings} == {position}
+
+
+def test_a_label_is_never_taken_for_a_position():
+    with pytest.raises(InputError, match=r'no class "0" for class_weight. The classes are "1", "2"'):
+        find_class(np.array([1, 2]), 0, "class_weight")

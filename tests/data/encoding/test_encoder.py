@@ -7,7 +7,9 @@ from hypothesis.extra.numpy import arrays
 from sklearn.datasets import load_digits
 from sklearn.preprocessing import scale
 
-from foldwise.data.encoding.encoder import DENSE_COLUMNS, MOST_LEVELS, fit_encoder
+from foldwise.data.encoding.categories import MOST_FLAGS
+from foldwise.data.encoding.choice import DENSE_COLUMNS
+from foldwise.data.encoding.encoder import fit_encoder
 from foldwise.data.encoding.view import View
 from foldwise.data.features import GAP, UNSEEN, Features
 
@@ -64,7 +66,7 @@ def test_only_training_levels_get_a_column():
 
 def test_a_category_with_very_many_levels_keeps_the_commonest():
     encoded = encode(categories([*range(100_000), 99_999]))
-    assert encoded.shape[1] == MOST_LEVELS and encoded[-1].sum() == 1
+    assert encoded.shape[1] == MOST_FLAGS + 2 and encoded[-1, :MOST_FLAGS].sum() == 1
 
 
 def test_wide_sparse_rows_stay_sparse_where_the_family_allows():
@@ -88,6 +90,6 @@ def test_any_numbers_encode_finitely_and_row_by_row(X, scaled):
 def test_a_long_column_has_its_true_extremes_whichever_rows_give_its_median():
     X = np.random.default_rng(0).normal(size=(50_000, 1))
     X[[1, 2], 0] = -1e4, 1e5
-    numbers = fitted(Features(X, np.empty((len(X), 0), np.int32)), True, False).numbers
+    numbers = fitted(Features(X, np.empty((len(X), 0), np.int32)), True, False).blocks[0]
     assert (numbers.low[0], numbers.high[0], numbers.squashed.tolist()) == (-1e4, 1e5, [0])
     assert abs(numbers.median[0]) < 0.05

@@ -81,7 +81,12 @@ class Coded:
             numbers = cut(self.source, columns=positions)
         codes = [column.values for column in special.values() if column.rule.kind == "category"]
         rules = {name: column.rule for name, column in special.items()}
-        return Features(numbers, side_by_side(codes, self.rows, np.int32)), rules
+        dates = date_positions([name for name in names if name in self.measured], rules)
+        return Features(numbers, side_by_side(codes, self.rows, np.int32), dates), rules
+
+
+def date_positions(measured: Sequence[str], rules: Mapping[str, Rule]) -> tuple[int, ...]:
+    return tuple(at for at, name in enumerate(measured) if name in rules and rules[name].kind == "date")
 
 
 def as_floats(matrix: Matrix) -> Matrix:

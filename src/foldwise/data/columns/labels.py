@@ -82,21 +82,39 @@ def small_classes(labels: Labels) -> list[Finding]:
 
 def align(labels: Labels, known: Array) -> Labels:
     """Number `labels` by the classes of training, and put new classes after those."""
-    spellings = _spell(known)
-    positions = {_meaning(text): at for at, text in enumerate(spellings)}
-    positions |= {text: at for at, text in enumerate(spellings)}
+    given = labels.classes.tolist()
     new: list[Any] = []
     places = []
-    for label, text in zip(labels.classes.tolist(), _spell(labels.classes), strict=True):
-        places.append(positions.get(text, positions.get(_meaning(text), len(known) + len(new))))
-        if places[-1] >= len(known):
+    for label, position in zip(given, _positions(known, given), strict=True):
+        if position is None:
+            position = len(known) + len(new)
             new.append(label)
+        places.append(position)
     findings = labels.findings
     if new:
         message = f"The test rows have labels that training lacks, and no model can predict: {listed(new)}."
         findings += (Finding("unseen-class", (labels.name,), message, "Check their spelling, or train on them."),)
     classes = _as_classes([*known.tolist(), *new]) if new else known
     return Labels(labels.name, np.array([*places, GAP])[labels.y], classes, findings)
+
+
+def find_class(classes: Array, label: object, option: str) -> int:
+    """The number of the class that the user gave to `option`. It goes by value: 1, 1.0, "01" and True are one."""
+    if (position := _positions(classes, [label])[0]) is None:
+        raise InputError(f'There is no class "{label}" for {option}. The classes are {listed(classes.tolist(), 20)}.')
+    return position
+
+
+def _positions(classes: Array, labels: list[Any]) -> list[int | None]:
+    """Each label's class, or None. The very spelling is tried first, then the value, then the truth value."""
+    known, wanted = _spell(classes.tolist()), _spell(labels)
+    found: list[int | None] = [None] * len(labels)
+    for reading in (str, _meaning, _truth):
+        positions = {reading(text): at for at, text in enumerate(known)}
+        for at, text in enumerate(wanted):
+            if found[at] is None:
+                found[at] = positions.get(reading(text))
+    return found
 
 
 def _from_numbers(name: str, numbers: Array, reading: Reading, from_file: bool) -> Labels:
@@ -113,7 +131,7 @@ def _from_objects(name: str, cells: Cells, reading: Reading, from_file: bool) ->
     given, index = _distinct_labels(name, cells)
     if len(given) > 10 * limits.CLASSES:  # too many even if most are variant spellings
         raise _too_many(name, len(given))
-    texts = _spell(given)
+    texts = _spell(given.tolist())
     blank = _blank_marks(texts, reading)
     counts = _tally(index, len(texts))
     present = [at for at, text in enumerate(texts) if text.lower() not in blank]
@@ -200,8 +218,8 @@ def _too_many(name: str, count: int) -> InputError:
     )
 
 
-def _spell(values: Array) -> list[str]:
-    return tidy(strings([as_text(value) for value in values.tolist()])).to_pylist()
+def _spell(values: list[Any]) -> list[str]:
+    return tidy(strings([as_text(value) for value in values])).to_pylist()
 
 
 def _meaning(text: str) -> int | float | str:
@@ -211,6 +229,11 @@ def _meaning(text: str) -> int | float | str:
         return int(text)
     number = float(text.replace(",", "."))
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def _truth(text: str) -> int | float | str:
+    """As `_meaning`, with true and false as 1 and 0."""
+    return {"true": 1, "false": 0}.get(text.lower(), _meaning(text))
 
 
 def _sort_key(label: Any) -> tuple[bool, Any]:

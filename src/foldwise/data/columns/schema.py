@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, dense
-from foldwise.data.columns.coded import as_floats, side_by_side
+from foldwise.data.columns.coded import as_floats, date_positions, side_by_side
 from foldwise.data.columns.numerals import parse_numbers
 from foldwise.data.columns.rule import NUMBER, Rule
 from foldwise.data.features import UNSEEN, Features
@@ -95,10 +95,10 @@ class Schema:
             numbers = as_floats(cut(table.matrix, columns=self._positions(table)))
         else:
             numbers = side_by_side(coded(self.measured), len(table), float)
-        codes = coded(self.categories)
+        codes = side_by_side(coded(self.categories), len(table), np.int32)
         numbers = sp.csr_array(numbers) if self.sparse else dense(numbers)
         dtype = np.float32 if self.single else np.float64
-        return Features(numbers.astype(dtype, copy=False), side_by_side(codes, len(table), np.int32))
+        return Features(numbers.astype(dtype, copy=False), codes, date_positions(self.measured, self.rules))
 
     def select_table(self, table: Table, features: Features | None = None) -> Any:
         if self.raw == "given" and table.given is not None:

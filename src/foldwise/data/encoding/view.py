@@ -11,8 +11,16 @@ class View:
     Parameters
     ----------
     form : str
-        "scaled" and "unscaled" are float32 matrices with no gaps. "native" is unscaled, but keeps gaps as NaN
-        and gives categories as codes. "raw" is the rows as the user gave them.
+        "scaled" and "unscaled" are float32 matrices with no gaps. Their columns are the numbers and dates, flags
+        for their gaps, flags for each category's common levels, the dates' weekday, month and hour, and the counts
+        and cross-fitted target statistics of many-valued categories.
+
+        "native" is "unscaled" without either kind of flag. A number's gaps are NaN if its training rows had any
+        (otherwise the median, and zero in a sparse matrix). Each category is one column, listed in
+        `Encoder.categories`, which numbers every level of the training rows from 0, commonest first. A gap is a
+        level like any other, and a level that training lacked is NaN.
+
+        "raw" is the rows as the user gave them.
     sparse : bool
         Whether the family can take a CSR matrix.
     selects_columns : bool
