@@ -17,7 +17,7 @@ from foldwise.families import built_in
 from foldwise.studies.saving import load_winner
 from tests.tables import mixed
 
-STORED = Path(__file__).parent / "format-1"
+STORED = Path(__file__).parents[1] / "runs" / "format-1"
 
 
 class Mine(LogisticRegression):
