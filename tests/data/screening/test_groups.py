@@ -13,8 +13,8 @@ ROW = np.arange(200)
     [
         ("name", [f"S{at // 5:02}_{at % 5 + 1}" for at in ROW]),
         ("file", [f"rec-{at // 5}-take{at % 5}.wav" for at in ROW]),
-        ("who", [f"P{at // 5:03}" for at in ROW]),
-        ("who", [f"{'abcdefgh'[at // 25]}{'vwxyz'[at // 5 % 5]}" for at in ROW]),
+        ("patient", [f"P{at // 5:03}" for at in ROW]),
+        ("speaker", [f"{'abcdefgh'[at // 25]}{'vwxyz'[at // 5 % 5]}" for at in ROW]),
         ("PatientID", ROW // 5 * 37),
         ("id", 10**17 + ROW // 5),
     ],

@@ -18,7 +18,6 @@ RANDOM = np.random.default_rng(1)
         ("order_id", RANDOM.integers(10**9, size=200), "identifier"),
         ("Account No.", RANDOM.integers(10**9, size=200), "identifier"),
         ("hash", [f"{number:x}g" for number in RANDOM.integers(10**9, size=200)], "identifier"),
-        ("remark", [f"said it was worth {at} points" for at in ROW], "free text"),
         ("nothing", np.full(200, np.nan), "empty"),
     ],
 )
@@ -38,12 +37,20 @@ def test_left_out_unless_kept(noise, screened, name, cells, reason):
         ("index", RANDOM.random(200)),
         ("subject", RANDOM.choice(["art", "law", "maths", "music", "physics", "history"], 200)),
         ("town", RANDOM.choice([a + b for a in "abcdef" for b in "uvwxyz"], 200)),
+        ("store_id", RANDOM.integers(25, size=200)),
+        ("manager_id", RANDOM.integers(200, size=200) * 7),
+        ("product", [f"P{number:03}" for number in RANDOM.integers(60, size=200)]),
         ("day", np.datetime64("2024-01-01") + ROW),
     ],
 )
 def test_measurements_and_categories_stay(noise, screened, name, cells):
     dataset = screened(noise.assign(**{name: cells}))
     assert (dataset.left_out, dataset.groups) == ({}, None)
+
+
+def test_a_measurement_is_one_whatever_its_name(noise, screened):
+    table = noise.assign(**{"platelet number": RANDOM.integers(10**5, size=200) + 10**5 // 2 * (ROW >= 100)})
+    assert screened(table).left_out == {}
 
 
 def test_nothing_left_is_an_error():

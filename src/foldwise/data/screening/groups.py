@@ -17,7 +17,7 @@ from foldwise.data.reading.table import Cells
 from foldwise.errors import InputError
 
 LARGEST_SHARE = 0.15  # more equal values than this are a default, not one thing; nor would they fit a fold
-_FEWEST = 5  # one group a fold
+FEWEST_GROUPS = 5  # one group a fold
 _STEM_AND_COUNTER = r"(?P<stem>[\s\S]*[^-_. /#])[-_. /#]+[A-Za-z]*(?P<counter>\d{1,4})(?:\.[A-Za-z]\w{1,3})?"
 
 
@@ -51,7 +51,7 @@ def automatic_grouping(name: str, cells: Cells, codes: Array, y: Array) -> Group
         return None
     grouping = group_by(cells, name)  # from the text, since a float cannot hold a long number
     groups, sizes = grouping.groups, np.bincount(grouping.groups)
-    if len(sizes) > 10 * _FEWEST:
+    if len(sizes) > 10 * FEWEST_GROUPS:
         groups = apart(groups, sizes[groups] > LARGEST_SHARE * len(y))
     return replace(grouping, groups=groups) if _usable(groups, y) else None
 
@@ -115,7 +115,7 @@ def _has_counter(cells: Cells) -> bool:
 def _usable(groups: Array, y: Array) -> bool:
     """Whether some rows share a group, there are groups for every fold, and they are not just the classes."""
     count = groups.max() + 1
-    if not _FEWEST <= count < len(y):
+    if not FEWEST_GROUPS <= count < len(y):
         return False
     groups_of_class = np.bincount(pd.unique(y.astype(np.int64) * count + groups) // count)
     return bool((groups_of_class > 1).mean() > 0.5)

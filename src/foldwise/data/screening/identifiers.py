@@ -1,122 +1,98 @@
-"""Find the columns that name a row instead of describing it."""
+"""Find the columns that name a row instead of describing it: they differ in nearly every row."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from foldwise.arrays import Array
 from foldwise.data.columns.coded import Coded
-from foldwise.data.columns.infer import Column
-from foldwise.data.features import GAP
-from foldwise.data.reading.cells import distinct, map_parts, matches, substitute
+from foldwise.data.reading.cells import map_parts
+from foldwise.data.screening.likeness import category_names, drawn, ranks_of
+from foldwise.data.screening.names import says_identifier, says_serial
 
-_PEOPLE = "subject|subj|patient|participant|person|speaker|user|customer|client|student|animal|donor|被験者|患者|顧客"
-_PERSON = re.compile(rf"(?:{_PEOPLE}) ?(?:id|no|nr|num|number|code|key|name|番号)?|id|pid|uid")
-_IDENTIFIER = re.compile(r"(?:.* |.*[^ -~])?(?:id|uuid|guid|identifier)|id .*")
-_SERIAL = re.compile(r"(?:.* )?(?:no|nr|number|key|serial)|index|idx|row|rownum|rowid|unnamed 0|index level 0|.*番号|")
 _UNNAMED = "column_1"
-
-_FEW_PEOPLE = 5  # values below which even a column called "subject" is a category
-_MANY = 20  # values from which a column of codes is more likely identifiers than categories
+_NEARLY_ALL = 0.9
+_MANY = 20
 _HEAD = 64
 
 
 @dataclass(frozen=True)
 class Identifier:
     name: str
-    reason: str  # "identifier", "row number" or "free text"
-    person: bool = False  # whether the name says that it stands for people or the like
+    reason: str  # "identifier" or "row number"
 
 
-def find_identifiers(coded: Coded, y: Array) -> list[Identifier]:
-    suspects = list(_whole_number_suspects(coded))
-    verdicts = map_parts(lambda name: _number_reason(name, coded[name].values), suspects, len(y))
-    reasons = dict(zip(suspects, verdicts, strict=True))
-    for name, column in coded.special.items():
-        if column.rule.kind == "category":
-            reasons[name] = _text_reason(name, column, y)
-    return [Identifier(name, reason, _is(_PERSON, name)) for name, reason in reasons.items() if reason]
+def find_identifiers(coded: Coded, whole: list[str], y: Array) -> list[Identifier]:
+    """`whole` names the columns of whole numbers."""
+    suspects = [name for name in whole if says_identifier(name) or _head_varies(coded[name].values)]
+    verdicts = map_parts(lambda name: _number_reason(name, coded[name].values, y), suspects, len(y))
+    found = [Identifier(name, reason) for name, reason in zip(suspects, verdicts, strict=True) if reason]
+    return found + [Identifier(name, "identifier") for name in category_names(coded) if _labels_differ(coded, name)]
 
 
-def _whole_number_suspects(coded: Coded) -> Iterator[str]:
-    """A sieve over all columns at once, so that a wide table costs little."""
-    head = coded.numbers(np.arange(min(_HEAD, coded.rows)))
-    suspects = np.arange(head.shape[1])
-    if isinstance(coded.source, sp.csr_array):  # an identifier is in nearly every row
-        suspects = np.flatnonzero(np.bincount(coded.source.indices) >= coded.rows - 1)
-        head = head[:, suspects].toarray()
-    whole = ~((head != np.round(head)) & ~np.isnan(head)).any(axis=0) & ~np.isinf(head).any(axis=0)
-    if not whole.any():
-        return
+def whole_number_columns(coded: Coded) -> list[str]:
+    """Those that could name rows or units. A sieve over all columns at once, so that a wide table costs little."""
+    sample = coded.numbers(drawn(coded.rows, _HEAD))
+    suspects = np.arange(sample.shape[1])
+    if isinstance(coded.source, sp.csr_array):  # a name is in nearly every row
+        suspects = np.flatnonzero(np.bincount(coded.source.indices) >= _NEARLY_ALL * coded.rows)
+        sample = sample[:, suspects].toarray()
+    whole = ~((sample != np.round(sample)) & ~np.isnan(sample)).any(axis=0) & ~np.isinf(sample).any(axis=0)
+    varied = (np.diff(np.sort(sample[:, whole], axis=0), axis=0) > 0).sum(axis=0) >= 4
     names = list(coded.measured)
-    varied = (np.diff(np.sort(head[:, whole], axis=0), axis=0) > 0).mean(axis=0) > 0.4
-    for at, is_varied in zip(suspects[whole].tolist(), varied.tolist(), strict=True):
-        name = names[at]
-        plain = name not in coded.special or coded.special[name].rule.kind == "number"
-        if plain and (is_varied or _is(_PERSON, name) or _is(_IDENTIFIER, name)):
-            yield name
+    chosen = (names[at] for at in suspects[whole][varied].tolist())
+    return [name for name in chosen if name not in coded.special or coded.special[name].rule.kind == "number"]
 
 
-def _number_reason(name: str, values: Array) -> str | None:
+def _head_varies(values: Array) -> bool:
+    head = values[:_HEAD].tolist()
+    return len(set(head)) > 0.4 * len(head)
+
+
+def _labels_differ(coded: Coded, name: str) -> bool:
+    """One placeholder, such as "unknown", counts as blank, and an identifier may be blank in half of the rows."""
+    column = coded[name]
+    count = len(column.levels)
+    if count == coded.rows:
+        return count >= 8
+    if count <= max(_MANY, coded.rows / 2):
+        return False
+    sizes = np.bincount(column.values[column.values >= 0])
+    return bool(count >= _NEARLY_ALL * (sizes.sum() - sizes.max() + 1))
+
+
+def _number_reason(name: str, values: Array, y: Array) -> str | None:
     if not (finite := np.isfinite(values)).all():
-        values = values[finite]
-    if len(values) and 2 * (np.ptp(values) + 1) <= len(values) and not (_is(_PERSON, name) or _is(_IDENTIFIER, name)):
-        return None  # too few values are possible, so sorting can be spared
-    if len(values) < 8 or (values != np.round(values)).any():
+        values, y = values[finite], y[finite]
+    rows = len(values)
+    if rows < 8 or 2 * (np.ptp(values) + 1) <= rows:  # too few values are possible, so sorting can be spared
         return None
     ordered = values if (values[1:] >= values[:-1]).all() else np.sort(values)
-    count, rows = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1])), len(values)
-    if _named_as_identifier(name, count, rows):
-        return "identifier"
-    if 2 * count <= rows:
+    count = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+    if 2 * count <= rows or (values != np.round(values)).any():
         return None
-    steps = np.diff(values)
+    nearly_all_differ = count >= _NEARLY_ALL * rows
+    if nearly_all_differ and says_identifier(name):
+        return "identifier"
+    steps, span = np.diff(values), ordered[-1] - ordered[0] + 1
     # However a measurement is distributed over this span, at least so many pairs of rows would tie.
-    ties = rows * (rows - 1) / 2 / (ordered[-1] - ordered[0] + 1)
-    unbroken = count >= 2 * _MANY and count >= 0.98 * (ordered[-1] - ordered[0] + 1)
+    ties = rows * (rows - 1) / 2 / span
+    unbroken = nearly_all_differ and count >= 2 * _MANY and count >= 0.98 * span
     if (abs(steps) == 1).mean() >= 0.9 or (count == rows and ties >= 9) or unbroken:
         return "row number"
-    issued_in_order = name == _UNNAMED and rows >= _MANY and ordered[0] >= 10_000 and (steps >= 0).mean() >= 0.8
-    return "identifier" if issued_in_order or (_is(_SERIAL, name) and count >= 0.9 * rows) else None
-
-
-def _text_reason(name: str, column: Column, y: Array) -> str | None:
-    levels, rows = column.levels, len(y)
-    if not (count := len(levels)):
-        return None
-    sample = levels[:1000]
-    mostly_different = count == rows >= 8 or count > max(_MANY, rows / 2)
-    if np.mean(pc.count_substring(sample, " ").to_numpy()) >= 3:
-        different_where_filled = count > max(_MANY, np.count_nonzero(column.values != GAP) / 2)
-        return "free text" if mostly_different or different_where_filled else None
-    numbered = matches(sample, r".*\d.*").mean() > 0.9
-    if mostly_different or (_named_as_identifier(name, count, rows) and (numbered or count >= _MANY)):
+    rising = (steps >= 0).mean() >= 0.8
+    if name == _UNNAMED and rows >= _MANY and ordered[0] >= 10_000 and rising:
         return "identifier"
-    if count < _MANY or (column.values == GAP).mean() > 0.1:
-        return None
-    serial = numbered and len(distinct(substitute(sample, r"\d+", "0"))[0]) == 1 and matches(sample, r"\D.*").all()
-    return "identifier" if (serial and rows <= 50 * count) or _fixes_class(column.values, count, y) else None
+    if nearly_all_differ and says_serial(name) and (rising or not _size_tells(values, y)):
+        return "identifier"
+    return None
 
 
-def _named_as_identifier(name: str, count: int, rows: int) -> bool:
-    """A name like "region_id" over a few values is a category's code."""
-    return (count >= _FEW_PEOPLE and _is(_PERSON, name)) or (count >= min(_MANY, rows) and _is(_IDENTIFIER, name))
-
-
-def _fixes_class(codes: Array, count: int, y: Array) -> bool:
-    """Whether many values each keep to one class, as people's names do when a person has several rows."""
-    sizes = np.bincount(y)
-    known = codes != GAP
-    class_of = np.empty(count, y.dtype)
-    class_of[codes[known]] = y[known]
-    mixed_by_chance = (known.sum() - count) * (1 - sizes.max() / len(y))
-    return count >= 4 * len(sizes) and mixed_by_chance >= 10 and bool((class_of[codes[known]] == y[known]).all())
-
-
-def _is(pattern: re.Pattern[str], name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name)
-    return pattern.fullmatch(words.lower().strip()) is not None
+def _size_tells(values: Array, y: Array) -> bool:
+    """Whether the classes differ in the size of these numbers, by Kruskal and Wallis's test."""
+    rows = drawn(len(y), 5000)
+    ranks, sizes = ranks_of(values[rows, None])[:, 0] - 0.5, np.bincount(y[rows])
+    statistic = 12 * (np.bincount(y[rows], ranks) ** 2 / np.maximum(sizes, 1)).sum()
+    freedom = np.count_nonzero(sizes) - 1
+    return bool(statistic > freedom + 7 * np.sqrt(2 * freedom))

@@ -12,20 +12,22 @@ from foldwise.data.columns.coded import Coded
 from foldwise.data.dataset import Dataset
 from foldwise.data.features import Features
 from foldwise.data.finding import Finding
-from foldwise.data.reading.cells import flags
+from foldwise.data.reading.cells import all_differ, flags
 from foldwise.data.reading.table import Table
 from foldwise.data.screening.copies import count_shared, find_copies
 from foldwise.data.screening.groups import Grouping, automatic_grouping, group_by, matches_all, merge
-from foldwise.data.screening.identifiers import Identifier, find_identifiers
+from foldwise.data.screening.identifiers import Identifier, find_identifiers, whole_number_columns
 from foldwise.data.screening.leaks import find_leaks
+from foldwise.data.screening.likeness import category_names
+from foldwise.data.screening.names import says_person, says_unit
 from foldwise.data.screening.roles import Roles
+from foldwise.data.screening.units import Unit, find_units
 from foldwise.errors import InputError
 from foldwise.wording import counted, listed
 
 _WHY = {
     "identifier": "names rows instead of describing them",
     "row number": "numbers the rows, so a model could learn the file's order from it",
-    "free text": "is free text, with a different value in most rows",
     "empty": "has no values",
     "leak": "restates the target, so any model would score perfectly with it",
 }
@@ -35,17 +37,23 @@ _WHY = {
 class Screening:
     left_out: dict[str, str] = field(default_factory=dict)
     identifiers: list[Identifier] = field(default_factory=list)
+    units: list[Unit] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
     @property
     def row_names(self) -> list[str]:
         """The columns by which a person would recognise a row among predictions."""
-        return [found.name for found in self.identifiers if found.reason != "free text"]
+        return [found.name for found in self.identifiers]
 
 
 def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screening:
     """Identifiers are sought among all columns, since one that was dropped still tells the groups."""
-    identifiers = [found for found in find_identifiers(coded, y) if found.name not in roles.keep]
+    whole = whole_number_columns(coded)
+    identifiers = find_identifiers(coded, whole, y)
+    units = [unit for unit in _units(coded, whole, identifiers, y) if unit.name not in roles.keep]
+    units = [unit for unit in units if unit.named] or units[:1]
+    identifiers += [Identifier(unit.name, "identifier") for unit in units if not unit.measured]
+    identifiers = [found for found in identifiers if found.name not in roles.keep]
     reasons = dict.fromkeys(_empty_columns(coded), "empty") | {found.name: found.reason for found in identifiers}
     leaks, strong = find_leaks(coded, [name for name in roles.wanted if name not in reasons], y)
     reasons |= dict.fromkeys(leaks, "leak")
@@ -60,7 +68,17 @@ def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screen
         remedy = "If it is known only after the outcome, leave it out with --drop."
         findings.append(Finding("strong-column", tuple(strong), message, remedy))
     identifiers.sort(key=lambda found: table.positions[found.name])
-    return Screening(left_out, identifiers, findings)
+    return Screening(left_out, identifiers, units, findings)
+
+
+def _units(coded: Coded, whole: list[str], identifiers: list[Identifier], y: Array) -> list[Unit]:
+    """If each row has a person of its own, whatever recurs beside them is a category."""
+    if any(says_person(found.name) and all_differ(coded[found.name].values) for found in identifiers):
+        return []
+    unique = {found.name for found in identifiers}
+    return find_units(
+        coded, whole, [name for name in (*coded.measured, *category_names(coded)) if name not in unique], y
+    )
 
 
 def find_groups(table: Table, coded: Coded, screening: Screening, roles: Roles, y: Array) -> Grouping | None:
@@ -71,16 +89,16 @@ def find_groups(table: Table, coded: Coded, screening: Screening, roles: Roles, 
         return group_by(roles.arrays["groups"], None, roles.group_pattern)
     if roles.group_pattern is not None:
         return _group_by_pattern(table, screening.identifiers, roles.group_pattern)
-    return _group_by_identifier(table, coded, screening.identifiers, y) if roles.automatic_groups else None
+    return _group_by_identifier(table, coded, screening, y) if roles.automatic_groups else None
 
 
-def _group_by_identifier(table: Table, coded: Coded, identifiers: list[Identifier], y: Array) -> Grouping | None:
+def _group_by_identifier(table: Table, coded: Coded, screening: Screening, y: Array) -> Grouping | None:
     """Of several identifiers that repeat, one of people is preferred, and then the coarsest."""
+    names = dict.fromkeys(found.name for found in (*screening.identifiers, *screening.units))
     options = [
-        (not found.person, grouping.count, at, grouping)
-        for at, found in enumerate(identifiers)
-        if found.reason != "free text"
-        and (grouping := automatic_grouping(found.name, table[found.name], coded[found.name].values, y))
+        (not says_unit(name), grouping.count, at, grouping)
+        for at, name in enumerate(names)
+        if (grouping := automatic_grouping(name, table[name], coded[name].values, y))
     ]
     if not options:
         return None
