@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.arrays import Rows, dense
+from foldwise.arrays import Rows
 from foldwise.data.columns.coded import Coded, find_image
 from foldwise.data.columns.infer import Conventions, adapt
 from foldwise.data.columns.labels import Labels, align, blank_labels, check_classes, small_classes
-from foldwise.data.columns.rule import NUMBER, stray_cells
+from foldwise.data.columns.rule import NUMBER
 from foldwise.data.columns.schema import Schema, blank_out
 from foldwise.data.dataset import Dataset
 from foldwise.data.features import GAP, Features
@@ -105,7 +105,7 @@ def load_rows(source: Any, schema: Schema, reading: Reading = Reading()) -> NewR
     features = schema.code_table(table)
     identifiers = {name: _as_typed(table[name]) for name in schema.identifiers if name in table.positions}
     frame = pd.DataFrame(identifiers, index=pd.RangeIndex(len(table)))
-    findings = (*table.findings, *_strays(table, schema, features))
+    findings = (*table.findings, *schema.findings(table, features))
     return NewRows(features, schema.select_table(table, features), frame, findings)
 
 
@@ -132,7 +132,7 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
     findings = (
         *table.findings,
         *labels.findings,
-        *_strays(table, schema, features),
+        *schema.findings(table, features),
         *shared_rows(train, test),
         *shared_groups(train, test),
     )
@@ -202,14 +202,6 @@ def _read_like(source: Any, schema: Schema, reading: Reading) -> tuple[Table, Sc
     conventions = Conventions(table, reading)
     rules = {name: adapt(name, schema.rule(name), conventions) for name in schema.names}
     return table, replace(schema, rules={name: rule for name, rule in rules.items() if rule != NUMBER})
-
-
-def _strays(table: Table, schema: Schema, features: Features) -> list[Finding]:
-    if table.matrix is not None:
-        return []
-    columns = zip(schema.measured, dense(features.numbers).T, strict=True)
-    found = (stray_cells(name, schema.rule(name), table[name], values) for name, values in columns)
-    return [finding for finding in found if finding]
 
 
 def _as_typed(cells: Cells) -> Any:

@@ -17,6 +17,7 @@ from foldwise.data.encoding.categories import fit_flags
 from foldwise.data.encoding.choice import DENSE_COLUMNS, is_wide_sparse
 from foldwise.data.encoding.encoder import Encoder, fit_encoder
 from foldwise.data.encoding.view import View
+from foldwise.data.features import stack
 from foldwise.engine.family import Shape
 from foldwise.engine.folds import Split
 from foldwise.engine.sweep import EncodedSplit
@@ -45,8 +46,7 @@ def encode(data: Dataset, view: View, train: Rows, test: Rows) -> tuple[Encoder 
     groups = None if data.groups is None else data.groups[train]
     encoder, X = fit_encoder(data.features[train], data.y[train], _in_effect(view, data), groups)
     if len(test):
-        X_test = encoder(data.features, test)
-        X = sp.vstack([X, X_test], format="csr") if sp.issparse(X) else np.vstack([X, X_test])
+        X = stack([X, encoder(data.features, test)])
     rows, positions = np.concatenate([train, test]), np.arange(len(train) + len(test))
     return encoder, EncodedSplit(X, data.y[rows], positions[: len(train)], positions[len(train) :], encoder.categories)
 
@@ -55,7 +55,12 @@ def _in_effect(view: View, data: Dataset) -> View:
     """The view without the wishes that change nothing on this table, so that more families share one matrix."""
     numbers = data.features.numbers
     wide = data.image is None and numbers.shape[1] > DENSE_COLUMNS and not sp.issparse(numbers)
-    return replace(view, sparse=view.sparse and is_wide_sparse(numbers), selects_columns=view.selects_columns and wide)
+    return View(
+        view.form,
+        sparse=view.sparse and is_wide_sparse(numbers),
+        selects_columns=view.selects_columns and wide,
+        words=view.words and bool(data.features.texts),
+    )
 
 
 def labels_as_given(data: Dataset) -> Array:
@@ -83,9 +88,12 @@ class Views:
         if view.form == "native" and self._native_is_unscaled:
             view = replace(view, form="unscaled")
         key = (_in_effect(view, self.data), *(split.key for split in splits))
-        return self._splits.get(
-            key, lambda: encode(self.data, view, train, test)[1], lambda split: 4 * split.X.size + 16 * len(split.y)
-        )
+        return self._splits.get(key, lambda: encode(self.data, view, train, test)[1], _bytes_of)
+
+
+def _bytes_of(split: EncodedSplit) -> int:
+    cell = 8 if sp.issparse(split.X) else 4  # a sparse cell has an index too
+    return cell * split.X.size + 16 * len(split.y)
 
 
 class _Cache:

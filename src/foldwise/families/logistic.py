@@ -110,7 +110,7 @@ FAMILIES = (
             shared=("C",),
             sklearn_equivalent=lambda estimator: LogisticRegression(**estimator.get_params() | {"max_iter": 10_000}),
         ),
-        view=View(sparse=True),
+        view=View(sparse=True, words=True),
         cost=0.01,
     ),
 )

@@ -80,7 +80,7 @@ FAMILIES = (
             shared=("alpha",),
             sklearn_equivalent=lambda estimator: SGDClassifier(average=True, tol=None, **estimator.get_params()),
         ),
-        view=View(sparse=True),
+        view=View(sparse=True, words=True),
         can=Abilities(probabilities=False),
         cost=0.006,
         default=False,

@@ -110,9 +110,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _prediction(self, X: Any) -> Prediction:
         check_is_fitted(self)
-        features = self.schema_.code(X)
-        if unseen := self.schema_.unseen(features):
-            warnings.warn(f"Cells with a category that training lacked: {unseen}", stacklevel=3)
+        features, findings = self.schema_.read(X)
+        for finding in findings:
+            warnings.warn(finding.message, stacklevel=3)
         return self.answer(features, self.schema_.select(X) if self.trained_.encoder is None else None)
 
     def __sklearn_tags__(self) -> Tags:

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from foldwise.arrays import Array, Prediction, Rows
 from foldwise.data.dataset import Dataset
 from foldwise.data.encoding.choice import between_classes
-from foldwise.data.features import Features
+from foldwise.data.features import Features, swap_columns
 from foldwise.sklearn_private import _safe_indexing
 from foldwise.stats.intervals import HeldOut, Scored, difference
 from foldwise.stats.metrics import Metric
@@ -102,25 +102,19 @@ class _Shuffler:
         orders = np.tile(trial.rows, rounds), np.concatenate([rng.permutation(trial.rows) for _ in range(rounds)])
         self.own, self.lent = (data.features[rows] for rows in orders)
         self.raw = [_safe_indexing(data.raw, rows) for rows in orders] if trial.reads_raw else None
-        self.is_category = np.array([self.schema.rule(name).kind == "category" for name in self.schema.names])
 
     def predict(self, columns: list[int]) -> Prediction:
-        taken = np.zeros(len(self.is_category), bool)
-        taken[columns] = True
         if self.raw is not None:
+            taken = np.isin(np.arange(len(self.schema.names)), columns)
             return self.trial.predict(self.own, _mixed(self.raw[0], self.raw[1], taken))
         names = {self.schema.names[column] for column in columns}
-        codes = np.array([name in names for name in self.schema.categories], bool)
-        numbers = _mixed(self.own.numbers, self.lent.numbers, taken[~self.is_category])
-        return self.trial.predict(Features(numbers, _mixed(self.own.codes, self.lent.codes, codes)), None)
+        return self.trial.predict(self.schema.swapped(self.own, self.lent, names), None)
 
 
 def _mixed(own: Any, lent: Any, taken: Array) -> Any:
     """`own` with the `taken` columns of `lent`, in the same kind of container."""
-    if isinstance(own, np.ndarray):
-        return np.where(taken, lent, own)
-    if sp.issparse(own):
-        return sp.hstack([own, lent], format="csr")[:, np.arange(len(taken)) + taken * len(taken)]
+    if isinstance(own, np.ndarray) or sp.issparse(own):
+        return swap_columns(own, lent, taken)
     columns = np.flatnonzero(taken).tolist()
     if not isinstance(own, pd.DataFrame):
         return own.with_columns(lent.to_series(column) for column in columns)

@@ -22,13 +22,4 @@ def predict(run: Path, source: Any, reading: Reading, trusted: Sequence[str]) ->
     table = pd.DataFrame(winner.calibration_(answer), columns=[f"probability_{label}" for label in winner.classes_])
     table.insert(0, "prediction", winner.classes_[answer.labels])
     identifiers = rows.identifiers.rename(columns=lambda name: f"{name}_input" if name in table else name)
-    unseen = (
-        Finding(
-            "unseen-category",
-            (name,),
-            f'"{name}" holds a category that training lacked in {count:,} of {len(table):,} rows.',
-            "They count as none of the known categories. Check their spelling.",
-        )
-        for name, count in winner.schema_.unseen(rows.features).items()
-    )
-    return pd.concat([identifiers, table], axis=1), [*rows.findings, *unseen]
+    return pd.concat([identifiers, table], axis=1), list(rows.findings)

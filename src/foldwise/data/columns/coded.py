@@ -11,12 +11,13 @@ import scipy.sparse as sp
 from foldwise.arrays import Array, Matrix, Rows, chunks, dense
 from foldwise.data.columns.infer import Column, Conventions, Unclear, infer
 from foldwise.data.columns.rule import NUMBER, Rule, stray_cells
+from foldwise.data.columns.text import read_text
 from foldwise.data.features import Features
 from foldwise.data.finding import Finding
 from foldwise.data.options import Reading
 from foldwise.data.reading.cells import map_parts
 from foldwise.data.reading.containers import cut
-from foldwise.data.reading.table import Table
+from foldwise.data.reading.table import Cells, Table
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,25 @@ class Coded:
     special: dict[str, Column]  # every column that is not plain numbers
     rows: int
     strays: dict[str, Finding] = field(default_factory=dict)
+    texts: dict[str, Cells] = field(default_factory=dict)  # the text columns' cells, not yet cut into n-grams
 
     @classmethod
     def of(
         cls, table: Table, names: Sequence[str], needed: Collection[str], reading: Reading, kinds: Mapping[str, str]
     ) -> Self:
         """Type the columns in `names`. One that reads two ways stops the work only if it is `needed`."""
-        if table.matrix is not None:
-            numbers = as_floats(cut(table.matrix, columns=[table.positions[name] for name in names]))
-            return cls({name: at for at, name in enumerate(names)}, numbers, {}, len(table))
         conventions, strays = Conventions(table, reading), {}
+        if table.matrix is not None:
+            special = {name: infer(name, conventions, kinds[name]) for name in names if name in kinds}
+            plain = [name for name in names if name not in special]
+            numbers = as_floats(cut(table.matrix, columns=[table.positions[name] for name in plain]))
+            return cls(
+                {name: at for at, name in enumerate(plain)}, numbers, special, len(table), {}, _texts(table, special)
+            )
 
         def typed(name: str) -> Column | None:
             try:
-                column = infer(name, conventions)
+                column = infer(name, conventions, kinds.get(name))
             except Unclear:
                 if name in needed:
                     raise
@@ -49,13 +55,14 @@ class Coded:
 
         results = zip(names, map_parts(typed, names, len(table)), strict=True)
         columns = {name: column for name, column in results if column}
-        measured = [name for name, column in columns.items() if column.rule.kind != "category"]
+        measured = [name for name, column in columns.items() if column.rule.is_measured]
         return cls(
             {name: at for at, name in enumerate(measured)},
             [columns[name].values for name in measured],
             {name: column for name, column in columns.items() if column.rule != NUMBER},
             len(table),
             {name: finding for name in measured if (finding := strays[name])},
+            _texts(table, columns),
         )
 
     def __getitem__(self, name: str) -> Column:
@@ -82,7 +89,12 @@ class Coded:
         codes = [column.values for column in special.values() if column.rule.kind == "category"]
         rules = {name: column.rule for name, column in special.items()}
         dates = date_positions([name for name in names if name in self.measured], rules)
-        return Features(numbers, side_by_side(codes, self.rows, np.int32), dates), rules
+        texts = tuple(read_text(self.texts[name]) for name in chosen if name in self.texts)
+        return Features(numbers, side_by_side(codes, self.rows, np.int32), dates, texts), rules
+
+
+def _texts(table: Table, columns: Mapping[str, Column]) -> dict[str, Cells]:
+    return {name: table[name] for name, column in columns.items() if column.rule.kind == "text"}
 
 
 def date_positions(measured: Sequence[str], rules: Mapping[str, Rule]) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Decide what each column holds: numbers, dates or categories."""
+"""Decide what each column holds: numbers, dates, categories or text."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from foldwise.arrays import Array
 from foldwise.data.columns.dates import may_start_with_year, order_evidence
 from foldwise.data.columns.numerals import common_unit, decimal_evidence, looks_like_thousands
-from foldwise.data.columns.rule import NUMBER, Rule, case_matters, category_keys
+from foldwise.data.columns.rule import NUMBER, TEXT, Rule, case_matters, category_keys
+from foldwise.data.columns.text import is_prose
 from foldwise.data.features import GAP
 from foldwise.data.options import Reading
 from foldwise.data.reading.cells import (
@@ -44,7 +45,7 @@ class Column:
     levels: Cells = None  # what `values` number, in order of appearance
 
     def settled(self) -> "Column":
-        if self.levels is None:
+        if self.rule.kind != "category" or self.levels is None:
             return self
         order = pc.sort_indices(category_keys(self.levels, self.rule.keep_case)).to_numpy()
         ranks = np.append(np.argsort(order), GAP).astype(np.int32)
@@ -101,10 +102,20 @@ class Conventions:
         return Rule("date", date_order=order or "dmy")
 
 
-def infer(name: str, conventions: Conventions) -> Column:
+def infer(name: str, conventions: Conventions, kind: str | None = None) -> Column:
+    """`kind` is "category" or "text" where the user has said so. Text is numbered as a category is."""
+    if kind is None and name not in conventions.table.categories:
+        column = _by_content(name, conventions)
+        if column.levels is not None and is_prose(column.levels, int(np.count_nonzero(column.values != GAP))):
+            kind = "text"
+    else:
+        column = as_category(conventions.table[name], keep_case=conventions.reading.keep_case)
+    return replace(column, rule=TEXT) if kind == "text" else column
+
+
+def _by_content(name: str, conventions: Conventions) -> Column:
     cells = conventions.table[name]
-    declared = name in conventions.table.categories
-    for rule in () if declared else (NUMBER, Rule("date")):
+    for rule in (NUMBER, Rule("date")):
         values = rule.code_plain(cells)
         if values is not None and not (rule is NUMBER and is_text(cells) and _in_doubt(values, conventions)):
             return Column(rule, values)
@@ -113,19 +124,19 @@ def infer(name: str, conventions: Conventions) -> Column:
     spellings, index = distinct(cells)
     text = tidy(spellings)
     counts = np.bincount(index, minlength=len(text))
-    measured = None if declared else _measure(name, text, index, counts, conventions)
+    measured = _measure(name, text, index, counts, conventions)
     return measured or _categorise(text, index, counts, conventions.reading.keep_case)
 
 
-def as_category(cells: Cells) -> Column:
+def as_category(cells: Cells, *, keep_case: bool = False) -> Column:
     spellings, index = distinct(cells)
-    return _categorise(tidy(spellings), index, np.bincount(index), keep_case=False)
+    return _categorise(tidy(spellings), index, np.bincount(index), keep_case)
 
 
 def adapt(name: str, rule: Rule, conventions: Conventions) -> Rule:
     """Training's rule for a new file, unless the options overrule it. Refuses a file that contradicts it."""
     cells, reading = conventions.table[name], conventions.reading
-    if rule.kind == "category" or not is_text(cells):
+    if not rule.is_measured or not is_text(cells):
         return rule
     if rule.kind == "number" and reading.decimal:
         return replace(rule, decimal=reading.decimal)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Array
-from foldwise.data.columns.dates import as_days, as_moments, iso_dates, parse_dates
+from foldwise.data.columns.dates import as_days, iso_dates, parse_dates
 from foldwise.data.columns.numerals import parse_numbers
 from foldwise.data.features import GAP, UNSEEN
 from foldwise.data.finding import Finding
@@ -23,6 +23,7 @@ from foldwise.data.reading.cells import (
     filled,
     is_text,
     lower,
+    matches,
     pick,
     strings,
     tidy,
@@ -35,12 +36,16 @@ from foldwise.wording import counted, listed
 @stored("column-rule")
 @dataclass(frozen=True)
 class Rule:
-    kind: str = "number"  # or "date" or "category"
+    kind: str = "number"  # or "date", "category" or "text"
     decimal: str = "point"
     unit: str = ""
     date_order: str = "dmy"
     levels: tuple[str, ...] = ()  # each category in its commonest spelling, sorted
     keep_case: bool = False
+
+    @property
+    def is_measured(self) -> bool:
+        return self.kind in ("number", "date")
 
     def code(self, cells: Cells) -> Array:
         """Numbers and days as float64, categories as int32."""
@@ -61,17 +66,23 @@ class Rule:
 
     def parse(self, text: Cells) -> Array:
         if self.kind == "number":
-            return parse_numbers(text, self.decimal, self.unit)
+            return parse_numbers(_truth_as_digits(text), self.decimal, self.unit)
         if self.kind == "date":
             return parse_dates(text, self.date_order)
-        known = category_keys(strings(self.levels), self.keep_case)
-        codes = pc.index_in(category_keys(text, self.keep_case), known).fill_null(UNSEEN).to_numpy()
-        return np.where(among(text, GAPS), GAP, codes).astype(np.int32)
+        return self._find_levels(text)
 
-    def typed(self, values: Array, cells: Cells) -> Any:
-        """Coded `values` as a pandas column. `cells` are needed only to spell unseen categories."""
-        if self.kind != "category":
-            return as_moments(values) if self.kind == "date" else values
+    def _find_levels(self, text: Cells) -> Array:
+        """By spelling, or failing that by value: 1, 1.0, 01 and True are one level unless training held several."""
+        known, wanted = (category_keys(each, self.keep_case) for each in (strings(self.levels), text))
+        codes = pc.index_in(wanted, known).fill_null(UNSEEN).to_numpy().astype(np.int32)
+        codes[among(text, GAPS)] = GAP
+        if (unseen := codes == UNSEEN).any():
+            by_value = pc.index_in(_values(wanted.filter(unseen)), _values(known), skip_nulls=True)
+            codes[unseen] = by_value.fill_null(UNSEEN).to_numpy()
+        return codes
+
+    def spell(self, values: Array, cells: Cells) -> Any:
+        """A category's codes as a pandas column. `cells` are needed only for the unseen ones."""
         text = strings(self.levels).take(pa.array(values, mask=values < 0))
         if (unseen := values == UNSEEN).any():
             text = pc.if_else(unseen, tidy(as_strings(cells)), text)
@@ -79,11 +90,27 @@ class Rule:
 
 
 NUMBER = Rule()
+TEXT = Rule("text")
 
 
 def category_keys(text: Cells, keep_case: bool) -> Cells:
     """Tidy text in the form in which two spellings of one category are equal."""
     return pc.ascii_rtrim(text if keep_case else lower(text), ".")
+
+
+def _truth_as_digits(text: Cells) -> Cells:
+    for word, digit in (("true", "1"), ("false", "0")):
+        if (found := among(text, [word])).any():
+            text = pc.if_else(found, digit, text)
+    return text
+
+
+def _values(text: Cells) -> Cells:
+    """The plain numbers that cells spell, and null for other cells and for numbers too long to be exact."""
+    text = _truth_as_digits(text)
+    plain = matches(text, r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]\d\d?)?")
+    numbers = pc.if_else(plain, text, "0").cast(pa.float64()).to_numpy()
+    return pa.array(numbers, mask=~plain | (np.abs(numbers) >= 2**53))
 
 
 def case_matters(text: Cells) -> bool:
@@ -96,7 +123,7 @@ def case_matters(text: Cells) -> bool:
 
 def stray_cells(name: str, rule: Rule, cells: Cells, values: Array) -> Finding | None:
     """Name the cells of a number or date column that could not be read and are no mark for a gap."""
-    if rule.kind == "category" or not (gaps := np.isnan(values)).any():
+    if not rule.is_measured or not (gaps := np.isnan(values)).any():
         return None
     cells = as_strings(cells)
     text = tidy(pick(cells, np.flatnonzero(gaps & filled(cells))))
@@ -107,3 +134,10 @@ def stray_cells(name: str, rule: Rule, cells: Cells, values: Array) -> Finding |
         f"{listed(pc.unique(strays)[:3].to_pylist())}."
     )
     return Finding("stray-cells", (name,), message, "Correct the cells, or name such marks with --gaps.")
+
+
+def unseen_cells(name: str, count: int, rows: int) -> Finding:
+    message = f'"{name}" holds a category that training lacked in {count:,} of {rows:,} rows.'
+    return Finding(
+        "unseen-category", (name,), message, "They count as none of the known categories. Check their spelling."
+    )

@@ -1,6 +1,6 @@
 """The training table's feature columns, and how to code new rows as those were coded."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,9 +11,12 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, dense
 from foldwise.data.columns.coded import as_floats, date_positions, side_by_side
+from foldwise.data.columns.dates import as_moments
 from foldwise.data.columns.numerals import parse_numbers
-from foldwise.data.columns.rule import NUMBER, Rule
-from foldwise.data.features import UNSEEN, Features
+from foldwise.data.columns.rule import NUMBER, Rule, stray_cells, unseen_cells
+from foldwise.data.columns.text import read_text
+from foldwise.data.features import UNSEEN, Features, swap_columns
+from foldwise.data.finding import Finding
 from foldwise.data.reading.cells import among, is_text, map_parts, strings, tidy
 from foldwise.data.reading.containers import cut, from_python
 from foldwise.data.reading.table import Cells, Table
@@ -62,13 +65,40 @@ class Schema:
     @property
     def measured(self) -> list[str]:
         """The columns of `Features.numbers`."""
-        return [name for name in self.names if self.rule(name).kind != "category"]
+        return [name for name in self.names if self.rule(name).is_measured]
+
+    @property
+    def texts(self) -> list[str]:
+        """The columns of `Features.texts`."""
+        return [name for name, rule in self.rules.items() if rule.kind == "text"]
 
     def rule(self, name: str) -> Rule:
         return self.rules.get(name, NUMBER)
 
     def code(self, X: Any) -> Features:
         return self.code_table(self.conform(from_python(X)))
+
+    def read(self, X: Any) -> tuple[Features, list[Finding]]:
+        """New rows from Python, and what the user should know about them."""
+        table = self.conform(from_python(X))
+        features = self.code_table(table)
+        return features, self.findings(table, features)
+
+    def findings(self, table: Table, features: Features) -> list[Finding]:
+        """The cells of new rows that could not be read, and the categories that training lacked."""
+        unseen = [unseen_cells(name, count, len(table)) for name, count in self.unseen(features).items()]
+        if table.matrix is not None:
+            return unseen
+        columns = zip(self.measured, dense(features.numbers).T, strict=True)
+        strays = [stray_cells(name, self.rule(name), table[name], values) for name, values in columns]
+        return [*filter(None, strays), *unseen]
+
+    def swapped(self, own: Features, lent: Features, names: Collection[str]) -> Features:
+        """`own`, with the named columns taken from `lent`, which has as many rows."""
+        numbers = swap_columns(own.numbers, lent.numbers, np.array([name in names for name in self.measured], bool))
+        codes = swap_columns(own.codes, lent.codes, np.array([name in names for name in self.categories], bool))
+        texts = tuple(lent.texts[at] if name in names else own.texts[at] for at, name in enumerate(self.texts))
+        return replace(own, numbers=numbers, codes=codes, texts=texts)
 
     def select(self, X: Any) -> Any:
         """The feature columns in training's order and form, for estimators that do their own encoding."""
@@ -91,14 +121,17 @@ class Schema:
         def coded(names: list[str]) -> list[Array]:
             return map_parts(lambda name: self.rule(name).code(table[name]), names, len(table))
 
-        if table.matrix is not None and not self.rules:
-            numbers = as_floats(cut(table.matrix, columns=self._positions(table)))
+        measured = self.measured
+        dates = date_positions(measured, self.rules)
+        if table.matrix is not None and not dates:
+            numbers = as_floats(cut(table.matrix, columns=[table.positions[name] for name in measured]))
         else:
-            numbers = side_by_side(coded(self.measured), len(table), float)
-        codes = side_by_side(coded(self.categories), len(table), np.int32)
+            numbers = side_by_side(coded(measured), len(table), float)
         numbers = sp.csr_array(numbers) if self.sparse else dense(numbers)
         dtype = np.float32 if self.single else np.float64
-        return Features(numbers.astype(dtype, copy=False), codes, date_positions(self.measured, self.rules))
+        codes = side_by_side(coded(self.categories), len(table), np.int32)
+        texts = tuple(read_text(table[name]) for name in self.texts)
+        return Features(numbers.astype(dtype, copy=False), codes, dates, texts)
 
     def select_table(self, table: Table, features: Features | None = None) -> Any:
         if self.raw == "given" and table.given is not None:
@@ -107,14 +140,15 @@ class Schema:
 
     def decode(self, features: Features, table: Table | None = None) -> Any:
         """Coded rows in the form of `Dataset.raw`. Their `table` spells the categories that training lacked."""
-        if self.raw == "matrix" or (self.raw == "given" and not self.named and not self.rules):
+        if not self.rules and (self.raw == "matrix" or (self.raw == "given" and not self.named)):
             return features.numbers
         frame = pd.DataFrame(dense(features.numbers), columns=self.measured, copy=False)
-        values = dict(zip(self.categories, features.codes.T, strict=True))
-        for name, rule in self.rules.items():
-            if rule.kind != "number":
-                coded = values[name] if name in values else frame[name].to_numpy()
-                frame[name] = rule.typed(coded, None if table is None else table[name])
+        for name, codes in zip(self.categories, features.codes.T, strict=True):
+            frame[name] = self.rules[name].spell(codes, None if table is None else table[name])
+        for name in frame.columns[list(features.dates)]:
+            frame[name] = as_moments(frame[name].to_numpy())
+        for name, text in zip(self.texts, features.texts, strict=True):
+            frame[name] = pd.array(text.cells, dtype="str")
         return frame[list(self.names)]
 
     def _positions(self, table: Table) -> list[int]:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from foldwise.arrays import Matrix
+import numpy as np
+
+from foldwise.arrays import Array, Matrix
 from foldwise.data.features import Features
 
 
@@ -23,3 +25,8 @@ class Fitted:
 
     block: Block
     training: Matrix
+
+
+def inverse(spreads: Array) -> Array:
+    """What scales columns of these spreads to 1. A column that is constant, but for rounding, is scaled to 0."""
+    return np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 1e-6)

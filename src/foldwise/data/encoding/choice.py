@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix
+from foldwise.data.encoding.outcomes import as_classes
 
 DENSE_COLUMNS = 1000  # a wider sparse table stays sparse, or is cut to this many of its fullest columns
-BANDS = 5  # of equal size, which stand in for classes where the target is continuous
 
 
 def is_wide_sparse(X: Matrix) -> bool:
@@ -21,8 +21,7 @@ def most_telling(X: Matrix, y: Array) -> Array | None:
 
 def between_classes(X: Matrix, y: Array) -> Array:
     """The share of each column's variance that lies between the classes. Gaps are passed over, unless sparse."""
-    if y.dtype.kind == "f":
-        y = np.searchsorted(np.quantile(y, np.arange(1, BANDS) / BANDS), y)
+    y = as_classes(y)
     members = (np.unique(y)[:, np.newaxis] == y).astype(float)
     with np.errstate(all="ignore"):
         if sp.issparse(X):

@@ -12,6 +12,7 @@ from foldwise.data.encoding.dates import fit_calendar
 from foldwise.data.encoding.numbers import Numbers, SparseNumbers, fit_numbers
 from foldwise.data.encoding.outcomes import Outcomes
 from foldwise.data.encoding.statistics import fit_statistics
+from foldwise.data.encoding.text import fit_text
 from foldwise.data.encoding.view import View
 from foldwise.data.features import Features
 from foldwise.stored import formerly, stored
@@ -31,7 +32,7 @@ class Encoder:
         if self.sparse:
             return _side_by_side(self._parts(features[rows]), sparse=True)
         out = np.empty((len(rows), self.width), np.float32)
-        many_steps = features.codes.size or sp.issparse(features.numbers)
+        many_steps = features.codes.size or features.texts or sp.issparse(features.numbers)
         for band in chunks(len(rows), max(BAND_CELLS // max(1, self.width), 1000 if many_steps else 1)):
             np.concatenate(self._parts(features[rows[band]]), axis=1, out=out[band], casting="same_kind")
         return out
@@ -64,7 +65,8 @@ def fit_encoder(features: Features, y: Array, view: View, groups: Array | None =
     numbers = fit_numbers(features.numbers, y, view)
     categories = fit_ranks(features.codes) if view.form == "native" else fit_flags(features.codes)
     direct = Encoder([numbers, categories, fit_calendar(features, waves=scaled)], isinstance(numbers, SparseNumbers))
-    fitted = fit_statistics(features, Outcomes(y, groups), scaled=scaled)
+    outcomes = Outcomes(y, groups)
+    fitted = [*fit_statistics(features, outcomes, scaled=scaled), *fit_text(features, outcomes, view)]
     if not fitted:
         return direct, direct(features)
     parts = [direct(features), *(each.training for each in fitted)]

@@ -13,6 +13,7 @@ from foldwise.arrays import Array
 
 FOLDS = 10
 MOST_COLUMNS = 12
+BANDS = 5
 
 
 @dataclass(frozen=True)
@@ -21,20 +22,25 @@ class Outcomes:
     groups: Array | None = None
 
     @cached_property
-    def values(self) -> Array:
-        """(rows, columns) from 0 to 1: the target itself, or flags for its classes.
+    def flags(self) -> Array:
+        """(rows, columns) of 0 and 1: one for each class, or just one for the second of two.
 
         With very many classes, each flag stands for a fixed random half of them, so that every class shows.
         """
-        if self.y.dtype.kind == "f":
-            return ((self.y - self.y.min()) / (np.ptp(self.y) or 1))[:, np.newaxis]
-        classes, positions = np.unique(self.y, return_inverse=True)
+        classes, positions = np.unique(as_classes(self.y), return_inverse=True)
         if len(classes) <= 2:
             return positions.astype(float)[:, np.newaxis]
         if len(classes) <= MOST_COLUMNS:
             return np.eye(len(classes))[positions]
         halves = np.random.default_rng(0).integers(2, size=(len(classes), MOST_COLUMNS))
         return halves.astype(float)[positions]
+
+    @cached_property
+    def values(self) -> Array:
+        """What is averaged, from 0 to 1: a continuous target itself, or else the flags."""
+        if self.y.dtype.kind != "f":
+            return self.flags
+        return ((self.y - self.y.min()) / (np.ptp(self.y) or 1))[:, np.newaxis]
 
     @cached_property
     def mean(self) -> Array:
@@ -58,3 +64,8 @@ class Outcomes:
         folds = np.empty(len(means), np.intp)
         folds[np.lexsort((ties, means))] = np.arange(len(means)) % FOLDS
         return folds[units]
+
+
+def as_classes(y: Array) -> Array:
+    """Class numbers as they are, and a continuous target cut into bands of equal size."""
+    return np.searchsorted(np.quantile(y, np.arange(1, BANDS) / BANDS), y) if y.dtype.kind == "f" else y
