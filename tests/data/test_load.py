@@ -110,7 +110,7 @@ def test_one_new_row(read, save, content):
 def test_every_new_row_is_answered(read, save, found):
     rows = load_rows(save("id,x,colour\n1,1,red\n,,\n3,lots,pink\n4,,\n"), read(TRAIN).schema)
     assert rows.raw["colour"].fillna("").tolist() == ["red", "", "pink", ""]
-    assert found(rows) == {"stray-cells": ("x",)}
+    assert found(rows) == {"stray-cells": ("x",), "unseen-category": ("colour",)}
 
 
 def test_one_new_column_is_not_split(read, save):

@@ -89,7 +89,7 @@ class Coded:
         codes = [column.values for column in special.values() if column.rule.kind == "category"]
         rules = {name: column.rule for name, column in special.items()}
         dates = date_positions([name for name in names if name in self.measured], rules)
-        texts = tuple(read_text(self.texts[name]) for name in chosen if name in self.texts)
+        texts = tuple(read_text(self.texts[name], letters=rules[name].letters) for name in chosen if name in self.texts)
         return Features(numbers, side_by_side(codes, self.rows, np.int32), dates, texts), rules
 
 

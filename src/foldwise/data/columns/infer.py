@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from foldwise.arrays import Array
 from foldwise.data.columns.dates import may_start_with_year, order_evidence
 from foldwise.data.columns.numerals import common_unit, decimal_evidence, looks_like_thousands
-from foldwise.data.columns.rule import NUMBER, TEXT, Rule, case_matters, category_keys
-from foldwise.data.columns.text import is_prose
+from foldwise.data.columns.rule import NUMBER, Rule, case_matters, category_keys
+from foldwise.data.columns.text import affords_letters, is_prose
 from foldwise.data.features import GAP
 from foldwise.data.options import Reading
 from foldwise.data.reading.cells import (
@@ -104,13 +104,14 @@ class Conventions:
 
 def infer(name: str, conventions: Conventions, kind: str | None = None) -> Column:
     """`kind` is "category" or "text" where the user has said so. Text is numbered as a category is."""
+    cells = conventions.table[name]
     if kind is None and name not in conventions.table.categories:
         column = _by_content(name, conventions)
         if column.levels is not None and is_prose(column.levels, int(np.count_nonzero(column.values != GAP))):
             kind = "text"
     else:
-        column = as_category(conventions.table[name], keep_case=conventions.reading.keep_case)
-    return replace(column, rule=TEXT) if kind == "text" else column
+        column = as_category(cells, keep_case=conventions.reading.keep_case)
+    return replace(column, rule=Rule("text", letters=affords_letters(cells))) if kind == "text" else column
 
 
 def _by_content(name: str, conventions: Conventions) -> Column:

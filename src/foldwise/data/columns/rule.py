@@ -42,6 +42,7 @@ class Rule:
     date_order: str = "dmy"
     levels: tuple[str, ...] = ()  # each category in its commonest spelling, sorted
     keep_case: bool = False
+    letters: bool = True  # whether text is read as runs of letters too, and not only as words
 
     @property
     def is_measured(self) -> bool:
@@ -90,7 +91,6 @@ class Rule:
 
 
 NUMBER = Rule()
-TEXT = Rule("text")
 
 
 def category_keys(text: Cells, keep_case: bool) -> Cells:

@@ -130,7 +130,7 @@ class Schema:
         numbers = sp.csr_array(numbers) if self.sparse else dense(numbers)
         dtype = np.float32 if self.single else np.float64
         codes = side_by_side(coded(self.categories), len(table), np.int32)
-        texts = tuple(read_text(table[name]) for name in self.texts)
+        texts = tuple(read_text(table[name], letters=self.rules[name].letters) for name in self.texts)
         return Features(numbers.astype(dtype, copy=False), codes, dates, texts)
 
     def select_table(self, table: Table, features: Features | None = None) -> Any:

@@ -9,12 +9,12 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix
 from foldwise.data.features import Text
-from foldwise.data.reading.cells import GAPS, among, distinct, pick, tidy
+from foldwise.data.reading.cells import GAPS, among, distinct, is_text, pick, tidy
 from foldwise.data.reading.table import Cells
 
 HASHES = 2**20
-WORDS_IN = 20_000  # characters at the start of a cell
-LETTERS_IN = 300  # n-grams of letters help short texts; a long one has words enough, and they cost the most
+WORDS_IN, LETTERS_IN = 20_000, 1000  # characters at the start of a cell
+MOST_FOR_LETTERS = 30_000_000  # bytes in a column; its letter n-grams take some twelve times as much memory
 
 # Thai, Lao, kana and Han, which put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -41,11 +41,16 @@ def is_prose(levels: Cells, filled: int) -> bool:
     return words >= _MANY_WORDS or (words >= _FEW_WORDS and capitalised < _CAPITALISED * words)
 
 
-def read_text(cells: Cells) -> Text:
+def affords_letters(cells: Cells) -> bool:
+    return not is_text(cells) or pc.binary_length(cells).to_numpy().clip(max=LETTERS_IN).sum() <= MOST_FOR_LETTERS
+
+
+def read_text(cells: Cells, *, letters: bool) -> Text:
     spellings, index = distinct(cells)
     text = tidy(spellings)
     strings = pc.if_else(among(text, GAPS), "", text).to_numpy(zero_copy_only=False)
-    return Text(strings, _damped(_count_words(strings)), _damped(_count_letters(strings)))[index]
+    runs = _count_letters(strings, LETTERS_IN if letters else 0)
+    return Text(strings, _damped(_count_words(strings)), _damped(runs))[index]
 
 
 def _count_words(strings: Array) -> Matrix:
@@ -53,9 +58,9 @@ def _count_words(strings: Array) -> Matrix:
     return _count([cell[:WORDS_IN] for cell in strings], token_pattern=_TOKEN, ngram_range=(1, 2))
 
 
-def _count_letters(strings: Array) -> Matrix:
+def _count_letters(strings: Array, length: int) -> Matrix:
     """Runs of two to four characters within a word. Words recur, so each distinct one is cut up only once."""
-    words = [cell[:LETTERS_IN].split() for cell in strings]
+    words = [cell[:length].split() for cell in strings]
     known: dict[str, int] = {}
     columns = np.array([known.setdefault(word, len(known)) for cell in words for word in cell], np.int32)
     starts = np.cumsum([0, *map(len, words)], dtype=np.int32)

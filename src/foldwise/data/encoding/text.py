@@ -98,7 +98,7 @@ def fit_text(features: Features, outcomes: Outcomes, view: View) -> list[Fitted]
 
 def _fit_vocabulary(features: Features, text: int, unit: Unit) -> Vocabulary:
     holders = np.bincount(_counts(features, text, unit).indices, minlength=1)
-    ngrams = np.flatnonzero(holders >= min(2, holders.max()))
+    ngrams = np.flatnonzero(holders >= min(2, holders.max()))  # never none: a model needs a column
     if len(ngrams) > MOST_NGRAMS:
         ngrams = ngrams[greatest(holders[ngrams], MOST_NGRAMS)]
     idf = 1 + np.log((1 + len(features)) / (1 + holders[ngrams]))

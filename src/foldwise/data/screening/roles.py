@@ -103,7 +103,7 @@ def read_time(table: Table, roles: Roles, reading: Reading) -> Array | None:
     else:
         return None
     column = infer(name, Conventions(table, reading))
-    if column.rule.kind == "category":
+    if not column.rule.is_measured:
         raise InputError(f'--time needs numbers or dates, and "{name}" holds {listed(column.levels[:3].to_pylist())}.')
     if gaps := int(np.isnan(column.values).sum()):
         raise InputError(
