@@ -58,7 +58,7 @@ def test_columns_are_matched_by_name(winner):
 def test_unseen_categories_are_counted(winner):
     X = mixed(5, seed=1)[0].assign(colour=["red", "mauve", "mauve", None, "blue"])
     assert winner.unseen_categories(X) == {"colour": 2}
-    with pytest.warns(UserWarning, match="'colour': 2"):
+    with pytest.warns(UserWarning, match='"colour" holds a category that training lacked in 2 of 5 rows'):
         assert len(winner.predict(X)) == 5
 
 

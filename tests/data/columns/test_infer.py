@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pytest
 
@@ -13,6 +15,8 @@ from foldwise.errors import InputError
         (["1.234", "2.500"], [1.234, 2.5]),
         (["\uff11\uff12.\uff15", "\N{MINUS SIGN}3", "(4)", "5-", "▲6"], [12.5, -3, -4, -5, -6]),
         (["$5", "-$1,200.50", "7 €", "12%"], [5, -1200.5, 7, 12]),
+        (["$1.2M", "$300K", "Rs. 500"], [1.2e6, 3e5, 500]),
+        (["1h 30m", "45 min", "37:15"], [5400, 2700, 2235]),
         (["70 kg", "81.5kg"], [70, 81.5]),
         (["1e-3", "+2", "inf", "-Infinity"], [0.001, 2, np.inf, -np.inf]),
         (["1", "?", "NA", "none", " ", "#DIV/0!", "2"], [1, *[np.nan] * 5, 2]),
@@ -43,7 +47,6 @@ def test_dates(column, cell, moment):
     "cells",
     [
         ["0", "1", "2", "3+"] * 9,
-        ["1 year", "2 years"] * 9,
         ["10-19", "20-29", "30-39"] * 4,
         ["1.2.3", "1.10.2", "2.0.1"] * 4,
         ["none", "NA", "some"] * 4,
@@ -97,6 +100,17 @@ def test_two_digit_years_may_come_first(column):
     with pytest.raises(InputError, match="--date-order"):
         column(cells)
     assert column(cells, date_order="ymd").raw["x"].dt.day.tolist() == [5, 19, 27]
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%y", "%d%b%y", "%Y%m%d"])
+def test_births_are_in_the_past(column, form):
+    births = [date(year, 3, 24) for year in range(1950, 1995)]
+    assert column([birth.strftime(form) for birth in births]).raw["x"].dt.date.tolist() == births
+
+
+def test_the_first_of_each_month_is_no_year(column):
+    cells = ["01JAN05", "01FEB12", "01MAR19"]
+    assert column(cells).raw["x"].dt.year.tolist() == [2005, 2012, 2019]
 
 
 def test_other_columns_settle_what_one_leaves_open(read):

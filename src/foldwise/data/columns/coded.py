@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, Rows, chunks, dense
+from foldwise.data.columns.dates import are_digit_dates
 from foldwise.data.columns.infer import Column, Conventions, Unclear, infer
 from foldwise.data.columns.rule import NUMBER, Rule, stray_cells
 from foldwise.data.columns.text import read_text
@@ -35,7 +36,7 @@ class Coded:
     ) -> Self:
         """Type the columns in `names`. One that reads two ways stops the work only if it is `needed`."""
         conventions, strays = Conventions(table, reading), {}
-        if table.matrix is not None:
+        if table.matrix is not None and not _holds_dates(table.matrix):
             special = {name: infer(name, conventions, kinds[name]) for name in names if name in kinds}
             plain = [name for name in names if name not in special]
             numbers = as_floats(cut(table.matrix, columns=[table.positions[name] for name in plain]))
@@ -91,6 +92,14 @@ class Coded:
         dates = date_positions([name for name in names if name in self.measured], rules)
         texts = tuple(read_text(self.texts[name], letters=rules[name].letters) for name in chosen if name in self.texts)
         return Features(numbers, side_by_side(codes, self.rows, np.int32), dates, texts), rules
+
+
+def _holds_dates(matrix: Matrix) -> bool:
+    """Whether some column holds dates such as 20240131. The first rows rule out nearly all."""
+    if sp.issparse(matrix):
+        return False
+    suspects = np.flatnonzero((matrix[:10] > 10_000_000).any(axis=0))
+    return any(are_digit_dates(matrix[:, column].astype(np.float64)) for column in suspects)
 
 
 def _texts(table: Table, columns: Mapping[str, Column]) -> dict[str, Cells]:

@@ -9,8 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Array
-from foldwise.data.columns.dates import may_start_with_year, order_evidence
-from foldwise.data.columns.numerals import common_unit, decimal_evidence, looks_like_thousands
+from foldwise.data.columns.dates import (
+    are_digit_dates,
+    find_latest_year,
+    latest_year_near,
+    may_start_with_year,
+    order_evidence,
+)
+from foldwise.data.columns.numerals import common_unit, decimal_evidence, find_notation, looks_like_thousands
 from foldwise.data.columns.rule import NUMBER, Rule, case_matters, category_keys
 from foldwise.data.columns.text import affords_letters, is_prose
 from foldwise.data.features import GAP
@@ -82,15 +88,15 @@ class Conventions:
     def date_order(self) -> str | None:
         return self.reading.date_order or _only(self.orders_shown)
 
-    def number_rule(self, name: str, text: Cells, unit: str) -> Rule:
-        required, open_cells = decimal_evidence(text[:_EVIDENCE], unit)
+    def number_rule(self, name: str, text: Cells, trial: Rule) -> Rule:
+        required, open_cells = decimal_evidence(text[:_EVIDENCE], trial.unit, trial.notation)
         decimal = self.reading.decimal or _only(required) or self.decimal
         doubtful = open_cells.filter(pc.match_substring(open_cells, ","))  # 1.234 alone is not in doubt
         if decimal is None and len(doubtful):
             raise _unclear_decimal(name, doubtful)
         if not self.reading.decimal and len(open_cells) and looks_like_thousands(text, decimal or "point"):
             raise _unclear_decimal(name, open_cells)
-        return Rule("number", decimal=decimal or "point", unit=unit)
+        return replace(trial, decimal=decimal or "point")
 
     def date_rule(self, name: str, text: Cells) -> Rule:
         required, open_cells = order_evidence(text[:_EVIDENCE])
@@ -99,7 +105,8 @@ class Conventions:
             raise _unclear_order(name, open_cells)
         if not self.reading.date_order and may_start_with_year(text[:_EVIDENCE], order or "dmy"):
             raise _unclear_order(name, text)
-        return Rule("date", date_order=order or "dmy")
+        order = order or "dmy"
+        return Rule("date", date_order=order, latest_year=find_latest_year(_spread(text, _EVIDENCE), order))
 
 
 def infer(name: str, conventions: Conventions, kind: str | None = None) -> Column:
@@ -119,7 +126,7 @@ def _by_content(name: str, conventions: Conventions) -> Column:
     for rule in (NUMBER, Rule("date")):
         values = rule.code_plain(cells)
         if values is not None and not (rule is NUMBER and is_text(cells) and _in_doubt(values, conventions)):
-            return Column(rule, values)
+            return _plain_column(rule, values)
     if is_text(cells) and (names := _as_names(cells, conventions.reading.keep_case)):
         return names
     spellings, index = distinct(cells)
@@ -127,6 +134,20 @@ def _by_content(name: str, conventions: Conventions) -> Column:
     counts = np.bincount(index, minlength=len(text))
     measured = _measure(name, text, index, counts, conventions)
     return measured or _categorise(text, index, counts, conventions.reading.keep_case)
+
+
+def _plain_column(rule: Rule, values: Array) -> Column:
+    if rule is NUMBER and are_digit_dates(values):
+        rule = Rule("date")
+        values = rule.code(values)
+    if rule.kind == "date":
+        rule = replace(rule, latest_year=latest_year_near(values))
+    return Column(rule, values)
+
+
+def _spread(text: Cells, count: int) -> Cells:
+    """About `count` cells, from the whole length of a column."""
+    return text.take(np.arange(0, len(text), max(1, len(text) // count)))
 
 
 def as_category(cells: Cells, *, keep_case: bool = False) -> Column:
@@ -147,7 +168,7 @@ def adapt(name: str, rule: Rule, conventions: Conventions) -> Rule:
     if rule.code_plain(head) is not None and (rule.kind == "date" or "comma" not in conventions.marks_shown):
         return rule
     if rule.kind == "number":
-        required, open_cells = decimal_evidence(tidy(head), rule.unit)
+        required, open_cells = decimal_evidence(tidy(head), rule.unit, rule.notation)
         if len(open_cells) and _only(required or conventions.marks_shown) not in (None, rule.decimal):
             raise _unclear_decimal(name, open_cells)
     elif rule.date_order != "ymd":  # which no cell can contradict
@@ -176,7 +197,7 @@ def _as_names(cells: Cells, keep_case: bool) -> Column | None:
     if len(cells) < LONG:
         return None
     probe = tidy(pick(cells, np.arange(0, len(cells), len(cells) // _PROBE)))
-    if not all_differ(fingerprints(probe)) or any(_plausible_rules(probe)):
+    if not all_differ(fingerprints(probe)) or any(_plausible_rules(probe, probe)):
         return None
     text = tidy(cells)
     if among(text, GAP_WORDS).any() or not all_differ(fingerprints(category_keys(text, keep_case))):
@@ -190,20 +211,23 @@ def _measure(name: str, text: Cells, index: Array, counts: Array, conventions: C
     if not present.any():
         return None
     rows = index if present.all() else index[present[index]]
-    for trial in _plausible_rules(text.take(rows[:: max(1, len(rows) // _PROBE)])):
+    for trial in _plausible_rules(text.take(rows[:: max(1, len(rows) // _PROBE)]), _spread(text, _EVIDENCE)):
         values = trial.parse(text)
         read = ~np.isnan(values)
         if _few_strays(counts[read], counts[present & ~read]):
             dated = trial.kind == "date"
-            rule = conventions.date_rule(name, text) if dated else conventions.number_rule(name, text, trial.unit)
+            rule = conventions.date_rule(name, text) if dated else conventions.number_rule(name, text, trial)
             return Column(rule, (values if rule == trial else rule.parse(text))[index])
     return None
 
 
-def _plausible_rules(probe: Cells) -> Iterator[Rule]:
-    """The rules for numbers and for dates, if they read half of these cells."""
+def _plausible_rules(probe: Cells, spellings: Cells) -> Iterator[Rule]:
+    """The rules for numbers and for dates, if they read half of `probe`. A rare 1.2M shows only in `spellings`."""
     if matches(probe, r".*\d.*").mean() >= 0.5:
-        trials = (Rule(unit=common_unit(probe)), Rule("date"))
+        unit = common_unit(probe)
+        notation = find_notation(spellings, unit)
+        number = Rule(unit=unit) if notation == "plain" else Rule(notation=notation)
+        trials = (number, Rule("date"))
         yield from (trial for trial in trials if np.isnan(trial.parse(probe)).mean() <= 0.5)
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Array
-from foldwise.data.columns.dates import as_days, iso_dates, parse_dates
+from foldwise.data.columns.dates import POSIX_LATEST_YEAR, as_days, iso_dates, parse_dates
 from foldwise.data.columns.numerals import parse_numbers
 from foldwise.data.features import GAP, UNSEEN
 from foldwise.data.finding import Finding
@@ -42,6 +42,8 @@ class Rule:
     date_order: str = "dmy"
     levels: tuple[str, ...] = ()  # each category in its commonest spelling, sorted
     keep_case: bool = False
+    notation: str = "plain"  # or "amount" or "duration"
+    latest_year: int = POSIX_LATEST_YEAR  # that two digits can stand for
     letters: bool = True  # whether text is read as runs of letters too, and not only as words
 
     @property
@@ -67,9 +69,9 @@ class Rule:
 
     def parse(self, text: Cells) -> Array:
         if self.kind == "number":
-            return parse_numbers(_truth_as_digits(text), self.decimal, self.unit)
+            return parse_numbers(_truth_as_digits(text), self.decimal, self.unit, self.notation)
         if self.kind == "date":
-            return parse_dates(text, self.date_order)
+            return parse_dates(text, self.date_order, self.latest_year)
         return self._find_levels(text)
 
     def _find_levels(self, text: Cells) -> Array:
