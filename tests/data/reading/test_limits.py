@@ -25,3 +25,9 @@ def test_too_many_columns(read):
 def test_too_many_classes():
     with pytest.raises(InputError, match="limit is 1,000 classes"):
         load(np.zeros((5005, 1)), np.arange(5005) % 1001)
+
+
+def test_too_many_libsvm_columns(save, monkeypatch):
+    monkeypatch.setattr(limits, "SPARSE_COLUMNS", 2)
+    with pytest.raises(InputError, match="3 columns"):
+        load(save("1 1:1 5:2\n2 3:1\n"))

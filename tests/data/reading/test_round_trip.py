@@ -126,12 +126,18 @@ def whole_file(form):
             table.to_excel(content, index=False)
         case "parquet":
             table.to_parquet(content)
+        case "stata":
+            table.to_stata(content, version=118, time_stamp=pd.Timestamp("2024"))
+        case "jsonl":
+            return table.to_json(orient="records", lines=True, date_format="iso").encode()
         case "npz":
             np.savez(content, X=numbers, y=np.arange(40) % 2)
     return content.getvalue()
 
 
-@pytest.mark.parametrize("form", ["csv", "gzip", "arff", "libsvm", "idx", "zip", "xlsx", "parquet", "npz"])
+@pytest.mark.parametrize(
+    "form", ["csv", "gzip", "arff", "libsvm", "idx", "zip", "xlsx", "parquet", "stata", "jsonl", "npz"]
+)
 def test_damage_gives_a_table_or_a_message(save, form):
     whole = whole_file(form)
     selection = Selection(target={"libsvm": None, "npz": None, "idx": "last"}.get(form, "label"))

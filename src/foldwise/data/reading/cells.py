@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import TypeVar
 
 import numpy as np
@@ -26,13 +27,15 @@ GAP_WORDS = (
 )
 _PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it loses nothing
+_in_pool = ContextVar("in_pool", default=False)  # a pool within a pool would multiply the threads
 
 
 def map_parts(function: Callable[[Item], Result], parts: Sequence[Item], rows: int) -> list[Result]:
     """`function` of each column or band of a table, on as many threads as Arrow uses if it is long."""
-    if rows < LONG or len(parts) < 2:
+    threads = min(pa.cpu_count(), len(parts))
+    if rows < LONG or threads < 2 or _in_pool.get():
         return [function(part) for part in parts]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+    with ThreadPoolExecutor(threads, initializer=_in_pool.set, initargs=(True,)) as pool:
         return list(pool.map(function, parts))
 
 

@@ -1,6 +1,6 @@
-"""Python's containers: arrays, sparse matrices, lists, and pandas and polars frames."""
+"""Python's containers: arrays, sparse matrices, lists, dicts, and pandas and polars frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,10 @@ def from_python(X: Any) -> Table:
         limits.check_shape(*X.shape, sparse=True)
         given = X.tocsr()
         return replace(from_matrix(sp.csr_array(given)), given=given)
+    if isinstance(X, Mapping):
+        X = _dict_frame(X)
+    elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        X = records_frame(X)
     if isinstance(X, pd.DataFrame):
         return replace(from_frame(X), given=X)
     if _is_polars(X, "DataFrame"):
@@ -27,6 +31,22 @@ def from_python(X: Any) -> Table:
     array = as_array(X)
     table = from_array(array)
     return replace(table, given=array if table.image is None else table.matrix)
+
+
+def records_frame(records: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
+    """A row for each dict. An absent key is a gap, and a nested one is the column "outer.inner"."""
+    return pd.json_normalize([dict(record) for record in records])
+
+
+def _dict_frame(given: Mapping[Any, Any]) -> pd.DataFrame:
+    """From a dict of columns, or from one row, as a JSON request gives it."""
+    if not all(map(pd.api.types.is_list_like, given.values())):
+        if lists := [name for name, value in given.items() if np.ndim(value)]:
+            raise InputError(f'"{lists[0]}" holds several values, and other keys one. Give one row, or whole columns.')
+        return records_frame([given])
+    if len(lengths := {len(column) for column in given.values()}) > 1:
+        raise InputError(f"The columns have from {min(lengths):,} to {max(lengths):,} values. Give each one a row.")
+    return pd.DataFrame(dict(given))
 
 
 def from_array(array: Array) -> Table:
@@ -79,15 +99,22 @@ def as_cells(values: Any) -> Cells:
         case "b" if isinstance(column.dtype, np.dtype):
             column = column.astype("category")  # so that only two values are spelled out
     if not isinstance(column.dtype, pd.StringDtype):
-        column = column.map(as_text, na_action="ignore").astype("str")
+        column = _spelled(column)
     return pa.chunked_array(pa.array(column)).combine_chunks().cast(pa.string()).fill_null("")
+
+
+def _spelled(column: pd.Series) -> pd.Series:
+    if column.dtype == "category":  # each level is spelled once
+        levels = pd.array([as_text(level) for level in column.cat.categories], dtype="string")
+        return pd.Series(levels.take(column.cat.codes.to_numpy(), allow_fill=True))
+    return column.astype(object).map(as_text, na_action="ignore").astype("string")
 
 
 def as_text(value: object) -> str:
     """A cell as a file would spell it. Gaps turn a frame's 1 into 1.0, which must not change its category."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if not isinstance(value, float):
+    if not isinstance(value, float | np.floating):
         return str(value)
     text = str(value).removesuffix(".0")
     return text + "0" if text[-4:-3] == "." else text  # beside decimal commas, 1.234 would be thousands
@@ -115,6 +142,18 @@ def as_column(values: Any, rows: int, role: str) -> Array:
     if array.shape not in ((rows,), (rows, 1)):
         raise InputError(f"The table has {rows:,} rows, but {role} has shape {array.shape}; give one value a row.")
     return array.ravel()
+
+
+def check_aligned(X: Any, values: Any, role: str) -> None:
+    """Refuse pandas `values` that have the frame `X`'s index in another order: rows could pair up in two ways."""
+    if not isinstance(X, pd.DataFrame) or not isinstance(values, pd.Series | pd.DataFrame):
+        return
+    ours, theirs = X.index, values.index
+    if len(ours) == len(theirs) and not ours.equals(theirs) and set(ours) == set(theirs):
+        raise InputError(
+            f"X and {role} have the same index in different orders, so it is unclear which rows belong together. "
+            f"Give {role}.loc[X.index] to pair them by index, or {role}.to_numpy() to pair them by position."
+        )
 
 
 def cut(given: Any, rows: Rows | None = None, columns: Sequence[int] | None = None) -> Any:

@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import re
+import struct
 import zlib
 from collections.abc import Callable, Collection
 from csv import Error as CsvError
@@ -14,15 +15,14 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-import charset_normalizer
+import chardet
 from pyarrow import ArrowException
 from python_calamine import CalamineError
 
 from foldwise.data import limits
 from foldwise.data.options import Reading
-from foldwise.data.reading.cells import scan
 from foldwise.data.reading.containers import from_python
-from foldwise.data.reading.formats import arff, binary, libsvm, named
+from foldwise.data.reading.formats import arff, binary, foreign, jsonlines, libsvm, named
 from foldwise.data.reading.formats.delimited import read_delimited
 from foldwise.data.reading.formats.workbook import check_extent, read_workbook
 from foldwise.data.reading.table import Content, Table
@@ -35,13 +35,14 @@ _COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _MAPPED_FROM = 10_000_000  # bytes; a large file is read in place, which spares a copy
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp932", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252"]
+_END_MARK = b"\x1a"  # old Windows programs end a file with it
 _NOT_A_TABLE = re.compile(rb'\s*(?:\[\s*[\[{]|\{\s*"|<[?!]|<html|<table|%PDF)|.{0,99}[\x01-\x08]|.?\0.\0')
-_FORMATS = "delimited text, xlsx, xls, Parquet, ARFF, libsvm, idx or npz"
+_FORMATS = "delimited text, xlsx, xls, Parquet, Feather, Stata, JSON Lines, ARFF, libsvm, idx or npz"
 # What the libraries raise for a file that is cut short or is not what its first bytes claim.
 _DAMAGE = (
     *(OSError, EOFError, ValueError, LookupError, OverflowError, RuntimeError),
-    *(zlib.error, lzma.LZMAError, BadZipFile, CsvError, ArrowException, CalamineError),
+    *(struct.error, zlib.error, lzma.LZMAError, BadZipFile, CsvError, ArrowException, CalamineError),
 )
 
 
@@ -79,13 +80,18 @@ def _content(path: Path) -> Content:
 
 
 def _parse(content: Content, path: Path, reading: Reading, expected: Collection[str]) -> Table:
-    start = content[:8]
+    start = content[: foreign.START]
+    foreign.refuse_foreign(start)
     if start.startswith(b"PK\x03\x04"):
         return _parse_zip(bytes(content), path, reading, expected)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         return read_workbook(bytes(content), reading, expected)
     if start.startswith(b"PAR1\x15"):
         return binary.read_parquet(bytes(content))
+    if binary.FEATHER_SIGNATURE.match(start):
+        return binary.read_feather(bytes(content))
+    if binary.STATA_SIGNATURE.match(start):
+        return binary.read_stata(bytes(content))
     if binary.IDX_SIGNATURE.match(start):
         return binary.read_idx(bytes(content), _labels_beside(path))
     return _parse_text(content, reading, expected)
@@ -116,10 +122,12 @@ def _parse_text(content: Content, reading: Reading, expected: Collection[str]) -
     content = _with_line_feeds(content)
     if not re.search(rb"\S", content):
         raise InputError("The file is empty.")
-    if _NOT_A_TABLE.match(content):
+    if jsonlines.SIGNATURE.match(content):
+        table = jsonlines.read_json_lines(bytes(content))
+    elif _NOT_A_TABLE.match(content):
         raise InputError(f"This is not a table. Save it as {_FORMATS}, or set --encoding.")
-    if arff.SIGNATURE.match(content):
-        table = arff.read_arff(bytes(content))
+    elif arff.SIGNATURE.match(content):
+        table = arff.read_arff(bytes(content), reading.gaps)
     elif libsvm.SIGNATURE.match(content):
         table = libsvm.read_libsvm(bytes(content))
     else:
@@ -132,22 +140,20 @@ def _with_line_feeds(content: Content) -> Content:
     if content[-1:] == b"\n" and content.find(b"\r") < 0:
         return content
     text = bytes(content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    text = text.removesuffix(b"\x1a")  # the end-of-file mark of old Windows programs
+    text = text.removesuffix(_END_MARK)
     return text if text.endswith(b"\n") else text + b"\n"
 
 
 def _as_utf8(content: Content, encoding: str | None) -> tuple[Content, str]:
-    if encoding is None and all(scan(content, lambda band: band.max() < 128)):  # nothing to decode
-        return content, "ascii"
-    content = bytes(content)
     if encoding is None:
-        match = charset_normalizer.from_bytes(
-            content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-        ).best()
-        if match is None:
-            raise InputError(f"This is not text in a usual encoding. Set --encoding, or save it as {_FORMATS}.")
-        encoding = match.encoding
+        whole = bytes(content).removesuffix(_END_MARK)
+        detected = chardet.detect(whole, max_bytes=len(whole) + 1, include_encodings=_ENCODINGS, compat_names=False)
+        encoding = detected["encoding"]
+    if encoding is None:
+        raise InputError(f"This is not text in a usual encoding. Set --encoding, or save it as {_FORMATS}.")
     try:
-        return content.decode(encoding).removeprefix("\ufeff").encode(), encoding.replace("_", "-")
+        text = str(content, encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"The text cannot be read as {encoding} ({error}). Set another --encoding.") from None
+    # ASCII is UTF-8 already, and a large file stays mapped.
+    return content if encoding == "ascii" else text.encode(), encoding.replace("_", "-").removesuffix("-sig")

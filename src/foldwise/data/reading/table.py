@@ -32,6 +32,7 @@ class Table:
     labels: Array | None = None  # labels that came beside the columns
     image: tuple[int, int] | None = None
     categories: frozenset[str] = frozenset()  # columns that the source declares to be categories
+    set_aside: Mapping[str, str] = field(default_factory=dict)  # those it declares to be no features, and why
     omits_zeros: bool = False  # a column that is absent holds zeros
     empty_rows: Rows = field(default_factory=lambda: np.empty(0, np.intp))
     findings: tuple[Finding, ...] = ()

@@ -1,5 +1,10 @@
+import csv
+
 import pytest
 
+from foldwise.data.options import Reading
+from foldwise.data.reading import source
+from foldwise.data.reading.formats import delimited
 from foldwise.errors import InputError
 
 ROWS = "1.5,red,a\n2.5,blue,b\n4.0,red,b\n8.5,blue,a\n"
@@ -110,3 +115,21 @@ def test_separator_and_encoding_options(read):
     assert read(content, separator="~", encoding="cp1251").raw["colour"][0] == "красный"
     with pytest.raises(InputError, match="--encoding"):
         read(content, encoding="utf-8")
+
+
+@pytest.mark.parametrize("at", [0, 30])
+@pytest.mark.parametrize("note", ["word " * 40_000, "a line of words\n" * 20_000], ids=["one line", "many lines"])
+def test_a_long_cell(save, monkeypatch, note, at):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 100_000)
+    rows = [f"{row / 7},short,{row % 2}\n" for row in range(40)]
+    rows[at] = f'1,"{note}.",0\n'
+    table = source.read(save("x,note,label\n" + "".join(rows)), Reading())
+    assert (len(table), table["note"][at].as_py()) == (40, note + ".")
+    assert csv.field_size_limit() == 131_072
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("plain_rows", [2, 60_000])
+def test_french_is_french_wherever_it_starts(save, encoding, plain_rows):
+    content = "x,label\n" + "1,mort\n" * plain_rows + "2,décédé\n3,guéri\n" * 9
+    assert source.read(save(content.encode(encoding)), Reading())["label"][-2:].to_pylist() == ["décédé", "guéri"]

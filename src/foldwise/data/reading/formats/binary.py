@@ -1,11 +1,14 @@
-"""Formats that carry their own types: Parquet, NumPy's npz, and idx."""
+"""Formats that carry their own types: Parquet, Feather, Stata, NumPy's npz, and idx."""
 
+import base64
 import io
 import math
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from foldwise.arrays import Array
@@ -16,6 +19,8 @@ from foldwise.errors import InputError
 from foldwise.wording import listed
 
 IDX_SIGNATURE = re.compile(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x04]")
+STATA_SIGNATURE = re.compile(rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01\0")  # before Stata 13: version, byte order, 1
+FEATHER_SIGNATURE = re.compile(rb"ARROW1\0\0|FEA1\0")
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _NPZ_PAIRS = (
@@ -32,7 +37,34 @@ def read_parquet(content: bytes) -> Table:
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     limits.check_unpacked(sum(group.total_byte_size for group in groups), len(content))
     frame = file.read().to_pandas(ignore_metadata=True)
-    return from_frame(frame).noting({"format": "Parquet"})
+    categories = dict.fromkeys(_declared_categories(file.metadata.metadata or {}) & set(frame.columns), "category")
+    return from_frame(frame.astype(categories)).noting({"format": "Parquet"})
+
+
+def _declared_categories(metadata: dict[bytes, Any]) -> set[str]:
+    """Arrow restores only categories of text by itself. The writer's schema, kept in the file, has them all."""
+    if b"ARROW:schema" not in metadata:
+        return set()
+    schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(metadata[b"ARROW:schema"])))
+    return {field.name for field in schema if pa.types.is_dictionary(field.type)}
+
+
+def read_feather(content: bytes) -> Table:
+    from pyarrow import feather
+
+    frame = feather.read_table(pa.BufferReader(content)).to_pandas(ignore_metadata=True)
+    return from_frame(frame).noting({"format": "Feather"})
+
+
+def read_stata(content: bytes) -> Table:
+    frame = pd.read_stata(io.BytesIO(content))
+    # Labels on a few values, such as 99 for "refused", do not make an age a category.
+    partly_labelled = [
+        name
+        for name, column in frame.select_dtypes("category").items()
+        if not all(isinstance(level, str) for level in column.cat.categories)
+    ]
+    return from_frame(frame.astype(dict.fromkeys(partly_labelled, object))).noting({"format": "Stata"})
 
 
 def read_npz(content: bytes) -> Table:

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from foldwise.data.reading.cells import pieces, scan
 from foldwise.data.reading.formats.grid import Grid, find_table
 from foldwise.data.reading.table import Cells, Content, Table, loosely
 from foldwise.errors import InputError
+from foldwise.workers import Shared
 
 # Ties go to the earlier one, since commas also turn up inside numbers.
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
@@ -26,12 +26,28 @@ _NAMES = {separator: name for name, separator in _SEPARATORS.items()} | {"\x1f":
 _FEED = ord("\n")
 _HEAD_LINES = 200
 _HEAD_BYTES = 1 << 18
-_BLOCK_BYTES = 1 << 22  # Arrow needs each row to lie within a block
+_BLOCK_BYTES = 1 << 22
 _COLUMN_BYTES = 1 << 14  # of a block; every piece of every column costs calls, so a wide table takes larger blocks
+# A row's text: up to a line feed that is not in a quoted cell.
+_ROW = re.compile(rb'(?:[^\n"]++|(?<![^\n\t;|,])"(?:[^"]++|"")*+"(?=[\n\t;|,])|")*+\n')
+
+
+def _restore_cell_limit(limit: int, last: bool) -> None:
+    if last:
+        csv.field_size_limit(limit)
+
+
+# Python's reader refuses a cell of over 128 kB, by a setting of the whole process.
+_long_cells = Shared(take=lambda: csv.field_size_limit(limits.BYTES), leave=_restore_cell_limit)
 
 
 def read_delimited(content: Content, reading: Reading, expected: Collection[str]) -> Table:
     """`content` is UTF-8 whose lines end in a line feed."""
+    with _long_cells:
+        return _read(content, reading, expected)
+
+
+def _read(content: Content, reading: Reading, expected: Collection[str]) -> Table:
     head = _head(content)
     separator = _given(reading.separator) if reading.separator else _guess(head, expected)
     if separator == " ":
@@ -44,10 +60,14 @@ def read_delimited(content: Content, reading: Reading, expected: Collection[str]
 
 
 def _head(content: Content) -> list[str]:
-    """The first whole lines: a few even of a very wide file."""
-    end = content.find(b"\n", max(_HEAD_BYTES, 8 * content.find(b"\n")))
-    lines = io.StringIO(content[: end if end > 0 else None].decode())
-    return list(islice((line.removesuffix("\n") for line in lines if line.strip()), _HEAD_LINES))
+    """The first rows, each as one line: a few even of a very wide file."""
+    lines = []
+    for row in _ROW.finditer(content):
+        if row[0].strip():
+            lines.append(row[0][:-1].decode().replace("\n", " "))
+        if len(lines) == _HEAD_LINES or (row.end() > _HEAD_BYTES and len(lines) >= 8):
+            break
+    return lines
 
 
 def _given(option: str) -> str:
@@ -72,11 +92,7 @@ def _guess(head: list[str], expected: Collection[str]) -> str:
 def _shape(head: list[str], separator: str) -> tuple[int, int]:
     """The commonest number of cells in a line, other than one, and how many lines have it."""
     lines = (" ".join(line.split()) for line in head) if separator == " " else head
-    lengths = Counter[int]()
-    try:
-        lengths.update(len(row) for row in _records(lines, separator) if len(row) > 1)
-    except csv.Error:  # with the wrong separator, a line of a wide file is one enormous cell
-        return 1, 0
+    lengths = Counter(len(row) for row in _records(lines, separator) if len(row) > 1)
     return max(lengths.items(), key=lambda item: item[::-1], default=(1, 0))
 
 
@@ -113,17 +129,18 @@ def _split_regular(content: Content, separator: str, width: int, ragged: dict[in
     names = [str(at) for at in range(width)]
     quoted = content.find(b'"', content.find(b"\n")) >= 0  # a cell that spans lines ends below the first
     parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted)
+    block = max(_BLOCK_BYTES, _COLUMN_BYTES * width)
     if ragged is not None:
+        block = len(content)  # Arrow also fails on a row that is longer than a block
 
         def set_aside(row: Any) -> str:
             ragged[row.number - 1] = row.text  # Arrow knows a row's number only on one thread
             return "skip"
 
         parsing.invalid_row_handler = set_aside
-    block = min(max(_BLOCK_BYTES, _COLUMN_BYTES * width), 1 << 30)
     table = pyarrow.csv.read_csv(
         pa.BufferReader(content),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=ragged is None, block_size=block),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=ragged is None, block_size=min(block, 1 << 30)),
         parsing,
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )

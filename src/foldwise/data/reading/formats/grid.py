@@ -13,6 +13,7 @@ from foldwise.data import limits
 from foldwise.data.finding import Finding
 from foldwise.data.reading.cells import filled, flags, map_parts, pick, strings, trim
 from foldwise.data.reading.formats.layout import Body, Row, find_header
+from foldwise.data.reading.formats.orange import Declarations
 from foldwise.data.reading.table import Cells, Table, distinct_names, positional_names
 from foldwise.errors import InputError
 from foldwise.wording import counted
@@ -50,7 +51,10 @@ def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -
         raise InputError("The file is empty.")
     sample = grid.sample(head)
     body = Body.of(sample)
-    if header_line is None:
+    declared = _declarations(grid, head, header_line)
+    if declared:
+        header: int | None = int(head[0])
+    elif header_line is None:
         at = find_header(sample, grid.lines[head].tolist(), body, expected)
         header = None if at is None else int(head[at])
     else:
@@ -59,6 +63,8 @@ def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -
         top = start = int(head[next((at for at, row in enumerate(sample) if not _is_title(row, body)), 0)])
     else:
         top, start = header, header + 1
+    if declared:
+        start = int(head[1 + declared.rows])
     data = occupied.copy()
     data[:start] = False
     counts = _strike_out(data, grid, header, body)
@@ -69,8 +75,16 @@ def find_table(grid: Grid, header_line: int | None, expected: Collection[str]) -
     data[gaps[among_data]] = True
     rows = np.flatnonzero(data)
     table = replace(_cut(grid, header, rows), empty_rows=np.searchsorted(rows, gaps[among_data]))
+    if declared:
+        table = declared.apply(table).counting({"rows of types and roles": declared.rows})
     counts = {"rows above the table": int(occupied[:top].sum()), **counts, "empty rows": int((~among_data).sum())}
     return table.noting({"header": "none" if header is None else int(grid.lines[header])}).counting(counts)
+
+
+def _declarations(grid: Grid, head: Rows, header_line: int | None) -> Declarations | None:
+    if header_line not in (None, grid.lines[head[0]]):
+        return None
+    return Declarations.find([grid.row(at) for at in head[:4]])
 
 
 def _occupied(grid: Grid) -> Array:

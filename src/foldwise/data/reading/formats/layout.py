@@ -34,7 +34,7 @@ class Body:
         measured, levels = [], {}
         for at, cells in enumerate(zip(*rows, strict=True)):
             lower_half = [cell for cell in cells[len(cells) // 2 :][:50] if not _is_gap(cell)]
-            if 2 * sum(map(_is_value, lower_half)) > len(lower_half):
+            if 2 * sum(map(is_value, lower_half)) > len(lower_half):
                 measured.append(at)
                 continue
             counts = Counter(cell.casefold() for cell in cells if cell)
@@ -46,10 +46,10 @@ class Body:
         return 2 * _filled(row) > self.filled
 
     def values(self, row: Row) -> list[str]:
-        return [row[at] for at in self.measured if _is_value(row[at])]
+        return [row[at] for at in self.measured if is_value(row[at])]
 
     def misplaced_words(self, row: Row) -> int:
-        return sum(not _is_value(row[at]) and not _is_gap(row[at]) for at in self.measured)
+        return sum(not is_value(row[at]) and not _is_gap(row[at]) for at in self.measured)
 
     def recurring_words(self, row: Row) -> int:
         return sum(counts[row[at].casefold()] > 1 for at, counts in self.levels.items())
@@ -81,7 +81,7 @@ class Body:
         marked = _TOTAL.fullmatch(first) or (ragged and _NOTE.fullmatch(first))
         if marked and (at in self.measured or not self.recurring_words(row)):
             return True
-        if self.recurring_words(row) or _is_gap(first) or _is_value(first):
+        if self.recurring_words(row) or _is_gap(first) or is_value(first):
             return False
         if at in self.measured:  # words where a number belongs
             return ragged or (not self.values(row) and self.filled > 1)
@@ -92,7 +92,7 @@ class Body:
 def find_header(rows: Sequence[Row], lines: Sequence[int], body: Body, expected: Collection[str]) -> int | None:
     """The position of the row of names. One that holds a name that the caller expects is preferred."""
     top = rows[:_HEADER_WITHIN]
-    wanted = {loosely(name) for name in expected if not _is_value(name)}
+    wanted = {loosely(name) for name in expected if not is_value(name)}
     start = next((at for at, row in enumerate(top) if body.is_data(row)), len(top))
     candidates = [at for at in range(start) if body.is_wide(top[at])]
     # A name may recur as a value, as "spam" does, and so make the header look like data.
@@ -105,7 +105,7 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], body: Body, expected:
         blank_lines_above = lines[at] - at
         return (
             len(names),
-            -sum(_is_value(name) or name.endswith(":") for name in names),
+            -sum(is_value(name) or name.endswith(":") for name in names),
             blank_lines_above,
             -at,
         )
@@ -120,7 +120,7 @@ def _counts_up(values: list[str]) -> bool:
     return len(steps) == 1 and (len(values) >= 6 or (steps == {1} and values[0] == "0"))
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 

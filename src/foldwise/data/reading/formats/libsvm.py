@@ -6,6 +6,7 @@ import re
 import numpy as np
 import scipy.sparse as sp
 
+from foldwise.data import limits
 from foldwise.data.reading.table import Table
 
 SIGNATURE = re.compile(rb"\s*+(?:#.*+\s*+|[-+\d.]++ *+\n)*+[-+\d.eE]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+)++[ \t]*[#\n]")
@@ -17,6 +18,7 @@ def read_libsvm(content: bytes) -> Table:
 
     wide, labels = load_svmlight_file(io.BytesIO(content), zero_based=True)
     used, indices = np.unique(wide.indices, return_inverse=True)
+    limits.check_shape(len(labels), len(used), sparse=True)
     parts = (wide.data, indices.astype(np.int32), wide.indptr.astype(np.int32))
     matrix = sp.csr_array(parts, shape=(len(labels), len(used)))
     names = tuple(map(str, used.tolist()))
