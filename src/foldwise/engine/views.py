@@ -16,6 +16,8 @@ from foldwise.data.dataset import Dataset
 from foldwise.data.encoding.categories import fit_flags
 from foldwise.data.encoding.choice import DENSE_COLUMNS, is_wide_sparse
 from foldwise.data.encoding.encoder import Encoder, fit_encoder
+from foldwise.data.encoding.outcomes import FOLDS, bands
+from foldwise.data.encoding.text import TOPICS
 from foldwise.data.encoding.view import View
 from foldwise.data.features import stack
 from foldwise.engine.family import Shape
@@ -30,6 +32,7 @@ CACHE_BYTES = 400_000_000
 def shape_of(data: Dataset, *, rebalance: bool = False) -> Shape:
     numbers = data.features.numbers
     columns = DENSE_COLUMNS if is_wide_sparse(numbers) else len(data.schema.names)
+    columns += TOPICS * len(data.features.texts)
     negative = (_cells(numbers) < 0).any()
     flags = sum(len(levels) - 1 for levels in fit_flags(data.features.codes).levels)
     return Shape(len(data.y), columns, len(data.classes), data.image, rebalance, not negative, flags)
@@ -43,12 +46,18 @@ def encode(data: Dataset, view: View, train: Rows, test: Rows) -> tuple[Encoder 
     """What is learned from the training rows, and the split as a model takes it. The raw view learns nothing."""
     if view.form == "raw":
         return None, EncodedSplit(data.raw, labels_as_given(data)[data.y], train, test)
-    groups = None if data.groups is None else data.groups[train]
-    encoder, X = fit_encoder(data.features[train], data.y[train], _in_effect(view, data), groups)
+    encoder, X = fit_encoder(data.features[train], data.y[train], _in_effect(view, data), _kept_together(data, train))
     if len(test):
         X = stack([X, encoder(data.features, test)])
     rows, positions = np.concatenate([train, test]), np.arange(len(train) + len(test))
     return encoder, EncodedSplit(X, data.y[rows], positions[: len(train)], positions[len(train) :], encoder.categories)
+
+
+def _kept_together(data: Dataset, train: Rows) -> Array | None:
+    """Groups, or stretches of time: within one, rows tell more of each other than they will of new rows."""
+    if data.groups is not None:
+        return data.groups[train]
+    return None if data.time is None else bands(data.time[train], FOLDS)
 
 
 def _in_effect(view: View, data: Dataset) -> View:

@@ -9,7 +9,8 @@ from foldwise.data.encoding.choice import commonest
 from foldwise.data.features import UNSEEN, Features
 from foldwise.stored import stored
 
-MOST_FLAGS = 48  # for one category; its rarer levels count through their statistics
+MANY_LEVELS = 32  # a category with more gets statistics too, through which its rarer levels count
+MOST_FLAGS = 48  # for one category
 MOST_CELLS = 100_000_000  # in the flag columns, which get fewer levels beyond it
 
 
@@ -27,8 +28,17 @@ class Flags:
 
 
 def fit_flags(codes: Array) -> Flags:
-    most = int(np.clip(MOST_CELLS // max(1, codes.size), 4, MOST_FLAGS))
-    return Flags([commonest(level_counts(column), most) + UNSEEN for column in codes.T])
+    return Flags([commonest(_level_counts(column), _most_flags(codes)) + UNSEEN for column in codes.T])
+
+
+def many_valued(codes: Array) -> Array:
+    """The positions of the categories that get statistics: among them, all that have a level with no flag."""
+    few = min(MANY_LEVELS, _most_flags(codes))
+    return np.flatnonzero([np.count_nonzero(_level_counts(column)) > few for column in codes.T])
+
+
+def _most_flags(codes: Array) -> int:
+    return int(np.clip(MOST_CELLS // max(1, codes.size), 4, MOST_FLAGS))
 
 
 @stored("ranks")
@@ -36,7 +46,7 @@ def fit_flags(codes: Array) -> Flags:
 class Ranks:
     """Each level's rank by how often training held it, and NaN for a level that training lacked."""
 
-    ranks: list[Array]  # for each category, laid out as `level_counts`, with one more NaN for all higher codes
+    ranks: list[Array]  # for each category, laid out as `_level_counts`, with one more NaN for all higher codes
 
     @property
     def width(self) -> int:
@@ -48,7 +58,7 @@ class Ranks:
 
 
 def fit_ranks(codes: Array) -> Ranks:
-    return Ranks([_ranks(level_counts(column)) for column in codes.T])
+    return Ranks([_ranks(_level_counts(column)) for column in codes.T])
 
 
 def _ranks(counts: Array) -> Array:
@@ -58,6 +68,6 @@ def _ranks(counts: Array) -> Array:
     return ranks
 
 
-def level_counts(codes: Array) -> Array:
+def _level_counts(codes: Array) -> Array:
     """How often each code occurs, starting from the lowest, which is UNSEEN."""
     return np.bincount(codes - UNSEEN)

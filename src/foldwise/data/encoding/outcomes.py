@@ -68,4 +68,9 @@ class Outcomes:
 
 def as_classes(y: Array) -> Array:
     """Class numbers as they are, and a continuous target cut into bands of equal size."""
-    return np.searchsorted(np.quantile(y, np.arange(1, BANDS) / BANDS), y) if y.dtype.kind == "f" else y
+    return bands(y, BANDS) if y.dtype.kind == "f" else y
+
+
+def bands(values: Array, count: int) -> Array:
+    """The number of each value's band, among about `count` of equal size. Equal values share one."""
+    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
