@@ -1,26 +1,43 @@
-"""One call's arguments, and whether a call is of a kind that foldwise understands."""
+"""The arguments that scikit-learn's searches and functions have in common, and how they say to run the work."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from inspect import Parameter, Signature, signature
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
-import numpy as np
-from sklearn import get_config
-from sklearn.pipeline import Pipeline
-from sklearn.utils import column_or_1d, get_tags
-from sklearn.utils.multiclass import type_of_target
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
 
-from foldwise.arrays import Array
-from foldwise.dropins.known import FITTED, family_name, kind_of
-from foldwise.dropins.route import Declined
-from foldwise.sklearn_private import _MultimetricScorer, _PassthroughScorer, _Scorer
+from foldwise.dropins.request import Result
+from foldwise.workers import Workers, open_workers
 
-Cell: TypeAlias = dict[str, Any]  # one setting's scores and times on one split, laid out as scikit-learn's are
-Cells: TypeAlias = dict[tuple[int, int], Cell | Declined]  # by the positions of the setting and the split
+COMMON = ("estimator", "scoring", "cv", "error_score", "n_jobs", "pre_dispatch", "verbose", "device")
 
-RESPONSES = {"predict", "predict_proba", "decision_function"}
+
+@dataclass(frozen=True)
+class Joblib:
+    """The `Runner` that follows `n_jobs`."""
+
+    n_jobs: int | None
+    pre_dispatch: int | str
+    device: str
+
+    @property
+    def jobs(self) -> int:
+        return effective_n_jobs(self.n_jobs)
+
+    def run(self, fits: Iterable[Callable[[], Result]], *, light: bool = False) -> list[Result]:
+        """Fits run where scikit-learn would run them, and so round as they would there."""
+        parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch, prefer="threads" if light else None)
+        return parallel(delayed(fit)() for fit in fits)
+
+    def solve(self, function: Callable[[Workers], Result], estimators: Sequence[Any]) -> Result:
+        """The solvers release the interpreter, so they run on threads and share one copy of the rows."""
+        jobs = max(self.jobs, *(effective_n_jobs(getattr(each, "n_jobs", None)) for each in estimators))
+        # Scorers change the warning filters for a moment, and on several threads may fail to put them back.
+        with open_workers(jobs, self.device) as workers, warnings.catch_warnings():
+            return workers.watch(lambda: function(workers))
 
 
 @dataclass(frozen=True)
@@ -31,82 +48,17 @@ class Call:
     scorer: Any
     train_scores: bool
     error_score: float | str
-    n_jobs: int | None
-    pre_dispatch: int | str
     verbose: int
-    device: str
+    runner: Joblib
 
     @classmethod
     def of(cls, given: Any, X: Any, y: Any, scorer: Any, *, train_scores: bool) -> Self:
         """`given` is a search, or a function's arguments."""
-        running = (given.error_score, given.n_jobs, given.pre_dispatch, given.verbose, given.device)
-        return cls(given.estimator, X, y, scorer, train_scores, *running)
-
-    @cached_property
-    def labels(self) -> tuple[Array, Array]:
-        """The classes, and each row's class number."""
-        return np.unique(column_or_1d(self.y), return_inverse=True)
+        runner = Joblib(given.n_jobs, given.pre_dispatch, given.device)
+        return cls(given.estimator, X, y, scorer, train_scores, given.error_score, given.verbose, runner)
 
 
 def with_device(function: Callable[..., Any]) -> Signature:
     """The signature of scikit-learn's `function`, and the one parameter that a drop-in adds."""
     device = Parameter("device", Parameter.KEYWORD_ONLY, default="auto")
     return Signature([*signature(function).parameters.values(), device])
-
-
-def cell(scores: Sequence[Any], fit_time: float, score_time: float) -> Cell:
-    """`scores` holds those of the test rows, then of the training rows if they are wanted."""
-    named = dict(zip(("test_scores", "train_scores"), scores, strict=False))
-    return named | {"fit_error": None, "fit_time": fit_time, "score_time": score_time}
-
-
-def scorers_in(scorer: Any) -> list[Any]:
-    return list(scorer._scorers.values()) if isinstance(scorer, _MultimetricScorer) else [scorer]
-
-
-def check_estimator(estimator: Any, varied: Collection[str]) -> None:
-    """Decline an estimator that has no work to share, whatever values the `varied` parameters take."""
-    if type(estimator) is not Pipeline:
-        _check_last(estimator, alone=True)
-        return
-    try:
-        estimator._validate_steps()
-        name, last = estimator.steps[-1]
-    except (TypeError, ValueError) as error:
-        raise Declined("the pipeline is not valid") from error
-    if get_tags(estimator).input_tags.pairwise or estimator.transform_input or has_callbacks(estimator):
-        raise Declined("the pipeline takes pairwise input, transforms its metadata or has callbacks")
-    if name not in varied:
-        _check_last(last, alone=len(estimator.steps) == 1)
-
-
-def _check_last(estimator: Any, *, alone: bool) -> None:
-    kind = kind_of(estimator)
-    if not (family_name(estimator) or (kind in FITTED and (FITTED[kind] or not alone))):
-        raise Declined(f"{type(estimator).__name__} has no fast sweep")
-
-
-def has_callbacks(estimator: Any) -> bool:
-    return bool(getattr(estimator, "_skl_callbacks", None))
-
-
-def check_inputs(y: Any, scorer: Any, fit_params: Mapping[str, Any] | None) -> None:
-    """Decline all but one label for each row, scored from predictions alone."""
-    if fit_params:
-        raise Declined(f"fit parameters were given: {', '.join(fit_params)}")
-    if switched := [name for name in ("enable_metadata_routing", "array_api_dispatch") if get_config()[name]]:
-        raise Declined(f"{switched[0]} is on")
-    if not all(map(_reads_predictions, scorers_in(scorer))):
-        raise Declined("a scorer needs the fitted estimator")
-    try:
-        usable = np.asarray(y).ndim == 1 and type_of_target(y) in ("binary", "multiclass")
-    except (TypeError, ValueError):
-        usable = False
-    if not usable:
-        raise Declined("y is not one class label for each row")
-
-
-def _reads_predictions(scorer: Any) -> bool:
-    if type(scorer) is _Scorer:
-        return RESPONSES.issuperset(np.atleast_1d(scorer._response_method))
-    return type(scorer) is _PassthroughScorer

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from foldwise.arrays import Array, Rows
-from foldwise.dropins.call import Call
+from foldwise.dropins.request import Labels, Request
 from foldwise.dropins.route import Declined
 from foldwise.engine.plain import configured
 from foldwise.engine.sweep import Setting
@@ -18,8 +18,8 @@ from foldwise.sklearn_private import _safe_indexing
 @dataclass(frozen=True)
 class Fold:
     number: int
-    X: Any  # the call's rows, or None once they are transformed
-    y: Any
+    X: Any  # the request's rows, or None once they are transformed
+    labels: Labels
     train: Rows
     scored: tuple[Rows, ...]  # the test rows, then the training rows if they are scored too
     transformed: tuple[Any, ...] | None = None
@@ -29,19 +29,17 @@ class Fold:
         """The rows to fit on, then each set of rows to score."""
         return self.transformed or tuple(_safe_indexing(self.X, rows) for rows in (self.train, *self.scored))
 
-    def labels(self, rows: Rows) -> Any:
-        return _safe_indexing(self.y, rows)
 
-
-def make_fold(call: Call, number: int, train: Any, test: Any) -> Fold:
+def make_fold(request: Request, number: int, train: Any, test: Any) -> Fold:
     """Only a split that trains on distinct rows of every class is swept."""
-    classes, numbers = call.labels
+    classes, numbers = request.labels.classes, request.labels.numbers
     train, test = _positions(train, numbers), _positions(test, numbers)
     if len(classes) < 2 or not np.bincount(numbers[train], minlength=len(classes)).all():
         raise Declined("a split's training rows lack a class")
     if np.bincount(train).max() > 1:
         raise Declined("a split repeats training rows")
-    return Fold(number, call.X, call.y, train, (test, train) if call.train_scores else (test,))
+    scored = (test, train) if request.scores_training_rows else (test,)
+    return Fold(number, request.X, request.labels, train, scored)
 
 
 def _positions(rows: Any, numbers: Array) -> Rows:
@@ -60,7 +58,7 @@ def through_earlier_steps(pipeline: Pipeline, setting: Setting, fold: Fold, shar
         earlier = configured(pipeline, {**setting, pipeline.steps[-1][0]: "passthrough"})
         train, *scored = fold.tables()
         # The training rows are transformed afresh to be scored: `fit_transform` may cross-fit, and so differ.
-        fitted = earlier.fit_transform(train, fold.labels(fold.train))
+        fitted = earlier.fit_transform(train, fold.labels.at(fold.train))
         for _, _, step in earlier._iter():
             scored = [step.transform(rows) for rows in scored]
     except Exception as error:

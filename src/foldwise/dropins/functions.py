@@ -13,9 +13,11 @@ from sklearn.utils import check_random_state, indexable
 
 from foldwise.arrays import Array
 from foldwise.devices import choose_gpu
-from foldwise.dropins.call import Call, Cell, check_estimator, check_inputs, with_device
-from foldwise.dropins.cells import Splits, evaluate
+from foldwise.dropins.call import COMMON, Call, with_device
+from foldwise.dropins.cells import Scores, evaluate
+from foldwise.dropins.checks import check_estimator, check_inputs, check_parameters
 from foldwise.dropins.route import Declined, Route
+from foldwise.dropins.sharing import Splits
 from foldwise.sklearn_private import (
     _MultimetricScorer,
     _translate_train_sizes,
@@ -26,6 +28,12 @@ from foldwise.sklearn_private import (
 Given: TypeAlias = SimpleNamespace  # a function's arguments by name, with its `scorer` and its `splits`
 
 _NEED_MODELS = ("return_estimator", "exploit_incremental_learning")
+_UNDERSTOOD = (
+    *COMMON,
+    *_NEED_MODELS,
+    *("X", "y", "groups", "params", "return_train_score", "return_indices", "return_times"),
+    *("param_name", "param_range", "train_sizes", "shuffle", "random_state"),
+)
 
 
 def _in_place_of(function: Any) -> Callable[[Callable[[Given], Any]], Callable[..., Any]]:
@@ -40,6 +48,7 @@ def _in_place_of(function: Any) -> Callable[[Callable[[Given], Any]], Callable[.
             given = Given(**bound.arguments)
             choose_gpu(kwargs.pop("device", "auto"))  # an absent one is an error, whichever path the call takes
             try:
+                check_parameters(function, bound.arguments, _UNDERSTOOD)
                 _understand(given)
             except Declined as why:
                 Route.handed_over(why).announce(given.verbose)
@@ -66,11 +75,11 @@ def _understand(given: Given) -> None:
     given.splits = list(cv.split(given.X, given.y, groups=groups))
 
 
-def _cells(given: Given, splits: Splits, *, train_scores: bool, settings: Sequence[Any] = ({},)) -> list[Cell]:
+def _cells(given: Given, splits: Splits, *, train_scores: bool, settings: Sequence[Any] = ({},)) -> list[Scores]:
     return evaluate(Call.of(given, given.X, given.y, given.scorer, train_scores=train_scores), settings, splits)[0]
 
 
-def _column(cells: Sequence[Cell], key: str) -> Array:
+def _column(cells: Sequence[Scores], key: str) -> Array:
     return np.array([each[key] for each in cells])
 
 
@@ -82,8 +91,9 @@ def _validated(given: Given, *, train_scores: bool) -> dict[str, Any]:
     results: dict[str, Any] = {key: _column(cells, key) for key in ("fit_time", "score_time")}
     if getattr(given, "return_indices", False):
         results["indices"] = dict(zip(("train", "test"), zip(*given.splits, strict=True), strict=True))
+    parts = ("test", "train") if train_scores else ("test",)
     for name in cells[0]["test_scores"]:
-        for part in ("test", "train") if train_scores else ("test",):
+        for part in parts:
             results[f"{part}_{name}"] = _column([each[f"{part}_scores"] for each in cells], name)
     return results
 
@@ -115,5 +125,7 @@ def learning_curve(given: Given) -> tuple[Array, ...]:
         splits = [(rng.permutation(train), test) for train, test in splits]
     cells = _cells(given, [(train[:size], test) for train, test in splits for size in sizes], train_scores=True)
     _warn_or_raise_about_fit_failures(cells, given.error_score)
-    keys = ("train_scores", "test_scores", *(("fit_time", "score_time") if given.return_times else ()))
+    keys = ["train_scores", "test_scores"]
+    if given.return_times:
+        keys += ["fit_time", "score_time"]
     return sizes, *(_column(cells, key).reshape(-1, len(sizes)).T for key in keys)

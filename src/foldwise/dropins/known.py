@@ -4,83 +4,109 @@ Classes are matched exactly, so a subclass is never taken for its parent, and by
 imported for an estimator that is not in use.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache
+from inspect import Parameter, signature
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from foldwise.engine.sweep import Setting
+from foldwise.arrays import Prediction
+from foldwise.dropins import rounding
+from foldwise.engine.sweep import Job, Record, Setting
+from foldwise.solvers.spread import Spread
+
+NO_LIMIT = 1_000_000  # a cap of this many iterations only stops a fit that would not end, which is handed over
 
 
-def kind_of(estimator: Any) -> str:
-    return f"{type(estimator).__module__.partition('.')[0]}.{type(estimator).__qualname__}"
-
-
-# Estimators whose problem one of foldwise's solvers solves, by the family that has the sweep.
-SOLVED = {
-    "sklearn.SVC": "svm",
-    "sklearn.KNeighborsClassifier": "knn",
-    "sklearn.RidgeClassifier": "ridge",
-    "foldwise.SVMClassifier": "svm",
-    "foldwise.LogisticClassifier": "logistic",
-    "foldwise.ForestClassifier": "forest",
-    "foldwise.MLPClassifier": "mlp",
-    "foldwise.CNNClassifier": "cnn",
-}
-
-# A parameter that a later scikit-learn adds may change the answer, so it sends the estimator back there.
-_UNDERSTOOD = {
-    "sklearn.SVC": "C kernel degree gamma coef0 tol class_weight max_iter shrinking cache_size random_state "
-    "probability verbose decision_function_shape break_ties",
-    "sklearn.KNeighborsClassifier": "n_neighbors weights metric p metric_params algorithm leaf_size n_jobs",
-    "sklearn.RidgeClassifier": "alpha fit_intercept class_weight solver positive copy_X max_iter tol random_state",
-    "lightgbm.LGBMClassifier": "boosting_type num_leaves max_depth learning_rate n_estimators subsample_for_bin "
-    "objective class_weight min_split_gain min_child_weight min_child_samples subsample subsample_freq "
-    "colsample_bytree reg_alpha reg_lambda random_state n_jobs importance_type verbose verbosity max_bin "
-    "deterministic force_col_wise force_row_wise num_threads min_data_in_leaf feature_fraction bagging_fraction "
-    "bagging_freq lambda_l1 lambda_l2 seed extra_trees is_unbalance scale_pos_weight",
-}
-_SVC_ALLOWS = {
-    "kernel": ("rbf", "poly", "linear"),
-    "probability": (False, "deprecated"),
-    "max_iter": (-1,),
-    "decision_function_shape": ("ovr",),
-    "break_ties": (False,),
-    "verbose": (0,),
-}
-
-
-def family_name(estimator: Any) -> str | None:
-    return SOLVED.get(kind_of(estimator))
-
-
-def why_inexact(estimator: Any, params: Setting) -> str | None:
-    """Why shared work would not give this estimator's own answer, beyond what its family declines."""
-    kind = kind_of(estimator)
-    if kind in _UNDERSTOOD and (unknown := params.keys() - _UNDERSTOOD[kind].split()):
-        return f"the parameter {min(unknown)} is not known to foldwise"
-    odd = _odd_for_svc(params) if kind == "sklearn.SVC" else []
-    if kind == "lightgbm.LGBMClassifier":
-        count = params["n_estimators"]
-        odd += ["boosting_type"] * (params["boosting_type"] != "gbdt")  # dart reweights its earlier trees
-        odd += ["n_estimators"] * (not isinstance(count, Integral) or int(count) < 1)
-    return f"{odd[0]}={params[odd[0]]!r} has no fast sweep" if odd else None
-
-
-def _odd_for_svc(params: Setting) -> list[str]:
-    odd = [name for name, allowed in _SVC_ALLOWS.items() if params[name] not in allowed]
-    odd += ["C"] * bool(np.isinf(params["C"]))
-    # Where the solver stops early, or the problem is not convex, the answer depends on the solver's own steps.
-    odd += ["tol"] * bool(params["tol"] > 1e-3)
-    return odd + ["coef0"] * bool(params["kernel"] == "poly" and params["coef0"] < 0)
-
-
-class Prefix(NamedTuple):
+@dataclass(frozen=True)
+class Prefix:
     """How an ensemble turns into the smaller one that the same seed would have grown."""
 
     parameter: str  # which counts the trees
     cut: Callable[[Any, int], None]
+
+
+@dataclass(frozen=True)
+class Known:
+    """What can be shared for one class of estimator. With neither `family` nor `prefix`, only earlier steps are.
+
+    Parameters
+    ----------
+    family : str or None
+        The family whose sweep solves the estimator's problem. Without one, the estimator fits itself.
+    prefix : Prefix or None
+    understood : str or None
+        The parameters that may leave their defaults, or None for all. One that a later release adds may change
+        the answer when it is set.
+    odd_parameter : function of the parameters
+        One with whose value shared work would not give the estimator's own answer, or None.
+    leaves_one_out_whole : bool
+        Whether the sweep solves all of leave-one-out at once.
+    takes_float32 : bool
+        Whether the estimator works out float32 rows as precisely as the sweep does.
+    own_arithmetic_rounds : function of the rows' `Spread` and the parameters, or None
+        Whether the estimator's own answer on such rows is an accident of rounding, which only it can repeat.
+    score_rests_on_rounding : function of a job, a record and its held-out prediction
+        Whether two correct solvers would score this fit differently.
+    """
+
+    family: str | None = None
+    prefix: Prefix | None = None
+    understood: str | None = None
+    odd_parameter: Callable[[Setting], str | None] = lambda params: None
+    leaves_one_out_whole: bool = False
+    takes_float32: bool = True
+    own_arithmetic_rounds: Callable[[Spread, Setting], bool] | None = None
+    score_rests_on_rounding: Callable[[Job, Record, Prediction], bool] = lambda job, record, prediction: False
+
+
+def known(estimator: Any) -> Known | None:
+    return _KNOWN.get(f"{type(estimator).__module__.partition('.')[0]}.{type(estimator).__qualname__}")
+
+
+def why_unknown(owner: Any, params: Setting, understood: Collection[str]) -> str | None:
+    """Names a parameter of the class or function `owner` that is set, and is not among those understood."""
+    for name, value in params.items():
+        if name not in understood and not _is_default(value, _defaults(owner).get(name, Parameter.empty)):
+            return f"the parameter {name} is not known to foldwise"
+    return None
+
+
+@cache
+def _defaults(owner: Any) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in signature(owner).parameters.items()}
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    """By text, since a copy of a default is one too, and neither NaN nor an array can be compared."""
+    return value is default or (type(value) is type(default) and repr(value) == repr(default))
+
+
+def _odd_for_svc(params: Setting) -> str | None:
+    shareable = {
+        "kernel": params["kernel"] in ("rbf", "poly", "linear"),
+        "probability": params.get("probability", False) in (False, "deprecated"),
+        "decision_function_shape": params["decision_function_shape"] == "ovr",
+        "break_ties": not params["break_ties"],
+        "verbose": not params["verbose"],
+        "C": np.isfinite(params["C"]),
+        # Where the solver stops early, or the problem is not convex, the answer depends on the solver's own steps.
+        "max_iter": params["max_iter"] == -1 or params["max_iter"] >= NO_LIMIT,
+        "tol": params["tol"] <= 1e-3,
+        "coef0": params["kernel"] != "poly" or params["coef0"] >= 0,
+    }
+    return next((name for name, fine in shareable.items() if not fine), None)
+
+
+def _odd_for_lightgbm(params: Setting) -> str | None:
+    if params["boosting_type"] != "gbdt":  # dart reweights its earlier trees
+        return "boosting_type"
+    if not isinstance(params["n_estimators"], Integral) or int(params["n_estimators"]) < 1:
+        return "n_estimators"
+    return None
 
 
 def _slicing(*attributes: str) -> Callable[[Any, int], None]:
@@ -99,14 +125,46 @@ def _cut_lightgbm(model: Any, count: int) -> None:
     model.booster_.best_iteration = count  # which is how many trees it predicts with
 
 
-# Estimators that fit themselves. Logistic regression shares a pipeline's earlier steps and nothing more: it
-# often stops before it converges, so a warm start would change its answer.
-FITTED: dict[str, Prefix | None] = {
-    "sklearn.RandomForestClassifier": Prefix("n_estimators", _cut_forest),
-    "sklearn.ExtraTreesClassifier": Prefix("n_estimators", _cut_forest),
-    "sklearn.GradientBoostingClassifier": Prefix("n_estimators", _slicing("estimators_")),
-    "sklearn.AdaBoostClassifier": Prefix("n_estimators", _slicing("estimators_", "estimator_weights_")),
-    "sklearn.HistGradientBoostingClassifier": Prefix("max_iter", _slicing("_predictors")),
-    "lightgbm.LGBMClassifier": Prefix("n_estimators", _cut_lightgbm),
-    "sklearn.LogisticRegression": None,
+_KNOWN = {
+    "sklearn.SVC": Known(
+        "svm",
+        understood="C kernel degree gamma coef0 tol class_weight max_iter shrinking cache_size random_state "
+        "probability verbose decision_function_shape break_ties",
+        odd_parameter=_odd_for_svc,
+        own_arithmetic_rounds=rounding.libsvm_rounds,
+        score_rests_on_rounding=rounding.rests_on_rounding,
+    ),
+    "sklearn.KNeighborsClassifier": Known(
+        "knn",
+        understood="n_neighbors weights metric p metric_params algorithm leaf_size n_jobs",
+        leaves_one_out_whole=True,
+        own_arithmetic_rounds=rounding.brute_force_rounds,
+    ),
+    "sklearn.RidgeClassifier": Known(
+        "ridge",
+        understood="alpha fit_intercept class_weight solver positive copy_X max_iter tol random_state",
+        leaves_one_out_whole=True,
+        takes_float32=False,
+    ),
+    "foldwise.SVMClassifier": Known("svm", score_rests_on_rounding=rounding.rests_on_rounding),
+    "foldwise.LogisticClassifier": Known("logistic"),
+    "foldwise.ForestClassifier": Known("forest"),
+    "foldwise.MLPClassifier": Known("mlp"),
+    "foldwise.CNNClassifier": Known("cnn"),
+    "sklearn.RandomForestClassifier": Known(prefix=Prefix("n_estimators", _cut_forest)),
+    "sklearn.ExtraTreesClassifier": Known(prefix=Prefix("n_estimators", _cut_forest)),
+    "sklearn.GradientBoostingClassifier": Known(prefix=Prefix("n_estimators", _slicing("estimators_"))),
+    "sklearn.AdaBoostClassifier": Known(prefix=Prefix("n_estimators", _slicing("estimators_", "estimator_weights_"))),
+    "sklearn.HistGradientBoostingClassifier": Known(prefix=Prefix("max_iter", _slicing("_predictors"))),
+    "lightgbm.LGBMClassifier": Known(
+        prefix=Prefix("n_estimators", _cut_lightgbm),
+        understood="boosting_type num_leaves max_depth learning_rate n_estimators subsample_for_bin "
+        "objective class_weight min_split_gain min_child_weight min_child_samples subsample subsample_freq "
+        "colsample_bytree reg_alpha reg_lambda random_state n_jobs importance_type verbose verbosity max_bin "
+        "deterministic force_col_wise force_row_wise num_threads min_data_in_leaf feature_fraction bagging_fraction "
+        "bagging_freq lambda_l1 lambda_l2 seed extra_trees is_unbalance scale_pos_weight",
+        odd_parameter=_odd_for_lightgbm,
+    ),
+    # It often stops before it converges, so a warm start would change its answer.
+    "sklearn.LogisticRegression": Known(),
 }

@@ -1,4 +1,4 @@
-"""Sort a call's settings by the work that they can share. No model is fitted here."""
+"""Sort a request's settings by the work that they can share. No model is fitted here."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -10,8 +10,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_class_weight
 
-from foldwise.dropins.call import Call, has_callbacks
-from foldwise.dropins.known import FITTED, family_name, kind_of, why_inexact
+from foldwise.dropins.checks import check_parameters, has_callbacks
+from foldwise.dropins.known import Known, known
+from foldwise.dropins.request import Labels, Request
 from foldwise.dropins.route import Declined
 from foldwise.engine.family import Family
 from foldwise.engine.plain import why_invalid
@@ -25,8 +26,19 @@ class Group:
     """Settings of one last step that a single sweep serves, or, without a family, a single fit."""
 
     estimator: Any
-    family: Family | None
-    settings: dict[int, Setting] = field(default_factory=dict)  # by position in the call
+    facts: Known
+    settings: dict[int, Setting] = field(default_factory=dict)  # by position in the request
+
+    @property
+    def family(self) -> Family | None:
+        return _family(self.facts)
+
+    @property
+    def path(self) -> str:
+        """What a route calls this work."""
+        if self.facts.family:
+            return f"{self.facts.family} sweep"
+        return "shared trees" if self.facts.prefix and len(self.settings) > 1 else "shared steps"
 
 
 @dataclass
@@ -41,21 +53,21 @@ class Branch:
         return [position for group in self.groups.values() for position in group.settings]
 
 
-def plan(call: Call, settings: Sequence[Setting]) -> tuple[list[Branch], dict[int, Declined]]:
-    """The branches, and the settings that scikit-learn must fit."""
+def plan(request: Request, settings: Sequence[Setting]) -> tuple[list[Branch], dict[int, Declined]]:
+    """The branches, and the settings that must be fitted one by one."""
     branches: dict[Hashable, Branch] = {}
     declined: dict[int, Declined] = {}
     judges: dict[int, _Judge] = {}
     for position, setting in enumerate(settings):
         try:
-            earlier, last, own = _divide(call.estimator, setting)
-            judge = judges.setdefault(id(last), _Judge(last, call))
+            earlier, last, own = _divide(request.estimator, setting)
+            judge = judges.setdefault(id(last), _Judge(last, request.labels))
             own = judge.admit(own)
         except Declined as why:
             declined[position] = why
             continue
         groups = branches.setdefault(_key(earlier or {}), Branch(earlier)).groups
-        group = groups.setdefault((id(last), judge.group_key(own)), Group(last, judge.family))
+        group = groups.setdefault((id(last), judge.group_key(own)), Group(last, judge.facts))
         group.settings[position] = own
     for branch in branches.values():
         declined |= dict.fromkeys(_drop_lone_fits(branch), Declined("there is no work to share"))
@@ -82,6 +94,10 @@ def _drop_lone_fits(branch: Branch) -> list[int]:
     return [position for key in lone for position in branch.groups.pop(key).settings]
 
 
+def _family(facts: Known) -> Family | None:
+    return built_in()[facts.family] if facts.family else None
+
+
 def _key(setting: Setting) -> Hashable:
     return frozenset((name, _identity(value)) for name, value in setting.items())
 
@@ -96,13 +112,15 @@ class _Judge:
     """Decides which settings of one last step can be shared."""
 
     estimator: Any
-    call: Call
+    labels: Labels
     _valid: set[tuple[str, Hashable]] = field(default_factory=set)
 
     @cached_property
-    def family(self) -> Family | None:
-        name = family_name(self.estimator)
-        return built_in()[name] if name else None
+    def facts(self) -> Known:
+        facts = known(self.estimator)
+        if facts is None or has_callbacks(self.estimator):
+            raise Declined(f"{type(self.estimator).__name__} has no fast sweep")
+        return facts
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
@@ -110,35 +128,37 @@ class _Judge:
 
     def admit(self, setting: Setting) -> Setting:
         """`setting` as its sweep takes it."""
-        if (self.family is None and kind_of(self.estimator) not in FITTED) or has_callbacks(self.estimator):
-            raise Declined(f"{type(self.estimator).__name__} has no fast sweep")
-        params = self._defaults | dict(setting)
+        family, params = _family(self.facts), self._defaults | dict(setting)
         for name, value in params.items():
             self._validate(name, value)
-        if why := why_inexact(self.estimator, params) or (self.family and self.family.solver.why_plain(params)):
+        if self.facts.understood is not None:
+            check_parameters(type(self.estimator), params, self.facts.understood.split())
+        if odd := self.facts.odd_parameter(params):
+            raise Declined(f"{odd}={params[odd]!r} has no fast sweep")
+        if family and (why := family.solver.why_plain(params)):
             raise Declined(why)
-        if self.family and isinstance(params.get("class_weight"), dict):
+        if family and isinstance(params.get("class_weight"), dict):
             return {**setting, "class_weight": self._by_class_number(params["class_weight"])}
         return setting
 
     def group_key(self, setting: Setting) -> Hashable:
-        if self.family is not None:
+        if self.facts.family:
             return None
-        prefix = FITTED[kind_of(self.estimator)]
-        return _key({name: value for name, value in setting.items() if not (prefix and name == prefix.parameter)})
+        count = self.facts.prefix.parameter if self.facts.prefix else None
+        return _key({name: value for name, value in setting.items() if name != count})
 
     def _validate(self, name: str, value: Any) -> None:
         """scikit-learn has its own words for what is invalid, and its own way to score it."""
         if (name, _identity(value)) in self._valid:
             return
-        if name not in self._defaults and (self.family or name not in self.estimator.get_params()):
+        if name not in self._defaults and (self.facts.family or name not in self.estimator.get_params()):
             raise Declined(f"the parameter {name} is not known to foldwise")
         if why_invalid(self.estimator, {name: value}):
             raise Declined(f"{name}={value!r} is not valid")
         self._valid.add((name, _identity(value)))
 
     def _by_class_number(self, weights: dict[Any, float]) -> dict[int, float]:
-        classes, numbers = self.call.labels
+        classes, numbers = self.labels.classes, self.labels.numbers
         try:
             ours = class_weights(weights, numbers, classes)
             usable = np.array_equal(ours, compute_class_weight(weights, classes=classes, y=classes))

@@ -1,13 +1,30 @@
-"""Where two correct support vector machines score differently, because their last digits decide."""
+"""Where a sweep and the estimator that it stands in for score differently, because their last digits decide."""
 
 import numpy as np
 
 from foldwise.arrays import Prediction
 from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
+from foldwise.solvers.spread import Spread
 
 ALIKE = 1e-4  # decision values this close, at C of 1 or more, differ by less than the solver's tolerance
 ON_MARGIN = 2e-3  # the solver's tolerance places a row this close to the margin, on either side of it
 MOST_ALIKE = 0.05  # as a share of the rows
+FAR = 1e9  # float64 keeps under seven digits of a squared distance between rows this many times as long
+
+
+def brute_force_rounds(spread: Spread, params: Setting) -> bool:
+    """scikit-learn takes a distance from the rows' lengths and their product, which cancel far from the origin."""
+    return spread.longest > FAR * spread.spacing
+
+
+def libsvm_rounds(spread: Spread, params: Setting) -> bool:
+    """libsvm's distances cancel in the same way, and it keeps its kernel in float32."""
+    if params["kernel"] != "rbf":
+        return spread.off_centre or brute_force_rounds(spread, params)
+    if params["gamma"] == "scale":
+        return brute_force_rounds(spread, params)
+    gamma = 1.0 if params["gamma"] == "auto" else params["gamma"]  # at most
+    return gamma * spread.longest > FAR
 
 
 def rests_on_rounding(job: Job, record: Record, prediction: Prediction) -> bool:
@@ -24,8 +41,8 @@ def _order_in_doubt(prediction: Prediction, cost: float) -> bool:
 
 
 def _labels_in_doubt(split: EncodedSplit, params: Setting, prediction: Prediction) -> bool:
-    """Under a narrow kernel the intercept alone labels most rows, and between evenly matched classes it is 0."""
-    return params["kernel"] == "rbf" and _evenly_matched(split, params) and _many_alike(prediction, params["C"])
+    """Under a narrow or flat kernel the intercept labels most rows, and between evenly matched classes it is 0."""
+    return _evenly_matched(split, params) and _many_alike(prediction, params["C"])
 
 
 def _evenly_matched(split: EncodedSplit, params: Setting) -> bool:

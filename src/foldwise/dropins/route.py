@@ -23,8 +23,8 @@ class Leg:
     fits: int | None = None  # None when scikit-learn took the whole call
 
     def __str__(self) -> str:
-        count = "every fit" if self.fits is None else f"{self.fits:,} fit{'s' * (self.fits != 1)}"
-        return f"{count} by {self.path}" + (f" ({self.why})" if self.why else "")
+        count = {None: "every fit", 1: "1 fit"}.get(self.fits) or f"{self.fits:,} fits"
+        return f"{count} by {self.path} ({self.why})" if self.why else f"{count} by {self.path}"
 
 
 class Route(tuple[Leg, ...]):

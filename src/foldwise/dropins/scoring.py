@@ -1,7 +1,8 @@
-"""Score a sweep's predictions with scikit-learn's scorers, which expect a fitted estimator."""
+"""Score models and sweeps' predictions with scikit-learn's scorers, which expect a fitted estimator."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -9,8 +10,10 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
 from foldwise.arrays import Array, Prediction, Rows
-from foldwise.dropins.call import Call, scorers_in
-from foldwise.sklearn_private import _MultimetricScorer, _PassthroughScorer, _safe_indexing, _score
+from foldwise.dropins.request import Labels
+from foldwise.sklearn_private import _MultimetricScorer, _PassthroughScorer, _score, _Scorer
+
+RESPONSES = {"predict", "predict_proba", "decision_function"}
 
 
 class Replay(ClassifierMixin, BaseEstimator):
@@ -35,36 +38,51 @@ class Replay(ClassifierMixin, BaseEstimator):
         return X.decisions
 
 
-def strict(scorer: Any) -> Any:
-    """`scorer`, raising whatever goes wrong, so that the cell can go to scikit-learn to be reported."""
-    return _MultimetricScorer(scorers=scorer._scorers) if isinstance(scorer, _MultimetricScorer) else scorer
+@dataclass(frozen=True)
+class Scoring:
+    """The `Reader` that gives a score, or several by name."""
 
+    scorer: Any
 
-def reads_labels_only(scorer: Any) -> bool:
-    return all(getattr(each, "_response_method", "predict") == "predict" for each in scorers_in(scorer))
+    @classmethod
+    def strictly(cls, scorer: Any) -> Self:
+        """It raises whatever goes wrong, so that the cell can go to scikit-learn to be reported."""
+        return cls(_MultimetricScorer(scorers=scorer._scorers) if isinstance(scorer, _MultimetricScorer) else scorer)
 
+    @property
+    def labels_suffice(self) -> bool:
+        return all(getattr(each, "_response_method", "predict") == "predict" for each in _scorers_in(self.scorer))
 
-def scoring(call: Call, estimator: Any) -> Callable[[Prediction, Rows], Any]:
-    """A function from the prediction for some rows to its score, or its scores by name."""
-    classes, numbers = call.labels
-    replay, scorer = Replay(estimator, classes), strict(call.scorer)
+    def of_model(self, model: Any, X: Any, y: Any) -> Any:
+        return _score(model, X, y, self.scorer, {})
 
-    def accuracy(prediction: Prediction, rows: Rows) -> Any:
+    def of_prediction(self, estimator: Any, prediction: Prediction, labels: Labels, rows: Rows) -> Any:
+        if not self._only_accuracy:
+            return self.of_model(Replay(estimator, labels.classes), prediction, labels.at(rows))
         # scikit-learn's checks of the labels would take longer than most sweeps do.
-        score = np.count_nonzero(prediction.labels == numbers[rows]) / len(rows)
-        return dict.fromkeys(scorer._scorers, score) if isinstance(scorer, _MultimetricScorer) else score
+        score = np.count_nonzero(prediction.labels == labels.numbers[rows]) / len(rows)
+        return dict.fromkeys(self.scorer._scorers, score) if isinstance(self.scorer, _MultimetricScorer) else score
 
-    def any_metric(prediction: Prediction, rows: Rows) -> Any:
-        return _score(replay, prediction, _safe_indexing(call.y, rows), scorer, {})
+    @cached_property
+    def _only_accuracy(self) -> bool:
+        return all(map(_is_accuracy, _scorers_in(self.scorer)))
 
-    return accuracy if all(map(_is_accuracy, scorers_in(scorer))) else any_metric
+
+def reads_predictions(scorer: Any) -> bool:
+    """Whether a scorer asks nothing else of an estimator."""
+    return all(
+        type(each) is _PassthroughScorer
+        or (type(each) is _Scorer and RESPONSES.issuperset(np.atleast_1d(each._response_method)))
+        for each in _scorers_in(scorer)
+    )
+
+
+def _scorers_in(scorer: Any) -> list[Any]:
+    return list(scorer._scorers.values()) if isinstance(scorer, _MultimetricScorer) else [scorer]
 
 
 def _is_accuracy(scorer: Any) -> bool:
     if isinstance(scorer, _PassthroughScorer):
         return True
-    return (scorer._score_func, scorer._sign, scorer._response_method) == (
-        accuracy_score,
-        1,
-        "predict",
-    ) and not scorer._kwargs
+    as_it_comes = scorer._sign == 1 and scorer._response_method == "predict" and not scorer._kwargs
+    return scorer._score_func is accuracy_score and as_it_comes

@@ -1,8 +1,9 @@
 """`GridSearchCV` and `RandomizedSearchCV`."""
 
 from collections.abc import Callable, Iterable, Mapping
+from inspect import signature
 from time import perf_counter
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sklearn import model_selection as original
 from sklearn.base import BaseEstimator, is_classifier
@@ -10,14 +11,16 @@ from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
 from foldwise.devices import choose_gpu
-from foldwise.dropins.call import Call, check_estimator, check_inputs, has_callbacks, with_device
+from foldwise.dropins.call import COMMON, Call, with_device
 from foldwise.dropins.cells import evaluate
+from foldwise.dropins.checks import check_estimator, check_inputs, check_parameters, has_callbacks
 from foldwise.dropins.route import Declined, Route
 from foldwise.engine.plain import configured
 from foldwise.engine.sweep import Setting
 from foldwise.sklearn_private import _MultimetricScorer, _warn_or_raise_about_fit_failures
 
 _OWN_SEARCHES = (original.GridSearchCV._run_search, original.RandomizedSearchCV._run_search)
+_UNDERSTOOD = (*COMMON, "refit", "return_train_score", "param_grid", "param_distributions", "n_iter", "random_state")
 
 
 def _taking_device(inherited: Callable[..., None]) -> Callable[..., None]:
@@ -31,6 +34,8 @@ def _taking_device(inherited: Callable[..., None]) -> Callable[..., None]:
 
 class _SweptSearch(BaseEstimator):
     """Replaces how a search gets its scores. All else is inherited."""
+
+    _original: ClassVar[type]
 
     @property
     def route(self) -> Route:
@@ -62,6 +67,8 @@ class _SweptSearch(BaseEstimator):
         choose_gpu(self.device)  # an absent one is an error, whichever path the search takes
         if type(self)._run_search not in _OWN_SEARCHES or has_callbacks(self):
             raise Declined("the search has callbacks, or its own way to choose settings")
+        inherited = {name: getattr(self, name) for name in signature(self._original).parameters}
+        check_parameters(self._original, inherited, _UNDERSTOOD)
         grids = self._space() if isinstance(self._space(), list) else [self._space()]
         check_estimator(self.estimator, {name for grid in grids if isinstance(grid, Mapping) for name in grid})
         check_inputs(y, self._get_scorers()[0], {name: value for name, value in params.items() if name != "groups"})
@@ -136,6 +143,7 @@ class GridSearchCV(_SweptSearch, original.GridSearchCV):
     10 fits by scikit-learn (kernel='sigmoid' has no fast sweep); 10 fits by svm sweep
     """
 
+    _original = original.GridSearchCV
     __init__ = _taking_device(original.GridSearchCV.__init__)
 
     def _space(self) -> Any:
@@ -148,6 +156,7 @@ class GridSearchCV(_SweptSearch, original.GridSearchCV):
 class RandomizedSearchCV(_SweptSearch, original.RandomizedSearchCV):
     """scikit-learn's `RandomizedSearchCV`, which draws the same settings, and has `route` as `GridSearchCV` does."""
 
+    _original = original.RandomizedSearchCV
     __init__ = _taking_device(original.RandomizedSearchCV.__init__)
 
     def _space(self) -> Any:

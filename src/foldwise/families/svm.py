@@ -20,7 +20,7 @@ from foldwise.engine.sweep import CAPPED, Job, Record
 from foldwise.errors import InputError
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
 from foldwise.sklearn_private import Interval, StrOptions
-from foldwise.solvers.pairwise import squared_lengths
+from foldwise.solvers.spread import squared_lengths
 from foldwise.solvers.svm.kernels import LINEAR, Kernel, space_for
 from foldwise.solvers.svm.machine import Machine
 from foldwise.solvers.svm.training import Path, train

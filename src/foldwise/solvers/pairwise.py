@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, Rows, chunks, dense
 from foldwise.solvers.compiled import U, compiled
+from foldwise.solvers.spread import squared_lengths
 from foldwise.workers import Workers
 
 TILE = 512
@@ -111,10 +112,6 @@ def _merged(rows: Array, idle: Array) -> Array:
     lengths = np.sqrt(squared_lengths(rows.compress(idle, axis=1)))
     merged[:, -1] = np.minimum(lengths, np.finfo(rows.dtype).max)
     return merged
-
-
-def squared_lengths(X: Matrix) -> Array:
-    return np.ravel(X.multiply(X).sum(axis=1)) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
 
 
 @compiled
