@@ -14,6 +14,7 @@ import numpy as np
 from scipy.stats import sem
 
 from benchmarks.scenarios import SCENARIOS, Scenario
+from benchmarks.stand_ins import STAND_INS, StandIn
 from benchmarks.trials import Trial, run_trial
 from foldwise.arrays import Array
 from foldwise.stats.intervals import difference, tied_with_best
@@ -27,7 +28,7 @@ COLUMNS = ("Scenario", "Rows", "Metric", "Coverage", "Worst", "Width", "False le
 class Measured:
     """What happened in each replication of a scenario."""
 
-    scenario: Scenario
+    scenario: Scenario | StandIn
     covered: Array  # (replications, families + the winner)
     width: Array  # of the winner's interval
     false_lead: Array  # the interval of the equally good pair's difference leaves out 0
@@ -35,7 +36,7 @@ class Measured:
     optimism: Array  # the winner's score less its true one
 
     @classmethod
-    def of(cls, scenario: Scenario, trials: Sequence[Trial]) -> "Measured":
+    def of(cls, scenario: Scenario | StandIn, trials: Sequence[Trial]) -> "Measured":
         return cls(scenario, *map(np.array, zip(*map(_judge, trials), strict=True)))
 
     @property
@@ -50,7 +51,7 @@ class Measured:
             yield "false leads"
         if self.best_tied.mean() < LEAST_BEST_TIED - _allowance(LEAST_BEST_TIED, count):
             yield "tied set"
-        if not scenario.gap and self.optimism.mean() > MOST_OPTIMISM[scenario.rows] + 2 * sem(self.optimism):
+        if scenario.is_noise and self.optimism.mean() > MOST_OPTIMISM[scenario.rows] + 2 * sem(self.optimism):
             yield "optimism"
 
     def line(self) -> str:
@@ -68,7 +69,7 @@ def _judge(trial: Trial) -> tuple[list[bool], float, bool, bool, float]:
     return (
         [interval.low <= value <= interval.high for interval, value in claims],
         own.high - own.low,
-        not gap.low <= 0 <= gap.high,
+        not gap.low <= trial.true_gap <= gap.high,
         max(trial.truths, key=trial.truths.get) in tied_with_best(trial.scored),
         own.value - truth,
     )
@@ -82,11 +83,11 @@ def _line(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def replicate(scenario: Scenario, seeds: range, cache: Path | None = None) -> list[Trial]:
+def replicate(scenario: Scenario | StandIn, seeds: range, cache: Path | None = None) -> list[Trial]:
     file = cache and cache / f"{scenario.name} {seeds.start}-{seeds.stop}.pickle"
     if file and file.exists():
         return pickle.loads(file.read_bytes())
-    trials = [run_trial(scenario, seed) for seed in seeds]
+    trials = [scenario.run(seed) if isinstance(scenario, StandIn) else run_trial(scenario, seed) for seed in seeds]
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(pickle.dumps(trials))
@@ -96,14 +97,16 @@ def replicate(scenario: Scenario, seeds: range, cache: Path | None = None) -> li
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run the scenarios whose names hold one of these")
+    parser.add_argument("--stand-ins", action="store_true", help="run the quick scenarios, which fit no family")
     parser.add_argument("--replications", type=int, default=300)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="keep predictions here, to rework the statistics without refitting")
     options = parser.parse_args(arguments)
     seeds = range(options.first_seed, options.first_seed + options.replications)
-    chosen = [each for each in SCENARIOS if not options.words or any(word in each.name for word in options.words)]
+    known = STAND_INS if options.stand_ins else SCENARIOS
+    chosen = [each for each in known if not options.words or any(word in each.name for word in options.words)]
     if not chosen or len(seeds) < 2:
-        parser.error(f"run two replications or more, of some of these: {', '.join(each.name for each in SCENARIOS)}")
+        parser.error(f"run two replications or more, of some of these: {', '.join(each.name for each in known)}")
 
     print(_line(COLUMNS), "|---" * len(COLUMNS) + "|", sep="\n")
     coverages, misses = [], []

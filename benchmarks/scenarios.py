@@ -69,12 +69,17 @@ class Scenario:
     options: dict[str, Any] = field(default_factory=dict)
     test_rows: int = 0
 
+    @property
+    def is_noise(self) -> bool:
+        return self.gap == 0
+
     def draw(self, rng: np.random.Generator, rows: int) -> Sample:
         sample = self.layout(rng, rows, np.array(self.shares))
         return replace(sample, X=sample.X + np.tile(np.eye(HALF)[sample.y], 2) * self.gap / 2**0.5)
 
 
 _ONCE, _THREE = {"repeats": 1}, (0.5, 0.3, 0.2)
+_TINY = (0.6, 0.392, 0.004, 0.004)
 _SPLITTER = {"cv": GroupShuffleSplit(1, test_size=0.3, random_state=0)}
 SCENARIOS = (
     Scenario("noise", 100, "accuracy", ("ridge", "knn", "tree"), gap=0),
@@ -84,6 +89,8 @@ SCENARIOS = (
     Scenario("large", 2000, "balanced_accuracy", ("lda", "tree"), shares=(0.85, 0.15)),
     Scenario("unstratified", 150, "roc_auc", ("lda", "knn"), gap=2, options={"cv": "kfold", "repeats": 2}),
     Scenario("few positives", 400, "average_precision", ("lda", "knn"), shares=(0.9, 0.1), options=_ONCE),
+    Scenario("one positive in 100", 1200, "average_precision", ("lda",), gap=1, shares=(0.99, 0.01)),
+    Scenario("classes of two rows", 500, "balanced_accuracy", ("lda", "tree"), gap=3, shares=_TINY, options=_ONCE),
     Scenario("probabilities", 200, "neg_log_loss", ("lda", "knn"), gap=2, options=_ONCE),
     Scenario("ensembles", 200, "matthews_corrcoef", ("forest", "boosting"), options=_ONCE),
     Scenario("unequal groups", 360, "accuracy", ("lda", "knn"), layout=grouped, options={"repeats": 2}),

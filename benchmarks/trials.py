@@ -25,6 +25,7 @@ class Trial:
     truths: dict[str, float]  # of each family's chosen setting, fitted to all the rows
     winner: str
     winners_own: Scored
+    true_gap: float = 0.0  # within the pair
 
 
 @dataclass(frozen=True)

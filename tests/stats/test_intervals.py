@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from foldwise.arrays import Prediction
-from foldwise.stats.intervals import HeldOut, Scored, beats, difference, standard_error, tied_with_best, wilson
-from foldwise.stats.metrics import METRICS
+from foldwise.stats.bounds import wilson
+from foldwise.stats.intervals import HeldOut, Scored, beats, difference, standard_error, tied_with_best
+from foldwise.stats.metrics import METRICS, choose_metric, cost_metric
 
 Y = np.arange(200) % 2
 
@@ -25,6 +26,10 @@ def wrong_on(entries, rows, metric="accuracy"):
 
 def giving(entries, chances, metric):
     return Scored(entries, METRICS[metric], Prediction.from_probabilities(np.column_stack([1 - chances, chances])))
+
+
+def variance(scored):
+    return np.sum(scored.metric.measure(scored.held_out, scored.prediction).deviations ** 2)
 
 
 def width(interval):
@@ -59,8 +64,8 @@ def test_a_score_over_unequal_groups_has_the_delete_one_jackknifes_variance():
     scored = wrong_on(held_out(kind="single", units=groups), np.r_[:30, 170:185])
     hits = scored.prediction.labels == Y
     moves = np.array([hits[groups != group].mean() - hits.mean() for group in range(6)])
-    assert scored.held_out.variance(scored.influences) == pytest.approx(5 / 6 * moves @ moves)
-    assert scored.held_out.effective_units == pytest.approx(200**2 / 10_400)
+    assert variance(scored) == pytest.approx(5 / 6 * moves @ moves)
+    assert scored.held_out.support(np.zeros(200, int)).units == pytest.approx(200**2 / 10_400)
 
 
 def test_a_faultless_small_class_is_not_taken_for_certain():
@@ -82,7 +87,14 @@ def test_an_interval_holds_its_score_within_the_metrics_range(metric, seed, rows
     entries = held_out(Y[:rows], repeats=2)
     chances = np.random.default_rng(seed).random(2 * rows) + skill * (entries.y - 0.5)
     interval = giving(entries, chances.clip(0, 1), metric).interval()
-    assert METRICS[metric].least <= interval.low <= interval.value <= interval.high <= (metric != "neg_log_loss")
+    ranges = {
+        "matthews_corrcoef": (-1, 1),
+        "cohen_kappa": (-1, 1),
+        "neg_log_loss": (-np.inf, 0),
+        "neg_brier_score": (-1, 0),
+    }
+    least, most = ranges.get(metric, (0, 1))
+    assert least <= interval.low <= interval.value <= interval.high <= most
     assert 0 < width(interval) < np.inf
 
 
@@ -116,3 +128,96 @@ def test_more_rivals_need_a_clearer_lead():
     models = {name: wrong_on(entries, range(count)) for name, count in errors.items()}
     assert tied_with_best(models) == {"best"}
     assert tied_with_best(models | dict.fromkeys("abcdefgh", models["poor"])) == {"best", "close"}
+
+
+@pytest.mark.parametrize("name", ["balanced_accuracy", "f1_macro", "roc_auc", "average_precision", "recall_macro"])
+@pytest.mark.parametrize("rows_a_unit", [1, 10])
+def test_a_lead_that_rests_on_a_tiny_class_is_not_real(name, rows_a_unit):
+    units = np.arange(400) // rows_a_unit
+    y = np.where(units == 0, 2, np.arange(400) % 2)
+    y[80] = 2 if rows_a_unit == 1 else y[80]
+    entries, metric = held_out(y, units=units), choose_metric(name, y, np.arange(3))
+    finds, misses = (Scored(entries, metric, Prediction.from_probabilities(np.eye(3)[labels])) for labels in (y, y % 2))
+    assert finds.score - misses.score > 0.1
+    assert difference(finds, misses).low < 0
+    assert tied_with_best({"finds": finds, "misses": misses}) == {"finds", "misses"}
+
+
+def test_a_tiny_class_does_not_hide_a_lead_in_a_metric_that_it_barely_moves():
+    y = np.where(np.arange(400) < 2, 2, np.arange(400) % 2)
+    metric = choose_metric("mcc", y, np.arange(3))
+    good, poor = (Scored(held_out(y), metric, Prediction(np.where(np.arange(400) < n, 0, y))) for n in (20, 80))
+    assert beats(good, poor, 0.01)
+
+
+def test_auc_varies_when_each_fold_has_one_positive():
+    y = (np.arange(200) % 40 == 0).astype(int)
+    chances, placements = np.arange(200) % 40 / 40, np.array([1, 1, 1, 0, 0])
+    chances[y == 1] = placements
+    assert variance(giving(held_out(y), chances, "roc_auc")) == pytest.approx(placements.var(ddof=1) / 5, rel=0.3)
+
+
+@pytest.mark.parametrize(("metric", "rows"), [("recall", 20), ("specificity", 180), ("precision", 26), ("npv", 174)])
+def test_a_rate_is_as_sure_as_the_rows_that_it_is_a_share_of(metric, rows):
+    scored = wrong_on(held_out((np.arange(200) < 20).astype(int), "single"), range(16, 30), metric)
+    interval = scored.interval()
+    expected = wilson(scored.score, (rows - 1) ** 2 / rows * 200 / 199, stats.t.ppf(0.975, rows - 1))  # the jackknife's
+    assert (interval.low, interval.high) == pytest.approx(expected)
+
+
+def test_precision_is_unknown_when_nothing_is_flagged_but_can_be_beaten():
+    entries = held_out()
+    silent, useful = wrong_on(entries, np.flatnonzero(Y), "precision"), wrong_on(entries, range(20), "precision")
+    assert vars(silent.interval()) == {"value": 0, "low": 0, "high": 1}
+    assert beats(useful, silent, 0.01)
+
+
+def test_a_cost_allows_for_a_costly_miss_that_has_not_happened_yet():
+    y = (np.arange(500) < 10).astype(int)
+    interval = Scored(held_out(y, "single"), cost_metric([[0, 1], [100, 0]]), Prediction(y)).interval()
+    assert interval.value == interval.high == 0
+    assert -1 < interval.low < -100 * 2.5 / 500  # if 2.5 misses in ten are expected, none are seen one time in 18
+
+
+@pytest.mark.parametrize("metric", [*METRICS.values(), cost_metric([[0, 1], [5, 0]])], ids=lambda metric: metric.name)
+def test_whole_weights_are_repeated_rows_in_one_unit(metric):
+    rng = np.random.default_rng(0)
+    chances, weights = (rng.random(200) + 0.4 * Y) / 1.4, rng.integers(4, size=200)
+    answers, copies = (
+        Prediction.from_probabilities(np.column_stack([1 - chances, chances])),
+        np.repeat(range(200), weights),
+    )
+    weighted = Scored(replace(held_out(), weights=weights), metric, answers)
+    repeated = Scored(replace(held_out().within(copies), rows=np.arange(len(copies))), metric, answers[copies])
+    assert weighted.score == pytest.approx(repeated.score)
+    assert weighted.by_split == pytest.approx(repeated.by_split)
+    assert variance(weighted.within(weights > 0)) == pytest.approx(variance(repeated))
+    if metric.name != "average_precision":  # whose lower end counts the positive rows, and would count copies
+        assert width(weighted.interval()) == pytest.approx(width(repeated.interval()), rel=0.06)
+    rescaled = replace(weighted, held_out=replace(held_out(), weights=weights * 1e-9))
+    assert vars(rescaled.interval()) == pytest.approx(vars(weighted.interval()))
+
+
+def test_weighted_rows_are_not_counted_alike_by_mcnemars_test():
+    entries = held_out(kind="single")
+    heavy = replace(entries, weights=np.where(np.arange(200) == 0, 19.0, 1.0))
+    assert beats(wrong_on(entries, [0]), wrong_on(entries, range(1, 21)), 0.01)
+    assert not beats(wrong_on(heavy, [0]), wrong_on(heavy, range(1, 21)), 0.01)
+
+
+def test_a_subgroup_is_scored_as_if_it_were_alone():
+    entries = held_out(repeats=2)
+    part, alone = (
+        wrong_on(entries, range(10)).within(entries.rows < 50),
+        wrong_on(held_out(Y[:50], repeats=2), range(10)),
+    )
+    assert part.score == pytest.approx(0.8)
+    assert vars(part.interval()) == pytest.approx(vars(alone.interval()))
+
+
+@pytest.mark.parametrize("metric", ["recall", "roc_auc"])
+@pytest.mark.parametrize("mask", [Y == 0, Y == 2])
+def test_a_subgroup_without_positives_has_no_score(metric, mask):
+    part = giving(held_out(), Y * 0.9, metric).within(mask)
+    assert np.isnan(list(vars(part.interval()).values())).all()
+    assert np.isnan(difference(part, replace(part)).low)

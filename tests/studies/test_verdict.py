@@ -44,8 +44,12 @@ def columns_of(summary, kind):
     return [finding["columns"] for finding in summary["findings"] if finding["kind"] == kind]
 
 
+# A constant answer is faultless on recall or specificity, so no model can beat the baseline there.
+BEATABLE = [name for name in METRICS if name not in ("recall", "specificity")]
+
+
 @pytest.mark.parametrize("scheme", [*SCHEMES, "test"])
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", BEATABLE)
 def test_every_metric_runs_under_every_scheme(metric, scheme):
     options = SCHEMES.get(scheme, {"test": table(gap=1.5, seed=1)})
     summary = summary_of(*table(gap=1.5), {"ridge": TUNED["ridge"]}, metric=metric, **options)
@@ -54,7 +58,7 @@ def test_every_metric_runs_under_every_scheme(metric, scheme):
     assert winner["score"] > summary["baseline"]["score"]
 
 
-@pytest.mark.parametrize("metric", [name for name, metric in METRICS.items() if metric.reads != "ranking"])
+@pytest.mark.parametrize("metric", [name for name in BEATABLE if METRICS[name].reads != "ranking"])
 def test_every_metric_of_single_rows_runs_under_leave_one_out(metric):
     summary = summary_of(*table(12, gap=3), ["centroid"], metric=metric, cv="loo")
     assert summary["validation"]["splits"] == 12
