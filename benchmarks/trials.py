@@ -40,15 +40,18 @@ class _OnColumns:
 def _on_half(name: str, side: str, study: Study) -> Candidate:
     """A built-in family, whose own sweep and fit get half of the columns."""
     candidate = make_candidate(f"{name} {side}", (name, GRIDS[name]), study.shape, study.seed)
-    whole, columns = candidate.family, SIDES[side]
+    whole, columns = candidate.family.solver, SIDES[side]
+
+    def halved(split):
+        return replace(split, X=split.X[:, columns].copy())
 
     def sweep(job):
-        return whole.sweep(replace(job, splits=[replace(s, X=s.X[:, columns].copy()) for s in job.splits]))
+        return whole.sweep(replace(job, splits=[halved(split) for split in job.splits]))
 
-    def fit(estimator, X, y, workers):
-        return _OnColumns(whole.fit(estimator, X[:, columns].copy(), y, workers), columns)
+    def fit(estimator, split, workers):
+        return _OnColumns(whole.fit(estimator, halved(split), workers), columns)
 
-    return replace(candidate, family=replace(whole, sweep=sweep, fit=fit))
+    return replace(candidate, family=replace(candidate.family, solver=replace(whole, sweep=sweep, fit=fit)))
 
 
 def run_trial(scenario: Scenario, seed: int) -> Trial:
