@@ -82,6 +82,8 @@ def predictions(records):
 
 
 def oracle(family):
+    if family.name == "network":  # test_table_network.py holds it to PyTorch
+        return family.estimator
     if family.name in OWN_TREES:  # binned trees differ from scikit-learn's draw by draw; see test_trees.py
         return family.estimator
     twin = family.solver.sklearn_equivalent(family.estimator)

@@ -84,7 +84,7 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
             return sample, Sample(*given, weights[given[1]])
         if not self.early_stopping:
             return sample, None
-        held = _stratified_share(y, self.validation_fraction, Stream.VALIDATION.of(self._seed()))
+        held = _stratified_share(y, self.validation_fraction, Stream.VALIDATION.of(seed_of(self.random_state)))
         return sample[np.flatnonzero(~held)], sample[np.flatnonzero(held)]
 
     def member(self, sample: Sample, held_out: Sample | None = None, *, keep_losses: bool = False) -> Member:
@@ -103,21 +103,14 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
             batch_size=batch_size,
             learning_rate=float(self.learning_rate_init),
             decays=tuple(alpha / batch_size for alpha in _alpha_by_layer(self.alpha, len(blocks))),
-            seed=self._seed(),
+            seed=seed_of(self.random_state),
             validation=None if held_out is None else Validation(held_out, patience, self.tol),
             keep_losses=keep_losses,
         )
 
     def _blocks(self, columns: int, classes: int) -> tuple[Block, ...]:
-        hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
-        if not all(map(is_count, hidden)):
-            raise ValueError(f"hidden_layer_sizes must hold positive integers, not {self.hidden_layer_sizes!r}.")
+        hidden = checked_sizes(self.hidden_layer_sizes)
         return dense_blocks(columns, hidden, classes, norm=bool(self.batch_norm), dropout=float(self.dropout))
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, Integral):
-            return int(self.random_state)
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _train(self, member: Member, workers: Workers) -> tuple[Network, Outcome]:
         (outcome,) = train_members([member], workers, self.device)
@@ -143,6 +136,19 @@ def train_members(members: Sequence[Member], workers: Workers, device: str = "au
     from foldwise.solvers.networks.train import train
 
     return train(members, workers, device)
+
+
+def seed_of(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def checked_sizes(hidden_layer_sizes: Any) -> tuple[int, ...]:
+    sizes = tuple(np.atleast_1d(hidden_layer_sizes).tolist())
+    if not all(map(is_count, sizes)):
+        raise ValueError(f"hidden_layer_sizes must hold positive integers, not {hidden_layer_sizes!r}.")
+    return sizes
 
 
 def is_count(value: Any) -> bool:

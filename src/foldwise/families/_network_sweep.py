@@ -112,6 +112,7 @@ network_family = partial(
         losses_by_epoch=losses_by_epoch,
     ),
     can=Abilities(gpu=True, why_unsuitable=lambda shape: missing_torch()),
+    default=False,
 )
 
 

@@ -1,0 +1,52 @@
+"""A trained network, as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
+from foldwise.solvers.table_network.inputs import Inputs, Preparation
+from foldwise.stored import stored
+from foldwise.workers import Workers
+
+_ROWS_AT_A_TIME = 1024
+
+
+@stored("table-network")
+@dataclass(frozen=True)
+class TableNetwork:
+    """Dense layers with ReLU between them, over the learned curves and then the prepared values."""
+
+    preparation: Preparation
+    curves: Array  # (bins, curves): curve `c` belongs to the ranked column `c % ranked columns`
+    weights: tuple[Array, ...]  # for each layer, (inputs, outputs)
+    biases: tuple[Array, ...]
+
+    @property
+    def finite(self) -> bool:
+        return all(np.isfinite(array).all() for array in (self.curves, *self.weights, *self.biases))
+
+    def outputs(self, inputs: Inputs) -> Array:
+        """The last layer's values. Float64 inputs keep a row's answer independent of the rows beside it."""
+        curve = np.arange(self.curves.shape[1])
+        bins = inputs.bins[:, curve % max(1, inputs.bins.shape[1])]
+        values = np.hstack([self.curves[bins, curve], inputs.values])
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            values = np.maximum(values @ weights + bias, 0)
+        return np.asarray(values @ self.weights[-1] + self.biases[-1])
+
+    def predict(self, X: Matrix, workers: Workers) -> Prediction:
+        return predict_together([self], X, workers)[0]
+
+
+def predict_together(networks: Sequence[TableNetwork], X: Matrix, workers: Workers) -> list[Prediction]:
+    """The answers of networks that share their preparation."""
+
+    def predict(rows: slice) -> list[Array]:
+        inputs = networks[0].preparation(dense(X[rows]))
+        return [softmax(network.outputs(inputs), axis=1) for network in networks]
+
+    bands = workers.map(predict, chunks(X.shape[0], _ROWS_AT_A_TIME))
+    return [Prediction.from_probabilities(np.vstack(parts)) for parts in zip(*bands, strict=True)]
