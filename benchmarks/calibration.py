@@ -21,7 +21,18 @@ from foldwise.stats.intervals import difference, tied_with_best
 
 LEAST_COVERAGE, MOST_MEAN_COVERAGE, MOST_FALSE_LEADS, LEAST_BEST_TIED = 0.92, 0.99, 0.05, 0.95
 MOST_OPTIMISM = {100: 0.02, 500: 0.01}  # on noise, by rows
-COLUMNS = ("Scenario", "Rows", "Metric", "Coverage", "Worst", "Width", "False lead", "Best is tied", "Optimism")
+COLUMNS = (
+    "Scenario",
+    "Rows",
+    "Metric",
+    "Coverage",
+    "Worst",
+    "Ensemble",
+    "Width",
+    "False lead",
+    "Best is tied",
+    "Optimism",
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,7 @@ class Measured:
     """What happened in each replication of a scenario."""
 
     scenario: Scenario | StandIn
-    covered: Array  # (replications, families + the winner)
+    covered: Array  # (replications, families + the winner + any ensemble)
     width: Array  # of the winner's interval
     false_lead: Array  # the interval of the equally good pair's difference leaves out 0
     best_tied: Array
@@ -56,21 +67,24 @@ class Measured:
 
     def line(self) -> str:
         scenario = self.scenario
-        shares = (self.covered, self.worst_coverage, self.width, self.false_lead, self.best_tied)
+        ensemble = None if isinstance(scenario, StandIn) else self.covered[:, -1]
+        shares = (self.covered, self.worst_coverage, ensemble, self.width, self.false_lead, self.best_tied)
         optimism = f"{100 * self.optimism.mean():+.1f} ± {100 * sem(self.optimism):.1f}"
-        figures = (f"{100 * np.mean(each):.1f}" for each in shares)
+        figures = ("" if each is None else f"{100 * np.mean(each):.1f}" for each in shares)
         return _line([scenario.name, f"{scenario.rows:,}", scenario.metric, *figures, optimism])
 
 
 def _judge(trial: Trial) -> tuple[list[bool], float, bool, bool, float]:
     own, truth = trial.winners_own.interval(), trial.truths[trial.winner]
     claims = [*((each.interval(), trial.truths[name]) for name, each in trial.scored.items()), (own, truth)]
+    if trial.ensemble is not None:
+        claims.append((trial.ensemble.interval(), trial.truths["ensemble"]))
     gap = difference(*list(trial.scored.values())[:2])
     return (
         [interval.low <= value <= interval.high for interval, value in claims],
         own.high - own.low,
         not gap.low <= trial.true_gap <= gap.high,
-        max(trial.truths, key=trial.truths.get) in tied_with_best(trial.scored),
+        max(trial.scored, key=trial.truths.get) in tied_with_best(trial.scored),
         own.value - truth,
     )
 

@@ -14,7 +14,7 @@ from time import monotonic, sleep
 
 import foldwise
 from benchmarks.harness import DATA, JOBS, Row, timed
-from foldwise.studies.study import Progress
+from foldwise.engine.progress import Progress
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 START_SECONDS = 120

@@ -14,7 +14,7 @@ def scores_on_noise(seeds: int, models: Sequence[str] | None, **options) -> Arra
     """For each seed: the winner's score, the leaderboard's top score, and whether the baseline was said to lose."""
     found = []
     for seed in range(seeds):
-        X, y = np.random.default_rng(seed).normal(size=(100, 500)), np.arange(100) % 2
+        X, y = np.random.default_rng(seed).normal(size=(100, 300)), np.arange(100) % 2
         summary = foldwise.compare(X, y, models=models, seed=seed, **options).summary()
         found.append([summary["winner"]["score"], summary["leaderboard"][0]["score"], summary["baseline"]["beaten"]])
     return np.array(found)

@@ -19,9 +19,9 @@ from foldwise.data.encoding.view import View
 from foldwise.data.load import load
 from foldwise.data.options import Selection
 from foldwise.families import built_in
-from foldwise.studies.candidates import choose_candidates
-from foldwise.studies.curve_run import CurveRun
-from foldwise.studies.study import Study
+from foldwise.studies.curve.design import design_curve
+from foldwise.studies.options import Options
+from foldwise.studies.setup import lineup_for, read_problem, read_test, with_folds
 
 MNIST, MNIST_TEST = (DATA / "mnist" / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k"))
 TABLES = {
@@ -79,9 +79,10 @@ def agreement(records, scores):
 def nested(table, models, title, target):
     """A row for the command, and then one for the Python call."""
     source, options = TABLES[table]
-    study = Study.of("compare", source, None, options)
-    candidates = choose_candidates(models, study.shape, study.seed)[0][::-1]
-    y, folds, views = study.data.y, study.folds, encoded(study.data.features, study.data.y)
+    given = Options.from_keywords(options)
+    problem = with_folds(read_problem(source, None, given), given)
+    candidates = [entry.candidates[0] for entry in reversed(lineup_for(problem, models, given).entries)]
+    y, folds, views = problem.data.y, problem.folds, encoded(problem.data.features, problem.data.y)
     levels = [(each.split.train, each.inner, each.split.test) for each in folds.outer]
     levels.insert(0, (np.arange(len(y)), folds.final, [0]))
 
@@ -124,22 +125,25 @@ def curve():
     command("curve", MNIST, **options | {"sizes": 200})  # compiles, if nothing has yet
     summary, finished = command("curve", MNIST, **options)
 
-    run = CurveRun(Study.of("curve", MNIST, None, {"test": MNIST_TEST}), models, sizes, 1, False)
+    given = Options.from_keywords({"test": MNIST_TEST})
+    problem = read_problem(MNIST, None, given)
+    data, test = problem.data, read_test(problem, given)
     points, searches = [], []
-    for size in sizes[::-1]:
-        rows, data = run.subsets[0][size], run.study.data
-        views, splits = encoded(data.features[rows], data.y[rows], run.test.features), run.folds[0][size].final
+    for designed in reversed(design_curve(problem, models, sizes, given).sizes):
+        size, [subset] = designed.rows, designed.subsets
+        rows = subset.rows
+        views, splits = encoded(data.features[rows], data.y[rows], test.features), subset.folds.final
         within = [
             type(split)(np.searchsorted(rows, split.train), np.searchsorted(rows, split.test)) for split in splits
         ]
-        for each in run.candidates[size][0][::-1]:
+        for each in (entry.candidates[0] for entry in reversed(designed.lineup.entries)):
             X, X_test = views[each.family.view.form]
             points.append((each.name, size))
             searches.append((each, X, data.y[rows], np.arange(size), within, X_test))
     labels, peer_seconds = in_parallel(searches)
 
     records = {(record["model"], record["rows"]): record for record in summary["curve"]}
-    agreed = agreement([records[point] for point in points], [np.mean(each == run.test.y) for each in labels])
+    agreed = agreement([records[point] for point in points], [np.mean(each == test.y) for each in labels])
     return Row(
         "`curve`, MNIST 1,000 to 5,000, all but networks", "GridSearchCV", peer_seconds, finished.seconds, 15, *agreed
     )

@@ -1,18 +1,20 @@
 """One replication: a study of a simulated table, and each family's true score on fresh rows."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
 from benchmarks.scenarios import GRIDS, HALF, Scenario
-from foldwise.engine.plan import Candidate
 from foldwise.engine.sweep import Model
+from foldwise.families import built_in
+from foldwise.selection.search import grid_search
 from foldwise.stats.intervals import Scored
-from foldwise.studies import held_out
-from foldwise.studies.candidates import make_candidate
-from foldwise.studies.contest import Contest
-from foldwise.studies.standings import chosen_inside
-from foldwise.studies.study import Study
+from foldwise.studies.compare.field import run_lineup
+from foldwise.studies.compare.judging import judge
+from foldwise.studies.options import Options
+from foldwise.studies.run import open_run
+from foldwise.studies.setup import lineup_for, read_problem, with_folds
 from foldwise.workers import open_workers
 
 FRESH_ROWS = 10_000
@@ -26,6 +28,7 @@ class Trial:
     winner: str
     winners_own: Scored
     true_gap: float = 0.0  # within the pair
+    ensemble: Scored | None = None  # of them all; its truth is under "ensemble"
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,10 @@ class _OnColumns:
         return self.model.predict(X[:, self.columns].copy(), workers)
 
 
-def _on_half(name: str, side: str, study: Study) -> Candidate:
-    """A built-in family, whose own sweep and fit get half of the columns."""
-    candidate = make_candidate(f"{name} {side}", (name, GRIDS[name]), study.shape, study.seed)
-    whole, columns = candidate.family.solver, SIDES[side]
+def _on_half(name: str, side: str):
+    """A built-in family, whose own sweep and fit get half of the columns, with its grid."""
+    family, columns = built_in()[name], SIDES[side]
+    whole = family.solver
 
     def halved(split):
         return replace(split, X=split.X[:, columns].copy())
@@ -51,7 +54,7 @@ def _on_half(name: str, side: str, study: Study) -> Candidate:
     def fit(estimator, split, workers):
         return _OnColumns(whole.fit(estimator, halved(split), workers), columns)
 
-    return replace(candidate, family=replace(candidate.family, solver=replace(whole, sweep=sweep, fit=fit)))
+    return replace(family, solver=replace(whole, sweep=sweep, fit=fit)), GRIDS[name]
 
 
 def run_trial(scenario: Scenario, seed: int) -> Trial:
@@ -61,29 +64,19 @@ def run_trial(scenario: Scenario, seed: int) -> Trial:
     if scenario.test_rows:
         test = scenario.draw(rng, scenario.test_rows)
         options["test"] = (test.X, test.y)
-    study = Study.of("compare", sample.X, sample.y, options)
-    contest, names = Contest(study), (scenario.families[0], *scenario.families)
-    contest.run([_on_half(name, list(SIDES)[at % 2], study) for at, name in enumerate(names)])
-    if contest.failures:
-        raise RuntimeError(f"{scenario.name}, seed {seed}: {contest.failures}")
+    options = Options.from_keywords(options)
+    problem = with_folds(read_problem(sample.X, sample.y, options), options)
+    halves = zip((scenario.families[0], *scenario.families), cycle(SIDES))
+    models = {f"{name} {side}": _on_half(name, side) for name, side in halves}
+    with open_run("compare", problem, {}, options) as run:
+        field = run_lineup(run, problem, lineup_for(problem, models | {"ensemble": "ensemble"}, options), grid_search)
+        if field.failures:
+            raise RuntimeError(f"{scenario.name}, seed {seed}: {field.failures}")
+        singles, mixed = judge(run, problem, replace(field, ensemble=None)), judge(run, problem, field)
 
-    metric, evaluations = study.metric, contest.evaluations
-    if scenario.test_rows:
-        entries, answers = held_out.of_test(study.read_test()), _predict(contest, test.X)
-    else:
-        entries = held_out.of_folds(study.data, study.folds)
-        answers = {name: each.prediction for name, each in evaluations.items()}
-    scored = {name: Scored(entries, metric, each) for name, each in answers.items()}
-    tallies = {name: metric.tally(fresh.y, each) for name, each in _predict(contest, fresh.X).items()}
-    truths = {name: float(metric.value(tally)) for name, tally in tallies.items()}
-    if entries.kind == "single":
-        winner = max(scored, key=lambda name: evaluations[name].final.score)
-        return Trial(scored, truths, winner, scored[winner])
-    winner = max(scored, key=lambda name: replace(scored[name]).score)  # of a copy, so that none is cached
-    return Trial(scored, truths, winner, chosen_inside(scored, evaluations))
-
-
-def _predict(contest: Contest, X) -> dict:
-    features = contest.study.data.schema.code(X)
+    metric, features = problem.target.metric, problem.data.schema.code(fresh.X)
     with open_workers(1) as workers:
-        return {name: contest.trained(name).predict(features, None, workers) for name in contest.evaluations}
+        answers = {name: each.model.predict(features, None, workers) for name, each in field.contenders.items()}
+    truths = {name: float(metric.value(metric.tally(fresh.y, each))) for name, each in answers.items()}
+    scored = {name: replace(singles.scored[name]) for name in models}  # copies, so that no statistic is cached
+    return Trial(scored, truths, singles.winner.name, replace(singles.expected), ensemble=replace(mixed.expected))

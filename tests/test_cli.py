@@ -37,7 +37,7 @@ def test_compare_prints_a_leaderboard_and_stores_the_run(foldwise, table, tmp_pa
 
 def test_json_is_the_summary_and_nothing_else(foldwise, table):
     summary = json.loads(foldwise("compare", table, "--target", "bought", *QUICK, "--json")[1])
-    assert summary["format"] == 1 and summary["data"]["left_out"]["id"] == "identifier"
+    assert summary["format"] == 2 and summary["data"]["left_out"]["id"] == "identifier"
     assert json.loads(foldwise("inspect", table, "--target", "bought", "--json")[1])["data"] == summary["data"]
 
 

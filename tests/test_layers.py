@@ -1,6 +1,7 @@
-"""Imports run one way."""
+"""Imports run one way, wherever they stand: in a function, or only for a type checker."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -9,34 +10,50 @@ import foldwise
 
 ROOT = Path(foldwise.__file__).parent
 LAYERS = [
-    *("errors", "wording", "sklearn_private", "stored", "arrays", "devices", "workers"),
-    *("solvers", "stats", "data", "engine", "families", "dropins", "report", "studies"),
-    *("progress", "console", "cli", "__main__", "__init__"),
+    *("version", "errors", "wording", "sklearn_private", "files", "stored", "failure", "arrays", "devices", "workers"),
+    *("solvers", "stats", "data", "problem", "engine", "families", "dropins", "model", "selection", "runs"),
+    *("report", "studies", "testing", "progress", "console", "cli", "__main__", "__init__"),
 ]
 UNAWARE_OF = {
     "data": {"solvers", "stats"},
     "stats": {"solvers"},
+    "problem": {"solvers"},
     "engine": {"solvers"},
-    "report": {"engine", "families"},
+    "report": {"engine", "families", "selection"},
 }
+MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.rglob("*.py")}
 
 
-def layers_imported(node):
-    """At any depth, but for those that only a type checker sees."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return set()
-    if isinstance(node, ast.ImportFrom):
-        names = (f"{node.module}.{each.name}".split(".") for each in node.names)
-        return {name[1] for name in names if name[0] == "foldwise"} - {"__version__"}
-    return set().union(*map(layers_imported, ast.iter_child_nodes(node)))
+def module_named(name):
+    """The file that a name such as foldwise.data.load.load comes from."""
+    parts = name.split(".")[1:]
+    options = (".".join([*parts[:end], *init]) for end in range(len(parts), -1, -1) for init in ([], ["__init__"]))
+    return next(each for each in options if each in MODULES)
+
+
+def imports_of(module):
+    names = []
+    for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            names += [f"{node.module}.{each.name}" for each in node.names]
+        elif isinstance(node, ast.Import):
+            names += [each.name for each in node.names]
+    return {module_named(name) for name in names if name.split(".")[0] == "foldwise"}
+
+
+IMPORTS = {module: imports_of(module) for module in MODULES}
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(MODULES)
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_only_those_beneath_it(layer):
-    files = [*ROOT.glob(f"{layer}.py"), *ROOT.glob(f"{layer}/**/*.py")]
-    imported = set().union(*(layers_imported(ast.parse(path.read_text("utf-8"))) for path in files))
-    assert files and imported <= set(LAYERS[: LAYERS.index(layer) + 1]) - UNAWARE_OF.get(layer, set())
+    imported = {each.split(".")[0] for module in MODULES if module.split(".")[0] == layer for each in IMPORTS[module]}
+    assert imported <= set(LAYERS[: LAYERS.index(layer) + 1]) - UNAWARE_OF.get(layer, set())
 
 
 def test_every_module_is_in_a_layer():
-    assert {path.relative_to(ROOT).parts[0].removesuffix(".py") for path in ROOT.rglob("*.py")} == set(LAYERS)
+    assert {module.split(".")[0] for module in MODULES} == set(LAYERS)

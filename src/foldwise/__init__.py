@@ -6,13 +6,23 @@ Names are imported on first use, so that `foldwise --help` does not wait for sci
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from foldwise.version import __version__ as __version__
+
 if TYPE_CHECKING:
+    from foldwise.arrays import Prediction as Prediction
+    from foldwise.data.encoding.view import View as View
     from foldwise.dropins.functions import cross_val_score as cross_val_score
     from foldwise.dropins.functions import cross_validate as cross_validate
     from foldwise.dropins.functions import learning_curve as learning_curve
     from foldwise.dropins.functions import validation_curve as validation_curve
     from foldwise.dropins.search import GridSearchCV as GridSearchCV
     from foldwise.dropins.search import RandomizedSearchCV as RandomizedSearchCV
+    from foldwise.engine.family import Abilities as Abilities
+    from foldwise.engine.family import Family as Family
+    from foldwise.engine.family import Shape as Shape
+    from foldwise.engine.family import Solver as Solver
+    from foldwise.engine.sweep import Job as Job
+    from foldwise.engine.sweep import Record as Record
     from foldwise.errors import InputError as InputError
     from foldwise.errors import NothingRan as NothingRan
     from foldwise.families.cnn import CNNClassifier as CNNClassifier
@@ -20,17 +30,16 @@ if TYPE_CHECKING:
     from foldwise.families.mlp import MLPClassifier as MLPClassifier
     from foldwise.families.svm import SVMClassifier as SVMClassifier
     from foldwise.families.trees import ForestClassifier as ForestClassifier
-    from foldwise.studies.classifier import TableClassifier as TableClassifier
-    from foldwise.studies.compare import compare as compare
-    from foldwise.studies.comparison import Comparison as Comparison
-    from foldwise.studies.curve import curve as curve
-    from foldwise.studies.heads import heads as heads
+    from foldwise.model.classifier import TableClassifier as TableClassifier
+    from foldwise.studies.compare.result import Comparison as Comparison
+    from foldwise.studies.compare.study import compare as compare
+    from foldwise.studies.curve.study import curve as curve
+    from foldwise.studies.heads.study import heads as heads
     from foldwise.studies.load import load as load
     from foldwise.studies.rank import rank as rank
-    from foldwise.studies.tune import Tuning as Tuning
-    from foldwise.studies.tune import tune as tune
-
-__version__ = "0.3.0"
+    from foldwise.studies.tune.study import Tuning as Tuning
+    from foldwise.studies.tune.study import tune as tune
+    from foldwise.testing import check_family as check_family
 
 _HOMES = {
     "InputError": "errors",
@@ -40,13 +49,13 @@ _HOMES = {
     "LogisticClassifier": "families.logistic",
     "MLPClassifier": "families.mlp",
     "SVMClassifier": "families.svm",
-    "Comparison": "studies.comparison",
-    "compare": "studies.compare",
-    "curve": "studies.curve",
-    "heads": "studies.heads",
+    "Comparison": "studies.compare.result",
+    "compare": "studies.compare.study",
+    "curve": "studies.curve.study",
+    "heads": "studies.heads.study",
     "rank": "studies.rank",
-    "tune": "studies.tune",
-    "Tuning": "studies.tune",
+    "tune": "studies.tune.study",
+    "Tuning": "studies.tune.study",
     "cross_val_score": "dropins.functions",
     "cross_validate": "dropins.functions",
     "learning_curve": "dropins.functions",
@@ -54,7 +63,16 @@ _HOMES = {
     "GridSearchCV": "dropins.search",
     "RandomizedSearchCV": "dropins.search",
     "load": "studies.load",
-    "TableClassifier": "studies.classifier",
+    "TableClassifier": "model.classifier",
+    "Family": "engine.family",
+    "check_family": "testing",
+    "Abilities": "engine.family",
+    "Shape": "engine.family",
+    "Solver": "engine.family",
+    "View": "data.encoding.view",
+    "Job": "engine.sweep",
+    "Record": "engine.sweep",
+    "Prediction": "arrays",
 }
 __all__ = list(_HOMES)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from foldwise.stored import stored
 
 Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = NDArray[np.intp]
+TaskKind: TypeAlias = Literal["classification", "regression"]
 Matrix: TypeAlias = Any  # (rows, columns): a NumPy array or a SciPy CSR matrix
 
 
@@ -19,7 +20,7 @@ Matrix: TypeAlias = Any  # (rows, columns): a NumPy array or a SciPy CSR matrix
 class Prediction:
     """A model's answers for some rows, laid out as scikit-learn's methods lay them out."""
 
-    labels: Array  # (rows,) class numbers
+    labels: Array  # (rows,) class numbers, or in a regression the predicted numbers
     probabilities: Array | None = None  # (rows, classes)
     decisions: Array | None = None  # (rows, classes), or (rows,) for the second of two classes
 

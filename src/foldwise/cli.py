@@ -5,21 +5,23 @@ Commands import what they need when they run, so that `--help` is instant.
 
 import gc
 import os
+import shlex
 import sys
 import threading
 from collections.abc import Sequence
-from inspect import unwrap
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from time import monotonic
+from typing import Annotated, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
-from foldwise import __version__
-from foldwise.console import RUNS, conclude, console, print_summary, run_study, shown, tell
+from foldwise.console import INVOCATION, RUNS, Invocation, conclude, console, print_summary, run_study, tell
 from foldwise.data.options import Reading, Selection
 from foldwise.errors import InputError, NothingRan
-from foldwise.studies.heads_options import Trial
-from foldwise.studies.options import Protocol, Running
+from foldwise.studies.heads.options import HeadsOptions
+from foldwise.studies.options import Options, Protocol, Running
+from foldwise.version import __version__
 
 FORMS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 
@@ -54,11 +56,12 @@ def compare(
     scoring: Scoring = Protocol(),
     running: Run = Running(),
     file: File = Reading(),
-) -> Any:
+) -> None:
     """Tune every family, rank them, say which are tied, and save the winner."""
-    from foldwise.studies.compare import compare
+    from foldwise.studies.compare.study import run_compare
 
-    return shown(run_study(compare, data, (columns, scoring, running, file), models=models, test=test), json)
+    options = Options(scoring, running, columns, file, test)
+    run_study(partial(run_compare, data, None, models), data, options, json)
 
 
 @app.command(sort_key=1)
@@ -75,13 +78,12 @@ def tune(
     scoring: Scoring = Protocol(),
     running: Run = Running(),
     file: File = Reading(),
-) -> Any:
+) -> None:
     """Score one family's settings in depth, with the nested score beside the optimistic one."""
-    from foldwise.studies.tune import tune
+    from foldwise.studies.tune.study import run_tune
 
-    return shown(
-        run_study(tune, data, (columns, scoring, running, file), model=model, grid=grid, zoom=zoom, test=test), json
-    )
+    options = Options(scoring, running, columns, file, test)
+    run_study(partial(run_tune, data, None, model, grid, zoom), data, options, json)
 
 
 @app.command(sort_key=2)
@@ -98,15 +100,15 @@ def curve(
     scoring: Scoring = Protocol(),
     running: Run = Running(),
     file: File = Reading(),
-) -> Any:
+) -> None:
     """Score, fit time and prediction time against training size.
 
     Here --repeats draws other training subsets, and --cv is how each is tuned.
     """
-    from foldwise.studies.curve import curve
+    from foldwise.studies.curve.study import run_curve
 
-    own = {"models": models, "sizes": sizes, "test": test, "time_sklearn": time_sklearn}
-    return shown(run_study(curve, data, (columns, scoring, running, file), **own), json)
+    options = Options(scoring, running, columns, file, test)
+    run_study(partial(run_curve, data, None, models, sizes, time_sklearn), data, options, json)
 
 
 @app.command(sort_key=3)
@@ -115,19 +117,19 @@ def heads(
     /,
     *,
     json: Json = False,
-    trial: Annotated[Trial, Parameter(name="*", group="Heads")] = Trial(),
+    own: Annotated[HeadsOptions, Parameter(name="*", group="Heads")] = HeadsOptions(),
     columns: Columns = Selection(),
     scoring: Scoring = Protocol(),
     running: Run = Running(),
     file: File = Reading(),
-) -> Any:
+) -> None:
     """Compare a network's output layers and losses, and explain the failures.
 
     Here --cv is holdout:0.2 by default.
     """
-    from foldwise.studies.heads import heads
+    from foldwise.studies.heads.study import run_heads
 
-    return shown(run_study(heads, data, (trial, columns, scoring, running, file)), json)
+    run_study(partial(run_heads, data, None, own), data, Options(scoring, running, columns, file), json)
 
 
 @app.command(sort_key=4)
@@ -148,18 +150,23 @@ def predict(
     /,
     *,
     out: Annotated[Path | None, Parameter(help="The CSV file to write. By default, standard output.")] = None,
+    model: Annotated[str | None, Parameter(help="A name on the leaderboard. By default, the winner.")] = None,
     trust: Annotated[Sequence[str], Parameter(help="The full name of a class of your own to load.")] = (),
     file: File = Reading(),
 ) -> None:
-    """Label new rows with a run's winner."""
+    """Label new rows with a run's winner, or with another of its models."""
+    from foldwise.files import writable_path, write_whole
     from foldwise.report.spreadsheet import as_csv
     from foldwise.report.terminal import show_findings
-    from foldwise.studies.folder import write_whole
-    from foldwise.studies.predict import predict
+    from foldwise.runs.folder import check_outside
+    from foldwise.studies.predict import predict, stored_model
 
-    if out is not None and out.exists() and Path(data).exists() and out.samefile(data):
-        raise InputError(f'--out "{out}" is the file to label. Choose another name.')
-    table, findings = predict(run, data, file, trust)
+    if out is not None:
+        out, source = writable_path(out), Path(data).expanduser()
+        if out.is_file() and source.exists() and out.samefile(source):
+            raise InputError(f'--out "{out}" is the file to label. Choose another name.')
+        check_outside(out, run.expanduser())
+    table, findings = predict(stored_model(run, model, trust), data, file)
     show_findings(console(stderr=True), [finding.summary() for finding in findings])
     if out is None:
         sys.stdout.buffer.write(as_csv(table).encode())
@@ -194,12 +201,12 @@ def rank(
     *runs: Annotated[Path, Parameter(help="Run folders of compare or curve, one for each data set.")],
     out: Annotated[Path | None, Parameter(help="A folder for the ranking and its report.")] = None,
     json: Json = False,
-) -> Any:
+) -> None:
     """Compare families across data sets."""
-    from foldwise.studies.folder import AnyFolder
-    from foldwise.studies.rank import rank
+    from foldwise.runs.folder import AnyFolder
+    from foldwise.studies.rank import run_rank
 
-    return shown(unwrap(rank)(runs, out=out or AnyFolder(RUNS / "rank")), json)
+    conclude(run_rank(runs, out or AnyFolder(RUNS / "rank"), INVOCATION.get().command), json)
 
 
 @app.command(sort_key=8)
@@ -207,21 +214,26 @@ def models(*, json: Json = False) -> None:
     """List the families, with their grids for 1,000 rows of 20 columns."""
     from foldwise.engine.family import Shape
     from foldwise.families import built_in
+    from foldwise.model.resolve import ENSEMBLE, family_named, installed_families
     from foldwise.report.terminal import show_families
+    from foldwise.stored import plain_values
 
-    listing = [
-        {"name": each.name, "about": each.about, "default": each.default, "grid": each.grid(Shape(1000, 20, 2))}
-        for each in sorted(built_in().values(), key=lambda family: not family.default)
-    ]
+    shape = Shape(1000, 20, 2)
+    families = [*built_in().values(), *map(family_named, installed_families())]
+    listing = [{"name": ENSEMBLE, "about": "a weighted mix of the other families", "default": True, "grid": {}}]
+    for family in families:
+        default = family.is_default(shape) and family.name in built_in()
+        grid = plain_values(family.grid(shape))
+        listing.append({"name": family.name, "about": family.about, "default": default, "grid": grid})
+    listing.sort(key=lambda each: not each["default"])
     print_summary(listing, show_families, json)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status: 2 for bad input, 1 if nothing ran or could be stored."""
+    INVOCATION.set(Invocation(shlex.join(["foldwise", *map(str, arguments)]), monotonic()))
     try:
-        result = app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
-        if result is not None:
-            conclude(result, arguments)
+        app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
     except (InputError, CycloptsError) as error:
         tell(f"foldwise: {error}")
         return 2

@@ -1,50 +1,53 @@
 """Run a study for the command line, and put its results on standard output and its notes on standard error."""
 
-import shlex
 import sys
-from collections.abc import Callable, Sequence
-from inspect import unwrap
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from foldwise.studies.options import seconds
+from foldwise.studies.options import Options, seconds
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from foldwise.studies.result import Result
 
-STARTED = monotonic()
 RUNS = Path("foldwise-runs")
 PAGE_SECONDS = 1.5  # of a budget, kept back for drawing the report
 
 
-def run_study(study: Callable[..., Any], data: str, groups: Sequence[Any], **more: Any) -> Any:
+@dataclass(frozen=True)
+class Invocation:
+    command: str  # as it was typed
+    started: float  # before its imports, which a budget must count
+
+
+INVOCATION: ContextVar[Invocation] = ContextVar("invocation")
+
+
+def run_study(study: Callable[[Options], "Result"], data: str, options: Options, as_json: bool) -> None:
     from foldwise.progress import progress_bar
-    from foldwise.studies.folder import AnyFolder
+    from foldwise.runs.folder import AnyFolder
 
-    options = {name: value for group in groups for name, value in vars(group).items()}
-    options["out"] = options["out"] or AnyFolder(RUNS / Path(data.replace(":", "-")).name.split(".")[0])
-    if options["budget"] is not None:
-        budget = seconds(options["budget"])
-        options["budget"] = round(max(0.0, budget - min(PAGE_SECONDS, budget / 5) - (monotonic() - STARTED)), 3)
+    out = options.running.out or AnyFolder(RUNS / Path(data.replace(":", "-")).name.split(".")[0])
+    budget = None if options.running.budget is None else seconds(options.running.budget)
+    if budget is not None:
+        budget = round(budget - min(PAGE_SECONDS, budget / 5), 3)
+    running = replace(options.running, out=out, budget=budget)  # type: ignore[arg-type]
     with progress_bar(console(stderr=True)) as progress:
-        return unwrap(study)(data, **options, **more, progress=progress)
+        result = study(replace(options, running=running, progress=progress, **vars(INVOCATION.get())))
+    conclude(result, as_json)
 
 
-def shown(result: "Result", as_json: bool) -> "Result":
+def conclude(result: "Result", as_json: bool) -> None:
+    """The report comes after the terminal's output, which must not wait for it."""
     from foldwise.report.terminal import show
 
     print_summary(result.summary(), show, as_json)
     sys.stdout.flush()
-    return result
-
-
-def conclude(result: "Result", arguments: Sequence[str]) -> None:
-    """The report comes after the terminal's output, which must not wait for it."""
     tell(f"The run is stored in {result.folder}")
-    result.conclude(shlex.join(["foldwise", *map(str, arguments)]))
     tell(f"Its report is {result.report()}")
 
 

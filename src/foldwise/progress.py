@@ -8,8 +8,8 @@ from numba.core import event
 from rich import progress as bars
 from rich.console import Console
 
+from foldwise.engine.progress import Progress
 from foldwise.report.text import duration, inert
-from foldwise.studies.study import Progress
 
 
 class Bar(Progress):

@@ -7,13 +7,18 @@ import io
 import json
 from collections.abc import Callable
 from dataclasses import fields
+from math import prod
 from typing import Any, TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 import scipy.sparse as sp
 
 Class = TypeVar("Class", bound=type)
 Upgrade = TypeVar("Upgrade", bound=Callable[..., Any])
+
+DAMAGED = (BadZipFile, EOFError, ValueError, KeyError, TypeError, NotImplementedError)  # what `loads` may raise
+_SMALL = 1 << 17  # bytes
 
 _CLASSES: dict[str, Callable[..., Any]] = {}
 _NAMES: dict[type, str] = {}
@@ -43,24 +48,48 @@ def formerly(name: str) -> Callable[[Upgrade], Upgrade]:
     return register
 
 
+def is_stored(value: Any) -> bool:
+    return type(value) in _NAMES
+
+
 def dumps(value: Any) -> bytes:
     """An npz archive that holds `value`'s arrays, and its structure as JSON."""
-    arrays: list[Any] = []
+    arrays = _Arrays()
     structure = json.dumps(_flatten(value, arrays)).encode()
+    named = {"structure": np.frombuffer(structure, np.uint8), "pool": np.frombuffer(arrays.pool, np.uint8)}
     buffer = io.BytesIO()
-    np.savez(buffer, *arrays, structure=np.frombuffer(structure, np.uint8), allow_pickle=False)
+    np.savez(buffer, *arrays.large, **named)  # type: ignore[arg-type]
     return buffer.getvalue()
 
 
 def loads(content: bytes) -> Any:
     with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        return _restore(json.loads(archive["structure"].tobytes()), archive)
+        arrays = dict(archive)
+    return _restore(json.loads(arrays["structure"].tobytes()), arrays)
 
 
-def _flatten(value: Any, arrays: list[Any]) -> Any:
+class _Arrays:
+    """An archive spends far longer on a small array's entry than on its bytes, so small ones share one entry."""
+
+    def __init__(self) -> None:
+        self.large: list[Any] = []
+        self.pool = bytearray()
+
+    def add(self, array: Any) -> dict[str, Any]:
+        if array.dtype.hasobject:
+            raise TypeError("An array of objects cannot be stored.")
+        if array.nbytes > _SMALL or not array.flags.c_contiguous or array.dtype.kind not in "biuf":
+            self.large.append(array)
+            return {"array": len(self.large) - 1}
+        self.pool += bytes(-len(self.pool) % 16)  # compiled code needs aligned arrays
+        place = [array.shape, array.dtype.str, len(self.pool)]
+        self.pool += array.tobytes()
+        return {"pooled": place}
+
+
+def _flatten(value: Any, arrays: _Arrays) -> Any:
     if isinstance(value, np.ndarray):
-        arrays.append(value)
-        return {"array": len(arrays) - 1}
+        return arrays.add(value)
     if sp.issparse(value):
         return {"csr": _flatten([(value.data, value.indices, value.indptr), value.shape], arrays)}
     if type(value) in _NAMES:
@@ -81,6 +110,8 @@ def _restore(node: Any, archive: Any) -> Any:
             return [_restore(part, archive) for part in node]
         case {"array": number}:
             return archive[f"arr_{number}"]
+        case {"pooled": [shape, dtype, start]}:
+            return np.frombuffer(archive["pool"], dtype, prod(shape), start).reshape(shape)
         case {"csr": parts}:
             matrix = sp.csr_array(*_restore(parts, archive))
             matrix.check_format()
@@ -92,3 +123,15 @@ def _restore(node: Any, archive: Any) -> Any:
         case {"tuple": parts}:
             return tuple(_restore(parts, archive))
     return node
+
+
+def plain_values(value: Any) -> Any:
+    """`value` in JSON's terms, with anything else as its text."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain_values(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_values(each) for each in value]
+    is_json = isinstance(value, str | int | None) or (isinstance(value, float) and np.isfinite(value))
+    return value if is_json else str(value)

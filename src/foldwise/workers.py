@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache
 from threading import Condition, Lock, Thread
-from time import monotonic
+from time import monotonic, thread_time
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +19,31 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _enclosing: ContextVar[tuple["_Batch", ...]] = ContextVar("enclosing", default=())
+_metering: ContextVar["Meter | None"] = ContextVar("metering", default=None)
+
+
+class Meter:
+    """The processor time of some work, on whichever threads it ran and whatever else was running."""
+
+    def __init__(self) -> None:
+        self._spans: list[float] = []
+
+    @property
+    def seconds(self) -> float:
+        return sum(self._spans)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Count this thread's time, and that of the threads that help with its calls of `Workers.map`."""
+        if _metering.get() is self:
+            yield
+            return
+        token, start = _metering.set(self), thread_time()
+        try:
+            yield
+        finally:
+            self._spans.append(thread_time() - start)
+            _metering.reset(token)
 
 
 class _Batch:
@@ -29,7 +54,7 @@ class _Batch:
         self.results: list[Any] = [None] * len(items)
         self.error: BaseException | None = None
         self.started = self.running = 0
-        self.ancestors = _enclosing.get()
+        self.ancestors, self.meter = _enclosing.get(), _metering.get()
 
     @property
     def waiting(self) -> bool:
@@ -105,7 +130,8 @@ class Workers:
             batch, position = work
             token = _enclosing.set((*batch.ancestors, batch))
             try:
-                batch.results[position] = batch.function(batch.items[position])
+                with batch.meter.running() if batch.meter else nullcontext():
+                    batch.results[position] = batch.function(batch.items[position])
             except BaseException as error:
                 batch.error = batch.error or error
             _enclosing.reset(token)
@@ -130,6 +156,7 @@ class Workers:
 def _start(function: Callable[..., None], *args: Any) -> Thread:
     def run() -> None:
         _libraries().limit(limits=1, user_api="openmp")  # the limit is this thread's alone, and ends with it
+        _metering.set(None)  # the thread outlasts the work that started it
         function(*args)
 
     thread = Thread(target=copy_context().run, args=(run,), name="foldwise", daemon=True)
@@ -174,14 +201,19 @@ _single_threaded_blas = Shared(
 _cores = cache(cpu_count)
 
 
+def thread_count(jobs: int | None) -> int:
+    """`jobs`, counted as scikit-learn counts `n_jobs`."""
+    return max(1, _cores() + 1 + jobs) if jobs and jobs < 0 else jobs or 1
+
+
 @contextmanager
 def open_workers(jobs: int | None = -1, device: str = "auto") -> Iterator[Workers]:
-    """Allow `jobs` threads, counted as scikit-learn counts `n_jobs`.
+    """Allow `jobs` threads.
 
     BLAS runs on one thread meanwhile. That avoids oversubscription, and keeps every sum in one order, so
     results do not depend on `jobs`.
     """
-    workers = Workers(max(1, _cores() + 1 + jobs) if jobs and jobs < 0 else jobs or 1, device)
+    workers = Workers(thread_count(jobs), device)
     with _single_threaded_blas:
         try:
             yield workers

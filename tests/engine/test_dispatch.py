@@ -33,7 +33,9 @@ def test_an_invalid_setting_fails_with_scikit_learns_message():
 
 def test_a_setting_without_a_fast_sweep_runs_on_the_plain_one():
     family, settings = built_in()["knn"], [{"p": 1, "n_neighbors": 9}]
-    [record] = dispatch.sweep(replace(family, sweep=None), Job(family.estimator, SPLITS[:1], settings))
+    [record] = dispatch.sweep(
+        replace(family, solver=replace(family.solver, sweep=None)), Job(family.estimator, SPLITS[:1], settings)
+    )
     expected = type(family.estimator)(**settings[0]).fit(X[::2], y[::2]).predict(X[1::2])
     np.testing.assert_array_equal(record.prediction.labels, expected)
 

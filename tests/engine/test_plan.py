@@ -4,47 +4,53 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.engine.dealing import Dealer
-from foldwise.engine.folds import capped
+from foldwise.engine.family import Solver
 from foldwise.engine.plan import Candidate, Request, plan
-from foldwise.engine.schemes import make_folds
 from foldwise.families import built_in
+from foldwise.problem.dealing import Dealer
+from foldwise.problem.folds import capped
+from foldwise.problem.schemes import make_folds
 
 FOLDS = make_folds(Dealer(np.arange(100) % 2, None, None, np.random.default_rng(0)), repeats=1)
 SETTINGS = tuple({"C": C, "gamma": gamma} for C in (1, 10) for gamma in (0.1, 1, 10))
 
 
 def candidate(shared=("C", "gamma"), batch=1):
-    return Candidate("svm", replace(built_in()["svm"], shared=shared, batch=batch), SETTINGS)
+    return Candidate("svm", replace(built_in()["svm"], solver=Solver(shared=shared, batch=batch)), SETTINGS)
 
 
 def test_five_by_four_nested_folds_take_fifteen_sweeps():
-    assert len(plan(candidate(), map(Request, FOLDS.splits))) == 15
+    svm = candidate()
+    assert len(plan(Request(svm, split, range(6)) for split in FOLDS.splits)) == 15
 
 
 def test_settings_that_share_nothing_get_their_own_tasks():
-    assert [task.settings for task in plan(candidate(["C"]), [Request(FOLDS.final[0])])] == [(0, 3), (1, 4), (2, 5)]
+    assert [task.settings for task in plan([Request(candidate(["C"]), FOLDS.final[0], range(6))])] == [
+        (0, 3),
+        (1, 4),
+        (2, 5),
+    ]
 
 
 def test_a_wanted_prediction_rides_on_the_full_sweep():
-    split = FOLDS.final[0]
-    [task] = plan(candidate(), [Request(split, 4, keep=True), Request(split)])
+    svm, split = candidate(), FOLDS.final[0]
+    [task] = plan([Request(svm, split, [4], keep=True), Request(svm, split, range(6))])
     assert len(task.settings) == 6 and task.keep == {(split.key, 4)}
 
 
-requests = st.builds(Request, st.sampled_from(FOLDS.splits), st.none() | st.integers(0, 5), st.booleans())
+wishes = st.tuples(st.sampled_from(FOLDS.splits), st.lists(st.integers(0, 5), unique=True), st.booleans())
 
 
-@given(st.lists(requests, max_size=30), st.sampled_from([(), ("C",), ("C", "gamma")]), st.integers(1, 4))
-def test_every_request_is_met_by_exactly_one_task(requests, shared, batch):
-    tasks = plan(candidate(shared, batch), requests)
+@given(st.lists(wishes, max_size=30), st.sampled_from([(), ("C",), ("C", "gamma")]), st.integers(1, 4))
+def test_every_request_is_met_by_exactly_one_task(wishes, shared, batch):
+    svm = candidate(shared, batch)
+    requests = [Request(svm, *each) for each in wishes]
+    tasks = plan(requests)
     done = [(split.key, setting) for task in tasks for fit in task.fits for split in fit for setting in task.settings]
     assert len(done) == len(set(done))
     for request in requests:
-        assert {(request.split.key, s) for s in (range(6) if request.setting is None else [request.setting])} <= set(
-            done
-        )
-    kept = {(each.split.key, each.setting) for each in requests if each.keep and each.setting is not None}
+        assert {(request.split.key, s) for s in request.settings} <= set(done)
+    kept = {(each.split.key, setting) for each in requests if each.keep for setting in each.settings}
     assert set().union(*(task.keep for task in tasks)) == kept
     assert all(len(task.fits) <= batch for task in tasks)
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from foldwise.data.encoding.choice import DENSE_COLUMNS
 from foldwise.data.load import load
 from foldwise.engine import views
-from foldwise.engine.folds import Split
 from foldwise.engine.views import Views, encode
 from foldwise.families import built_in
+from foldwise.problem.folds import Split
 
 SPLIT = Split(np.arange(40), np.arange(40, 60))
 

@@ -12,10 +12,10 @@ from sklearn.model_selection import ParameterGrid, StratifiedKFold
 from foldwise import stored
 from foldwise.engine import dispatch
 from foldwise.engine.family import Shape
-from foldwise.engine.plain import plain_sweep
+from foldwise.engine.plain import configured, plain_sweep
 from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.families import built_in
-from foldwise.studies.candidates import resolve_family
+from foldwise.model.resolve import families_for
 from foldwise.workers import Workers, open_workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning", "ignore:.*within_class_std_dev")
@@ -66,7 +66,7 @@ def table(kind):
 
 
 def job_for(name, kind):
-    family, (X, y) = resolve_family(name, seed=0), table(kind)
+    family, (X, y) = families_for(name, seed=0, rows=150)[0], table(kind)
     X = np.maximum(X, 0) if name in ("multinomial-nb", "bernoulli-nb") else X
     settings = list(ParameterGrid(GRIDS.get(name) or family.grid(Shape(*X.shape, y.max() + 1))))
     splits = [EncodedSplit(X, y, *rows) for rows in StratifiedKFold(3, shuffle=True, random_state=0).split(X, y)]
@@ -136,7 +136,7 @@ def test_the_fitted_model_is_the_swept_one_and_survives_storing(name):
     split, setting = job.splits[0], job.settings[-1]
     [swept] = predictions(family.solver.sweep(replace(job, splits=[split], settings=[setting]))).values()
 
-    model = stored.loads(stored.dumps(dispatch.fit(family, setting, split, Workers())))
+    model = stored.loads(stored.dumps(dispatch.fit(family, configured(family.estimator, setting), split, Workers())))
 
     assert_same(model.predict(split.X_test, Workers()), swept)
     assert_same(model.predict(split.X_test[3:4], Workers()), swept[3:4])

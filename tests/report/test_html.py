@@ -49,7 +49,7 @@ class Stubborn(ClassifierMixin, BaseEstimator):
 def test_the_command_needs_neither_the_winner_nor_the_data(tmp_path, read):
     foldwise.compare("iris", models=[Stubborn()], repeats=1, out=tmp_path / "run")
     moved = shutil.move(tmp_path / "run", tmp_path / "moved")
-    (moved / "winner.npz").unlink()
+    (moved / "model-0.npz").unlink()
     assert run(["report", str(moved)]) == 0
     text = read((moved / "report.html").read_text("utf-8")).text
     assert "No shuffle lowered the score" in text
@@ -64,10 +64,10 @@ def test_a_run_stopped_before_its_explanation_says_so(awkward, tmp_path):
 
 
 def test_the_terminal_gets_its_result_before_any_work_on_the_page(tmp_path, capsys, monkeypatch, read):
-    from foldwise.studies.explanation import Evidence
+    from foldwise.studies.compare import delivery
 
-    printed, explain = [], Evidence.explain
-    monkeypatch.setattr(Evidence, "explain", lambda self: printed.append(capsys.readouterr().out) or explain(self))
+    printed, explain = [], delivery.explain
+    monkeypatch.setattr(delivery, "explain", lambda *given: printed.append(capsys.readouterr().out) or explain(*given))
     monkeypatch.chdir(tmp_path)
     assert run(["compare", "iris", "--models", "lda", "--repeats", "1", "--out", "my run"]) == 0
     assert "Use lda" in printed[0]

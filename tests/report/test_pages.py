@@ -11,7 +11,6 @@ from foldwise.arrays import Prediction
 from foldwise.report.pages import winner
 from foldwise.report.pages.grids import Grid, grid_charts
 from foldwise.report.pages.rank import cliques
-from foldwise.stats.calibration import Calibration
 
 
 def answers(classes, rows=2000, positive=None):
@@ -19,7 +18,7 @@ def answers(classes, rows=2000, positive=None):
     shares = rng.dirichlet(np.full(classes, 0.5), rows)
     y = (shares.cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1)
     labels = [f"c{each}" for each in range(classes)]
-    return winner.Answers(labels, y, Prediction.from_probabilities(shares), Calibration(classes), positive)
+    return winner.Answers(labels, y, Prediction.from_probabilities(shares), positive)
 
 
 def test_counts_and_class_scores_agree_with_scikit_learn():

@@ -4,14 +4,14 @@ from io import StringIO
 from rich.cells import cell_len
 from rich.console import Console
 
-from foldwise.console import shown
+from foldwise.console import print_summary
 from foldwise.report.terminal import as_text, show
 
 
 def test_every_study_fits_80_columns_and_is_plain_when_piped(result, capsys, monkeypatch):
     for name in ("COLUMNS", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
-    shown(result, as_json=False)
+    print_summary(result.summary(), show, as_json=False)
     printed = capsys.readouterr().out
     assert "\x1b" not in printed
     assert max(map(cell_len, printed.splitlines())) <= 80

@@ -65,7 +65,7 @@ def test_knn_predicts_as_scikit_learn_does(cuda, monkeypatch, room):
     monkeypatch.setattr(gpu.Resident, "measure", limited)
     knn = built_in()["knn"]
     job = Job(knn.estimator, splits, settings, True, Workers(device="cuda"))
-    for ours, theirs in zip(knn.sweep(job), plain_sweep(job), strict=True):
+    for ours, theirs in zip(knn.solver.sweep(job), plain_sweep(job), strict=True):
         np.testing.assert_array_equal(ours.prediction.labels, theirs.prediction.labels)
         np.testing.assert_allclose(ours.prediction.probabilities, theirs.prediction.probabilities, atol=1e-6)
     assert sum(measured) == len(X)

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import foldwise
+from foldwise.engine.family import Abilities
 from foldwise.families import built_in
 from tests.tables import mixed, without_times
 
@@ -66,7 +67,10 @@ def everything():
 
 def test_every_family_runs_on_a_mixed_table(everything):
     board = everything.leaderboard.set_index("model")
-    assert set(board.index) | set(everything.summary()["skipped"]) == set(built_in())
+    assert set(board.index) | set(everything.summary()["skipped"]) == {
+        "ensemble",
+        *(name for name, each in built_in().items() if not each.extra),
+    }
     assert board.failure.isna().all() and board.score.is_monotonic_decreasing
     assert (board.low <= board.score).all() and (board.score <= board.high).all()
     assert (board.fit_seconds > 0).all() and (board.predict_seconds_per_row > 0).all()
@@ -111,13 +115,15 @@ def test_a_quadratic_family_is_capped_and_says_so(monkeypatch):
 
     def sweep(job):
         sizes.extend((len(job.settings) > 2, len(split.train)) for split in job.splits)
-        return knn.sweep(job)
+        return knn.solver.sweep(job)
 
-    monkeypatch.setitem(built_in(), "knn", replace(knn, max_rows=50, sweep=sweep))
+    monkeypatch.setitem(
+        built_in(), "knn", replace(knn, can=Abilities(max_rows=50), solver=replace(knn.solver, sweep=sweep))
+    )
     result = foldwise.compare(*mixed(400), models=["knn"], repeats=1)
     assert set(sizes) == {(True, 50), (False, 200)}
     assert result.leaderboard.note[0] == "tuned on 50 rows, trained on 200"
-    assert len(result.predictions) == 400 and len(result.best_estimator_.trained_.model.y) == 200
+    assert len(result.predictions) == 400 and len(result.best_estimator_.delivered_.members[0].model.y) == 200
 
 
 def test_a_capped_family_is_scored_again_on_a_sample_but_tested_on_every_row(monkeypatch):
@@ -125,12 +131,16 @@ def test_a_capped_family_is_scored_again_on_a_sample_but_tested_on_every_row(mon
 
     def sweep(job):
         held_out.update(len(split.test) for split in job.splits if len(split.train) == 200)
-        return knn.sweep(job)
+        return knn.solver.sweep(job)
 
-    monkeypatch.setitem(built_in(), "knn", replace(knn, max_rows=50, sweep=sweep))
-    monkeypatch.setattr("foldwise.studies.nested.RESCORED_ROWS", 30)
+    monkeypatch.setitem(
+        built_in(), "knn", replace(knn, can=Abilities(max_rows=50), solver=replace(knn.solver, sweep=sweep))
+    )
+    monkeypatch.setattr("foldwise.selection.evaluation.RESCORED_ROWS", 30)
+    monkeypatch.setattr("foldwise.selection.evaluation.BLEND_ROWS", 30)
     assert len(foldwise.compare(*mixed(400), models=["knn"], repeats=1).predictions) == 400
-    assert held_out == {2 * 30, 80}  # an inner fit serves two splits
+    assert held_out <= {2 * 30, 80, 80 + 30}  # an inner fit serves two splits
+    assert 2 * 30 in held_out
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -9,10 +9,11 @@ from sklearn.datasets import load_digits, make_moons
 
 import foldwise
 from foldwise.engine import dispatch
-from foldwise.engine.dealing import Dealer
+from foldwise.engine.family import Abilities
 from foldwise.families import built_in
+from foldwise.problem.dealing import Dealer
 from foldwise.report.trends import curve_verdict, growth
-from foldwise.studies.subsets import choose_sizes, nested_subsets
+from foldwise.studies.curve.subsets import choose_sizes, nested_subsets
 from tests.tables import mixed, without_times
 
 X, y = load_digits(return_X_y=True)
@@ -46,7 +47,7 @@ def test_the_test_labels_change_no_choice(digits):
 
 
 def test_a_size_is_not_capped(monkeypatch):
-    monkeypatch.setitem(built_in(), "knn", replace(built_in()["knn"], max_rows=20))
+    monkeypatch.setitem(built_in(), "knn", replace(built_in()["knn"], can=Abilities(max_rows=20)))
     assert foldwise.curve(X, y, models="knn", sizes=[1000]).table.score[0] > 0.95
 
 

@@ -9,8 +9,8 @@ from sklearn.datasets import make_classification
 
 import foldwise
 from foldwise.cli import run
-from foldwise.studies.heads_options import Trial
-from foldwise.studies.heads_variants import cross, diagnose
+from foldwise.studies.heads.options import HeadsOptions
+from foldwise.studies.heads.variants import cross, diagnose
 
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="networks need PyTorch")
 
@@ -78,7 +78,7 @@ def test_a_spent_budget_says_so(easy):
 
 @given(classes=st.integers(2, 9))
 def test_the_default_head_leads_and_every_head_can_tell_the_classes_apart(classes):
-    first, *rest = cross(Trial(), classes)
+    first, *rest = cross(HeadsOptions(), classes)
     assert first.name == f"{classes} outputs, no activation, cross-entropy"
     assert len({first, *rest}) == 1 + len(rest) == (27 if classes == 2 else 18)
     assert all(each.outputs >= classes or (each.outputs, classes) == (1, 2) for each in rest)
@@ -110,7 +110,7 @@ def test_one_sick_run_gives_the_diagnosis(changes, name):
         ({"learning_rate": 0}, "--learning-rate"),
         ({"train_rows": 1}, "one class"),
         ({"device": "tpu"}, "device"),
-        ({"test": "other.csv"}, "--cv"),
+        ({"test": __file__}, "--cv"),
     ],
 )
 def test_bad_options_name_their_remedy(options, message):
@@ -131,5 +131,5 @@ def test_the_command_prints_a_table_or_json(tmp_path, capsys):
 def test_a_stored_run_trains_nothing_again(easy, tmp_path, monkeypatch):
     options = {**SMALL, "outputs": [2], "losses": ["cross-entropy"], "out": tmp_path}
     first = foldwise.heads(*easy, **options).summary()
-    monkeypatch.setattr("foldwise.studies.heads.train_members", None)
+    monkeypatch.setattr("foldwise.studies.heads.family.train_members", None)
     assert foldwise.heads(*easy, **options).summary() == first

@@ -13,8 +13,8 @@ import foldwise
 from foldwise import InputError, cli
 from foldwise.engine.plan import Candidate
 from foldwise.families import built_in
-from foldwise.studies.tune_grid import parse_grid
-from foldwise.studies.tune_zoom import axes_of, neighbours
+from foldwise.selection.zoom import axes_of, neighbours
+from foldwise.studies.tune.grid import parse_grid
 
 X, y = make_classification(120, 6, class_sep=1.5, random_state=0)
 QUICK = {"repeats": 1, "jobs": 1}

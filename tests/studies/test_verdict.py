@@ -1,6 +1,7 @@
 """Tables that fool an ordinary search, and the promise that held-out rows have no say in any choice."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,13 @@ from sklearn.model_selection import TimeSeriesSplit
 import foldwise
 from benchmarks.noise import scores_on_noise
 from foldwise.cli import run
+from foldwise.selection.search import grid_search
 from foldwise.stats.metrics import METRICS
-from foldwise.studies.candidates import choose_candidates
-from foldwise.studies.contest import Contest
-from foldwise.studies.study import Study
+from foldwise.studies.compare import field as fields
+from foldwise.studies.compare import judging
+from foldwise.studies.options import Options
+from foldwise.studies.run import open_run
+from foldwise.studies.setup import lineup_for, read_problem, with_folds
 
 NEAREST = {"knn": ("knn", {"n_neighbors": [1]})}
 TUNED = {"ridge": ("ridge", {"alpha": [1000.0, 0.1]}), "lda": ("lda", {"shrinkage": [0.9, 0.1]})}
@@ -72,49 +76,51 @@ def test_a_moved_threshold_cannot_read_the_held_out_class_from_the_training_shar
     assert summary["leaderboard"][0]["score"] <= 0.5
 
 
-def evaluations(study):
-    contest = Contest(study)
-    contest.run(choose_candidates(TUNED, study.shape, 0)[0])
-    return [contest.evaluations[name] for name in TUNED]
+def problem_of(X, y=None, **keywords):
+    options = Options.from_keywords(keywords)
+    return with_folds(read_problem(X, y, options), options)
+
+
+def contenders(problem):
+    options = Options.from_keywords({"jobs": 1})
+    with open_run("compare", problem, {}, options) as run:
+        lineup = lineup_for(problem, TUNED | {"ensemble": "ensemble"}, options)
+        return list(fields.run_lineup(run, problem, lineup, grid_search).contenders.values())
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
-def test_held_out_rows_have_no_say_in_their_splits_choices(scheme):
-    X, y = table()
-    options = {"metric": "balanced_accuracy", "jobs": 1} | SCHEMES[scheme]
-    study = Study.of("compare", X, y, options)
-    before, test = evaluations(study), study.folds.outer[0].split.test
+def test_held_out_rows_have_no_say_in_their_splits_choices_calibration_or_weights(scheme):
+    (X, y), options = table(), {"metric": "balanced_accuracy"} | SCHEMES[scheme]
+    problem = problem_of(X, y, **options)
+    before, test = contenders(problem), problem.folds.outer[0].split.test
 
     def changed(X, y):
-        other = Study.of("compare", X, y, options)
-        other.folds = study.folds  # stratified folds follow the labels
-        return zip(before, evaluations(other), strict=True)
+        other = replace(problem_of(X, y, **options), folds=problem.folds, strata=problem.strata)
+        return [(old.prediction, new.prediction) for old, new in zip(before, contenders(other), strict=True)]
 
     inside = np.isin(ROWS, test)
     for old, new in changed(X, y ^ inside):
-        assert new.choices[0] == old.choices[0]
-        np.testing.assert_array_equal(new.prediction.decisions[: len(test)], old.prediction.decisions[: len(test)])
+        np.testing.assert_equal(vars(new[: len(test)]), vars(old[: len(test)]))
     inside[test[0]] = False
     for old, new in changed(np.where(inside[:, np.newaxis], 50 * X + 9, X), y):
-        assert new.choices[0] == old.choices[0]
-        np.testing.assert_array_equal(new.prediction.decisions[0], old.prediction.decisions[0])
-        assert (new.prediction.decisions[1] != old.prediction.decisions[1]).all()
+        np.testing.assert_equal(vars(new[:1]), vars(old[:1]))
+        assert (new.decisions[1] != old.decisions[1]).all()
 
 
-def test_a_test_file_is_opened_after_the_winner_is_trained_and_changes_only_scores(tmp_path, monkeypatch):
+@pytest.mark.parametrize("models", [TUNED, TUNED | {"ensemble": "ensemble"}], ids=["single", "ensemble"])
+def test_a_test_file_is_opened_after_the_winner_is_trained_and_changes_only_scores(models, tmp_path, monkeypatch):
     (X, y), (X_test, y_test), path = table(), table(seed=1), tmp_path / "test.csv"
-    deliver, results = Contest.deliver, []
+    results = []
     for labels in (y_test, 1 - y_test):
         path.write_bytes(b"")
 
-        def deliver_then_write(contest, name, labels=labels):
-            model = deliver(contest, name)
+        def write_then_judge(*trained, labels=labels):
             pd.DataFrame(X_test, columns=list("abcd")).assign(y=labels).to_csv(path, index=False)
-            return model
+            return judging.judge(*trained)
 
-        monkeypatch.setattr(Contest, "deliver", deliver_then_write)
+        monkeypatch.setattr("foldwise.studies.compare.study.judge", write_then_judge)
         train = pd.DataFrame(X, columns=list("abcd")).assign(y=y)
-        results.append(foldwise.compare(train, target="y", models=TUNED, test=path, repeats=1, jobs=1))
+        results.append(foldwise.compare(train, target="y", models=models, test=path, repeats=1, jobs=1))
     right, flipped = (result.summary()["winner"] for result in results)
     assert (right["model"], right["settings"]) == (flipped["model"], flipped["settings"])
     assert right["score"] == pytest.approx(1 - flipped["score"])
@@ -122,7 +128,7 @@ def test_a_test_file_is_opened_after_the_winner_is_trained_and_changes_only_scor
 
 
 def test_the_winner_of_wide_noise_scores_at_chance_though_the_top_score_is_above_it():
-    winner, top, _ = scores_on_noise(8, ["naive-bayes", "knn", "centroid"], repeats=1, jobs=1).mean(axis=0)
+    winner, top, _ = scores_on_noise(40, ["naive-bayes", "knn", "centroid"], repeats=1, jobs=1).mean(axis=0)
     assert winner <= 0.52
     assert top > winner + 0.01
 
@@ -164,9 +170,9 @@ def test_titanic_scores_the_same_with_its_target_recoded(real_data):
 def test_parkinsons_subjects_are_apart_at_both_levels(real_data):
     path = real_data / "tables" / "parkinsons.csv"
     subjects = pd.read_csv(path)["name"].str.rsplit("_", n=1).str[0].to_numpy()
-    study = Study.of("compare", path, None, {"target": "status"})
-    assert study.data.summary()["groups"]["count"] == len(set(subjects)) == 32
-    assert not any(set(subjects[split.train]) & set(subjects[split.test]) for split in study.folds.splits)
+    problem = problem_of(path, target="status")
+    assert problem.data.summary()["groups"]["count"] == len(set(subjects)) == 32
+    assert not any(set(subjects[split.train]) & set(subjects[split.test]) for split in problem.folds.splits)
     scores = [summary_of(path, None, NEAREST, target="status", repeats=None, groups=g) for g in ("none", None)]
     assert [each["winner"]["score"] for each in scores] == pytest.approx([0.94, 0.74], abs=0.03)
 
@@ -181,6 +187,6 @@ def test_tables_of_independent_rows_get_no_grouping(real_data, capsys, name, tar
 
 
 def test_mammography_gets_balanced_folds(real_data):
-    study = Study.of("compare", real_data / "tables" / "mammography.csv", None, {"target": "class"})
-    counts = [np.bincount(study.data.y[outer.split.test]) for outer in study.folds.outer]
+    problem = problem_of(real_data / "tables" / "mammography.csv", target="class")
+    counts = [np.bincount(problem.data.y[outer.split.test]) for outer in problem.folds.outer]
     assert np.ptp(counts, axis=0).max() <= 1

@@ -10,11 +10,11 @@ from threading import Condition, Lock
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from foldwise import __version__
 from foldwise.data.dataset import Dataset
 from foldwise.engine import remote
 from foldwise.engine.views import Views
 from foldwise.errors import InputError
+from foldwise.version import __version__
 from foldwise.workers import Workers
 
 Value = TypeVar("Value")

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from foldwise.arrays import Prediction
 from foldwise.engine.family import Family
-from foldwise.engine.plain import configured, describe, plain_fit, plain_sweep, why_invalid
+from foldwise.engine.plain import plain_fit, plain_sweep, why_invalid
 from foldwise.engine.sweep import EncodedSplit, Job, Model, Record, Setting, Sweep
+from foldwise.failure import describe
 from foldwise.workers import Workers
 
 
@@ -17,24 +19,28 @@ def why_plain(family: Family, params: Setting) -> str | None:
     return why_invalid(family.estimator, params) or family.solver.why_plain(params)
 
 
-def fit(family: Family, setting: Setting, split: EncodedSplit, workers: Workers) -> Model:
-    estimator = configured(family.estimator, setting)
+def fit(family: Family, estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Model:
+    """`estimator` is the family's, at one setting."""
     fitter = plain_fit if why_plain(family, estimator.get_params(deep=False)) else family.solver.fit
     return fitter(estimator, split, workers)
 
 
 def sweep(family: Family, job: Job) -> Iterator[Record]:
     """One record for every split and setting of `job`, whatever goes wrong."""
-    splits = [at for at, split in enumerate(job.splits) if len(split.classes) > 1]
+    splits = [at for at, split in enumerate(job.splits) if not _has_one_class(split)]
     plain = [at for at, params in enumerate(job.params) if why_plain(family, params)]
     fast = [at for at in range(len(job.settings)) if at not in plain]
     yield from isolating(family.solver.sweep, job, splits, fast)
     yield from isolating(plain_sweep, job, splits, plain)
     for at, split in enumerate(job.splits):
-        if len(split.classes) == 1:  # as the first fold in time may be
+        if _has_one_class(split):  # as the first fold in time may be
             ones = np.ones((len(split.test), 1))
             certain = Prediction(np.zeros(len(ones), np.intp), ones, ones)
             yield from (Record(at, setting, certain) for setting in range(len(job.settings)))
+
+
+def _has_one_class(split: EncodedSplit) -> bool:
+    return not split.is_regression and len(split.classes) == 1
 
 
 def isolating(run: Sweep, job: Job, splits: Sequence[int], settings: Sequence[int]) -> Iterator[Record]:

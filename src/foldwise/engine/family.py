@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from sklearn.base import BaseEstimator
 
+from foldwise.arrays import TaskKind
 from foldwise.data.encoding.view import View
 from foldwise.engine.plain import plain_fit, plain_sweep
 from foldwise.engine.sweep import EncodedSplit, Fit, Setting, Sweep
@@ -20,11 +21,23 @@ class Shape:
 
     rows: int
     columns: int  # before encoding, so a category counts once
-    classes: int
+    classes: int  # 0 in a regression
     image: tuple[int, int] | None = None
     rebalance: bool = False  # the metric counts small classes as much as large ones
     non_negative: bool = False
     flags: int = 0  # the columns that encoding categories adds
+
+
+def _no_reason(_: object) -> None:
+    return None
+
+
+def _itself(estimator: BaseEstimator) -> BaseEstimator:
+    return estimator
+
+
+def _one_setting(shape: Shape) -> Grid:
+    return {}
 
 
 @dataclass(frozen=True)
@@ -53,8 +66,8 @@ class Solver:
     fit: Fit = plain_fit
     shared: tuple[str, ...] = ()
     batch: int = 1
-    why_plain: Callable[[Setting], str | None] = lambda params: None
-    sklearn_equivalent: Callable[[Any], BaseEstimator | None] = lambda estimator: estimator
+    why_plain: Callable[[Setting], str | None] = _no_reason
+    sklearn_equivalent: Callable[[Any], BaseEstimator | None] = _itself
     losses_by_epoch: Callable[[Any, EncodedSplit, Workers], tuple[list[float], list[float]]] | None = None
 
 
@@ -66,8 +79,14 @@ class Abilities:
     ----------
     probabilities : bool
         Whether its predictions hold probabilities. Otherwise they hold decision values, or only labels.
+    weights : bool
+        Whether it fits to weighted rows. If not, a study with weights leaves it out, and says so.
     gpu : bool
         Whether it can run on a GPU, which rounds differently.
+    own_threads : bool
+        Whether it may work on threads or processes of its own. Its times are then taken by the clock.
+    labels : str
+        What it takes for classes: their "numbers", the labels as "given", or "positions" among those in training.
     max_rows : int or None
         For a quadratic cost: a study tunes on no more training rows than this.
     why_unsuitable : function of a `Shape`
@@ -75,9 +94,12 @@ class Abilities:
     """
 
     probabilities: bool = True
+    weights: bool = False
     gpu: bool = False
+    own_threads: bool = False
+    labels: Literal["numbers", "given", "positions"] = "numbers"
     max_rows: int | None = None
-    why_unsuitable: Callable[[Shape], str | None] = lambda shape: None
+    why_unsuitable: Callable[[Shape], str | None] = _no_reason
 
 
 @dataclass(frozen=True)
@@ -99,17 +121,34 @@ class Family:
         Rough seconds for the default grid on one split of 1,000 rows by 50 columns.
     version : int
         Part of the key of the family's stored work. Raise it when the family's answers change.
-    default : bool
+    default : bool, or a function of a `Shape`
         Whether it runs without being named.
+    extra : bool
+        Whether it needs a package of its own, so that "all" leaves it out.
+    baseline : bool
+        Whether it ignores every column, and so is the model that the others must beat.
+    task : str
+        "classification" or "regression". One name may stand for a family of each.
     """
 
     name: str
     about: str
     estimator: BaseEstimator
-    grid: Callable[[Shape], Grid] = lambda shape: {}
+    grid: Callable[[Shape], Grid] = _one_setting
     solver: Solver = field(default_factory=Solver)
     view: View = field(default_factory=View)
     can: Abilities = field(default_factory=Abilities)
     cost: float = 1.0
     version: int = 1
-    default: bool = True
+    default: bool | Callable[[Shape], bool] = True
+    extra: bool = False
+    baseline: bool = False
+    task: TaskKind = "classification"
+
+    def is_default(self, shape: Shape) -> bool:
+        return self.default(shape) if callable(self.default) else self.default
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All that its stored work depends on, besides the settings and the splits."""
+        return self.name, self.version, self.view, self.can.labels, self.can.max_rows, self.estimator

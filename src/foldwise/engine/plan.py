@@ -1,64 +1,80 @@
-"""The plan: which sweeps to run for the scores and predictions that a study asks for. It is plain data."""
+"""The plan: which sweeps to run for the cells that a policy asks for. It is plain data."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from foldwise.arrays import chunks
 from foldwise.engine.family import Family
-from foldwise.engine.folds import Split
 from foldwise.engine.sweep import Setting, group_settings
+from foldwise.problem.folds import Split
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
-    """A family, and the settings to try."""
+    """A family under the name that it has in a study, and the settings to try."""
 
     name: str
     family: Family
     settings: tuple[Setting, ...]
 
     @property
-    def recipe(self) -> tuple[object, ...]:
-        """Everything about the candidate that its results depend on."""
-        return self.family.name, self.family.can.max_rows, self.family.estimator, self.settings
+    def key(self) -> Hashable:
+        """Its place in the results table. Adding settings keeps it."""
+        return self.name, self.family.view, self.family.can.labels
+
+    @cached_property
+    def paths(self) -> list[list[int]]:
+        """The settings' positions, in the groups that gain from being in one task."""
+        return group_settings(self.settings, self.family.solver.shared)
 
 
 @dataclass(frozen=True)
 class Request:
+    """A policy's wish for some cells of the results table."""
+
+    candidate: Candidate
     split: Split
-    setting: int | None = None  # the one setting wanted, or None for all
-    keep: bool = False  # whether that setting's predictions are wanted, and not only their score
+    settings: Sequence[int]  # positions in the candidate's
+    keep: bool = False  # whether their predictions are wanted, and not only their scores
 
 
 @dataclass(frozen=True)
 class Task:
     """One call of a sweep."""
 
+    candidate: Candidate
     fits: tuple[tuple[Split, ...], ...]  # each is some splits with the same training rows
     settings: tuple[int, ...]
     keep: frozenset[tuple[str, int]]  # split keys and settings
 
 
-def plan(candidate: Candidate, requests: Iterable[Request]) -> list[Task]:
-    """Merge requests with the same training rows, and cut the rest as small as the family's sharing allows."""
+def plan(requests: Iterable[Request]) -> list[Task]:
+    """Merge requests with the same training rows, and cut the rest as small as each family's sharing allows."""
+    by_candidate = defaultdict(list)
+    for request in requests:
+        by_candidate[request.candidate].append(request)
+    return [task for candidate, own in by_candidate.items() for task in _tasks(candidate, own)]
+
+
+def _tasks(candidate: Candidate, requests: Sequence[Request]) -> list[Task]:
     splits: dict[str, dict[str, Split]] = defaultdict(dict)
-    wanted: dict[str, set[int | None]] = defaultdict(set)
-    keep = set()
+    wanted: dict[str, set[int]] = defaultdict(set)
+    keep: set[tuple[str, int]] = set()
     for request in requests:
         splits[request.split.train_key][request.split.key] = request.split
-        wanted[request.split.train_key].add(request.setting)
-        if request.keep and request.setting is not None:
-            keep.add((request.split.key, request.setting))
+        wanted[request.split.train_key].update(request.settings)
+        if request.keep:
+            keep.update((request.split.key, setting) for setting in request.settings)
 
-    paths = group_settings(candidate.settings, candidate.family.solver.shared)
     fits_for = defaultdict(list)
     for train, settings in wanted.items():
-        for path in paths:
-            if chosen := tuple(setting for setting in path if None in settings or setting in settings):
+        for path in candidate.paths:
+            if chosen := tuple(setting for setting in path if setting in settings):
                 fits_for[chosen].append(tuple(splits[train].values()))
     return [
-        Task(tuple(fits[part]), chosen, _within(keep, fits[part], chosen))
+        Task(candidate, tuple(fits[part]), chosen, _within(keep, fits[part], chosen))
         for chosen, fits in fits_for.items()
         for part in chunks(len(fits), candidate.family.solver.batch)
     ]

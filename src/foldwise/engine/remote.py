@@ -10,8 +10,8 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-import foldwise
 from foldwise.errors import Cancelled, InputError
+from foldwise.version import __version__
 
 if TYPE_CHECKING:
     from foldwise.engine.views import Views
@@ -63,7 +63,7 @@ def call(parcel: Parcel, packed: bytes, terms: Terms) -> Any:
     from foldwise.workers import open_workers
 
     name = f'The worker "{get_worker().name}"'
-    check_version(name, foldwise.__version__, terms.version)  # it may have joined after the study began
+    check_version(name, __version__, terms.version)  # it may have joined after the study began
     try:
         choose_gpu(terms.device)
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import TypeVar
@@ -10,6 +11,8 @@ from foldwise import stored
 from foldwise.errors import InputError
 
 Value = TypeVar("Value")
+
+_IF_DAMAGED = "If tasks.sqlite is damaged, remove it, and its work will be done again."
 
 
 class Store:
@@ -28,12 +31,13 @@ class Store:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                 message = f'Another process is using "{path.parent}". Wait for it, or choose another --out.'
                 raise InputError(message) from None
-            raise OSError(f'"{path}" cannot be opened: {error}') from error
+            raise OSError(f'"{path}" cannot be opened: {error}. {_IF_DAMAGED}') from error
 
     def remember(self, key: str, compute: Callable[[], Value], worth: Callable[[Value], bool]) -> Value:
-        """The value under `key`. If there is none it is computed, and stored if it is `worth` it."""
+        """The value under `key`. If there is none, or it is damaged, it is computed, and stored if it is `worth` it."""
         if found := self._execute("SELECT value FROM results WHERE key = ?", key):
-            return stored.loads(found[0])
+            with suppress(*stored.DAMAGED):
+                return stored.loads(found[0])
         if worth(value := compute()):
             self._execute("INSERT OR REPLACE INTO results VALUES (?, ?)", key, stored.dumps(value))
         return value
@@ -47,4 +51,4 @@ class Store:
             try:
                 return self._db.execute(statement, values).fetchone()
             except sqlite3.Error as error:
-                raise OSError(f"The run's results cannot be stored or read: {error}") from error
+                raise OSError(f"The run's results cannot be stored or read: {error}. {_IF_DAMAGED}") from error

@@ -27,10 +27,15 @@ class EncodedSplit:
     """
 
     X: Matrix
-    y: Array  # (rows of X,) class numbers; a sweep reads those of `train` only
+    y: Array  # (rows of X,) class numbers, or floats for a regression; a sweep reads those of `train` only
     train: Rows
     test: Rows
     categories: tuple[int, ...] = ()  # in the native view, the columns that hold category codes
+    weights: Array | None = None  # (rows of X,) above 0; a row of weight 2 counts as two such rows
+
+    @property
+    def is_regression(self) -> bool:
+        return self.y.dtype.kind == "f"
 
     @cached_property
     def classes(self) -> Array:
@@ -39,7 +44,12 @@ class EncodedSplit:
 
     @cached_property
     def y_train(self) -> Array:
-        return np.searchsorted(self.classes, self.y[self.train])
+        y = self.y[self.train]
+        return y if self.is_regression else np.searchsorted(self.classes, y)
+
+    @property
+    def weights_train(self) -> Array | None:
+        return None if self.weights is None else self.weights[self.train]
 
     @property
     def X_train(self) -> Matrix:
@@ -103,6 +113,7 @@ class Record:
     prediction: Prediction | None = None
     failure: str | None = None
     note: str | None = None  # such as CAPPED
+    measures: Mapping[str, float] | None = None  # whatever else the sweep found out about this model
     unsettled: bool = False  # the problem has other solutions as good, which another solver may prefer
 
 

@@ -21,8 +21,8 @@ from foldwise.data.encoding.text import TOPICS
 from foldwise.data.encoding.view import View
 from foldwise.data.features import stack
 from foldwise.engine.family import Shape
-from foldwise.engine.folds import Split
 from foldwise.engine.sweep import EncodedSplit
+from foldwise.problem.folds import Split
 
 Value = TypeVar("Value")
 
@@ -45,7 +45,7 @@ def _cells(X: Matrix) -> Array:
 def encode(data: Dataset, view: View, train: Rows, test: Rows) -> tuple[Encoder | None, EncodedSplit]:
     """What is learned from the training rows, and the split as a model takes it. The raw view learns nothing."""
     if view.form == "raw":
-        return None, EncodedSplit(data.raw, labels_as_given(data)[data.y], train, test)
+        return None, EncodedSplit(data.raw, data.y, train, test)
     encoder, X = fit_encoder(data.features[train], data.y[train], _in_effect(view, data), _kept_together(data, train))
     if len(test):
         X = stack([X, encoder(data.features, test)])
@@ -70,13 +70,6 @@ def _in_effect(view: View, data: Dataset) -> View:
         selects_columns=view.selects_columns and wide,
         words=view.words and bool(data.features.texts),
     )
-
-
-def labels_as_given(data: Dataset) -> Array:
-    """The labels, so that a user's estimator can name them, if scikit-learn would order them alike."""
-    labels = np.array(data.classes.tolist())
-    usable = labels.dtype.kind in "biuU" and np.array_equal(np.unique(labels), labels)
-    return labels if usable else np.arange(len(labels))
 
 
 class Views:

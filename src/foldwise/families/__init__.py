@@ -4,12 +4,14 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
+from foldwise.arrays import TaskKind
 from foldwise.engine.family import Family
 
 
 @cache
-def built_in() -> dict[str, Family]:
-    """Every family by name, cheapest first."""
+def built_in(task: TaskKind = "classification") -> dict[str, Family]:
+    """Every family for the task by name, cheapest first."""
     names = (module.name for module in iter_modules(__path__) if not module.name.startswith("_"))
     found = [family for name in names for family in import_module(f"{__name__}.{name}").FAMILIES]
-    return {family.name: family for family in sorted(found, key=lambda family: (family.cost, family.name))}
+    found.sort(key=lambda family: (family.cost, family.name))
+    return {family.name: family for family in found if family.task == task}

@@ -4,12 +4,12 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from foldwise.arrays import Array, Matrix, Prediction
 from foldwise.engine.family import Shape
@@ -17,39 +17,42 @@ from foldwise.engine.sweep import EncodedSplit, Model
 from foldwise.workers import Workers, open_workers
 
 
-class SolverClassifier(ClassifierMixin, BaseEstimator):
-    """Checks the input and numbers the classes; a subclass's `solve` does the rest."""
+class SolverEstimator(BaseEstimator):
+    """Checks the input; a subclass's `solve` does the rest."""
 
     _takes_sparse: ClassVar[bool] = False
 
-    def solve(self, X: Matrix, y: Array, workers: Workers) -> Model:
-        """The model for checked rows, where `y` holds every class number from 0 up."""
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Model:
+        """The model for checked rows. `y` holds every class number from 0 up, or floats.
+
+        Only an estimator with the `WeightsMixin` is given weights, and they are all above 0.
+        """
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit to `X` of shape (rows, columns) and labels `y` of shape (rows,)."""
-        X, y = self._training_rows(X, y)
+        """Fit to `X` of shape (rows, columns) and `y` of shape (rows,)."""
+        return self._fit(X, y, None)
+
+    def _fit(self, X: Any, y: Any, weights: Any) -> Self:
+        X, y, weights = self._training_rows(X, y, weights)
         with open_workers(getattr(self, "n_jobs", None)) as workers:
-            self.model_ = workers.watch(lambda: self.solve(X, y, workers))
+            self.model_ = workers.watch(lambda: self.solve(X, y, workers, weights))
         if not getattr(self, "converged_", True):
             advice = "The solver hit its iteration cap or its precision; scale the columns, lower C or raise max_iter."
-            warnings.warn(advice, ConvergenceWarning, stacklevel=2)
+            warnings.warn(advice, ConvergenceWarning, stacklevel=3)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The label of each row, of shape (rows,)."""
-        labels = self._prediction(X).labels
-        return self.classes_[labels]
-
-    def _training_rows(self, X: Any, y: Any) -> tuple[Matrix, Array]:
-        """The checked rows and their class numbers."""
+    def _training_rows(self, X: Any, y: Any, weights: Any = None) -> tuple[Matrix, Array, Array | None]:
+        """The checked rows, without those of no weight."""
         self._validate_params()
         X, y = validate_data(self, X, y, **self._input_rules())
-        check_classification_targets(y)
-        self.classes_, y = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError("The training rows hold only one class; a classifier needs at least two.")
-        return X, y
+        if weights is not None:
+            weights = _checked_weights(weights, len(y))
+            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        return X, self._coded(y), weights
+
+    def _coded(self, y: Array) -> Array:
+        raise NotImplementedError
 
     def _prediction(self, X: Any) -> Prediction:
         check_is_fitted(self)
@@ -66,6 +69,42 @@ class SolverClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+def _checked_weights(given: Any, rows: int) -> Array:
+    weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (rows,) or (weights < 0).any() or not weights.any():
+        raise ValueError(f"sample_weight must hold {rows} weights, none below zero and not all zero.")
+    return weights
+
+
+class SolverClassifier(ClassifierMixin, SolverEstimator):
+    def predict(self, X: Any) -> Array:
+        """The label of each row, of shape (rows,)."""
+        labels = self._prediction(X).labels
+        return self.classes_[labels]
+
+    def _coded(self, y: Array) -> Array:
+        check_classification_targets(y)
+        self.classes_, y = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("The training rows hold only one class; a classifier needs at least two.")
+        return y
+
+
+class SolverRegressor(RegressorMixin, SolverEstimator):
+    def predict(self, X: Any) -> Array:
+        """The predicted number for each row, of shape (rows,)."""
+        return self._prediction(X).labels
+
+    def _coded(self, y: Array) -> Array:
+        return y.astype(np.float64)
+
+
+class WeightsMixin:
+    def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Fit to `X` of shape (rows, columns) and `y` of shape (rows,). A row of weight 2 counts as two."""
+        return self._fit(X, y, sample_weight)
+
+
 class ProbabilityMixin:
     def predict_proba(self: Any, X: Any) -> Array:
         """The probability of each class, of shape (rows, classes)."""
@@ -78,10 +117,11 @@ class DecisionMixin:
         return self._prediction(X).decisions
 
 
-def solve(estimator: SolverClassifier, split: EncodedSplit, workers: Workers) -> Model:
+def solve(estimator: SolverEstimator, split: EncodedSplit, workers: Workers) -> Model:
     """The `fit` of a family whose estimator is foldwise's own."""
-    estimator.classes_ = split.classes
-    return estimator.solve(split.X_train, split.y_train, workers)
+    if not split.is_regression:
+        estimator.classes_ = split.classes
+    return estimator.solve(split.X_train, split.y_train, workers, split.weights_train)
 
 
 def class_weights(class_weight: Any, y: Array, labels: Array | None = None) -> Array:

@@ -12,8 +12,9 @@ from foldwise.arrays import Array, Matrix, dense
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, class_weights
 from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.networks.design import Block, Design, dense_blocks
-from foldwise.solvers.networks.member import Member, Outcome, Sample, Stream, Validation
+from foldwise.solvers.networks.member import Member, Outcome, Stream, Validation
 from foldwise.solvers.networks.network import Network, require_torch
+from foldwise.solvers.networks.sample import Sample
 from foldwise.workers import Workers, open_workers
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
         `X_val` and `y_val` are scored after every epoch. They shape the model only with `early_stopping`,
         where they take the place of `validation_fraction`.
         """
-        X, y = self._training_rows(X, y)
+        X, y, _ = self._training_rows(X, y)
         sample, held_out = self.samples(X, y, self.classes_, self._read_validation(X_val, y_val))
         with open_workers(1) as workers:
             self.model_, outcome = self._train(self.member(sample, held_out, keep_losses=True), workers)
@@ -58,7 +59,7 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
         self.validation_scores_ = outcome.validation_scores or None
         return self
 
-    def solve(self, X: Matrix, y: Array, workers: Workers) -> Network:
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Network:
         return self._train(self.member(*self.samples(X, y, getattr(self, "classes_", None))), workers)[0]
 
     def to_torch(self) -> "nn.Sequential":

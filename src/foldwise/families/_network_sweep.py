@@ -12,13 +12,14 @@ from sklearn.base import clone
 
 from foldwise.arrays import Array, dense
 from foldwise.engine.family import Abilities, Family, Shape, Solver
-from foldwise.engine.plain import describe
 from foldwise.engine.sweep import EncodedSplit, Job, Record
+from foldwise.failure import describe
 from foldwise.families._estimator import solve
 from foldwise.families._network import DIVERGED, NetworkClassifier, train_members
 from foldwise.solvers.networks.design import Design
-from foldwise.solvers.networks.member import Member, Outcome, Sample
+from foldwise.solvers.networks.member import Member, Outcome
 from foldwise.solvers.networks.network import Network, missing_torch, predict_together
+from foldwise.solvers.networks.sample import Sample
 from foldwise.workers import Workers
 
 _SAMPLE_PARAMETERS = ("class_weight", "early_stopping", "validation_fraction", "random_state")

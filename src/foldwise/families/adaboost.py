@@ -47,7 +47,7 @@ class AdaBoost(ProbabilityMixin, DecisionMixin, SolverClassifier):
         self.max_features = max_features
         self.random_state = random_state
 
-    def solve(self, X: Matrix, y: Array, workers: Workers) -> WeightedVote:
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> WeightedVote:
         trees = _trees(self.get_params(), dense(X), y, workers)
         return WeightedVote(Forest([tuple(tree) for tree in trees], int(y.max()) + 1))
 

@@ -44,5 +44,6 @@ FAMILIES = (
         ),
         view=View(sparse=True),
         cost=0.001,
+        baseline=True,
     ),
 )

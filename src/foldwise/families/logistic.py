@@ -65,7 +65,7 @@ class LogisticClassifier(ProbabilityMixin, DecisionMixin, SolverClassifier):
         self.tol = tol
         self.max_iter = max_iter
 
-    def solve(self, X: Matrix, y: Array, workers: Workers) -> Linear:
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Linear:
         [(model, steps)] = _path([self.get_params()], X, y, getattr(self, "classes_", None), workers)
         self.converged_, self.n_iter_ = steps <= self.max_iter, min(steps, self.max_iter)
         self.coef_, self.intercept_ = model.weights.T, model.intercepts

@@ -85,7 +85,7 @@ class TableNetworkClassifier(ProbabilityMixin, SolverClassifier):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def solve(self, X: Matrix, y: Array, workers: Workers) -> TableNetwork:
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> TableNetwork:
         network = self.start(X, y).run_to(self.max_iter, workers)
         if not network.finite:
             raise ValueError(DIVERGED)

@@ -45,7 +45,7 @@ class AveragedSGD(DecisionMixin, SolverClassifier):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def solve(self, X: Matrix, y: Array, workers: Workers) -> Linear:
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Linear:
         return _models([self.get_params()], X, y, getattr(self, "classes_", None), workers)[0]
 
 

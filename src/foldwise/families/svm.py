@@ -97,7 +97,7 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
         self.n_jobs = n_jobs
         self.device = device
 
-    def solve(self, X: Matrix, y: Array, workers: Workers) -> Machine:
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Machine:
         order = np.argsort(y, kind="stable")
         X, y = X[order], y[order]
         kernel = _kernel(self.get_params(), lambda: _variance(X), X.shape[1])

@@ -96,7 +96,7 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def solve(self, X: Matrix, y: Array, workers: Workers) -> Forest:
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Forest:
         weights = class_weights(self.class_weight, y, getattr(self, "classes_", None))
         data, rules = bin_columns(dense(X), workers), tree_rules(self.get_params(), X.shape[1], y, weights)
         seeds = tree_seeds(self.random_state, self.n_estimators)

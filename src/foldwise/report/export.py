@@ -83,6 +83,8 @@ def _records(summary: Record) -> list[dict[str, Any]]:
 def _columns(summary: Record) -> list[tuple[bool, list[str]]]:
     """For each field that some record has: whether it is set to the left, and its heading and cells."""
     records = _records(summary)
+    if "curve" not in summary and len({record.get("rows") for record in records} - {None}) < 2:
+        records = [record | {"rows": None} for record in records]
     return [
         (key in WORDS, [heading, *("" if record.get(key) is None else inert(text(record)) for record in records)])
         for key, (heading, text) in COLUMNS.items()

@@ -115,10 +115,10 @@ def _some(names: list[str]) -> str:
 def show_families(console: Console, families: Iterable[Summary]) -> None:
     table = grid("family", "what it is, and its grid", left=2)
     for family in families:
-        about = plain(family["about"] + ("" if family["default"] else " (with --models all)"))
-        values = {name: ",".join(map(str, each)) for name, each in family["grid"].items()}
-        table.add_row(
-            plain(family["name"], "bold"),
-            about + Text("\n" * bool(values)) + plain(settings_text(values), "dim"),
-        )
+        about = plain(family["about"] + ("" if family["default"] else " (when named)"))
+        parts = family["grid"] if isinstance(family["grid"], list) else [family["grid"]]
+        for part in filter(None, parts):
+            values = {name: ",".join(map(str, each)) for name, each in part.items()}
+            about += Text("\n") + plain(settings_text(values), "dim")
+        table.add_row(plain(family["name"], "bold"), about)
     console.print(table)

@@ -6,6 +6,8 @@ from typing import Any
 from foldwise.report.text import duration, metric_name, settings_text, span
 from foldwise.wording import joined
 
+MUCH_CHEAPER = 3  # times; a smaller gap between two timings may be noise
+
 
 def verdict(summary: Mapping[str, Any]) -> list[str]:
     winner, baseline, metric = summary["winner"], summary["baseline"], metric_name(summary)
@@ -16,12 +18,29 @@ def verdict(summary: Mapping[str, Any]) -> list[str]:
             f"Choosing the best of them gives {expect}.",
             "More rows or more telling columns will help more than another model.",
         ]
+    expectation = f"Expect {expect}, against the baseline's {baseline['score']:.3f}."
+    if "lead" in winner:
+        members = joined([f"{name} ({share:.0%})" for name, share in winner["settings"].items()])
+        return [f"Use the ensemble of {members}.", expectation, *_against_best_single(summary)]
     settings = f" with {settings_text(winner['settings'])}" if winner["settings"] else ""
-    opening = [
-        f"Use {winner['model']}{settings}.",
-        f"Expect {expect}, against the baseline's {baseline['score']:.3f}.",
+    return [f"Use {winner['model']}{settings}.", expectation, *_rivals(summary)]
+
+
+def _against_best_single(summary: Mapping[str, Any]) -> list[str]:
+    winner, records = summary["winner"], {entry["model"]: entry for entry in summary["leaderboard"]}
+    lead, single = winner["lead"], records[winner["lead"]["over"]]
+    gap = f"{lead['value']:+.3f}, interval {span(lead, '+')}"
+    if lead["real"]:
+        judged = f"the ensemble's lead over it is real ({gap})"
+    elif lead["high"] < 0:
+        judged = f"on these rows the ensemble is behind it ({gap})"
+    else:
+        judged = f"the data cannot tell the ensemble from it ({gap})"
+    own, other = (duration(each["predict_seconds_per_row"]) for each in (records[winner["model"]], single))
+    return [
+        f"The best single family is {single['model']}, at {single['score']:.3f}; {judged}.",
+        f"In a batch, a row takes {own} with the ensemble and {other} with {single['model']}.",
     ]
-    return opening + _rivals(summary)
 
 
 def _rivals(summary: Mapping[str, Any]) -> list[str]:
@@ -29,11 +48,15 @@ def _rivals(summary: Mapping[str, Any]) -> list[str]:
     tied = [entry for entry in scored if entry["tied_with_best"]]
     others = [entry["model"] for entry in tied if entry["model"] != summary["winner"]["model"]]
     if not others:
-        return ["Its lead over every other model is real."] * (len(scored) > 1)
+        return ["Its lead over every other model is real."] if len(scored) > 1 else []
     if len(others) == len(tied):
         return [f"It was chosen before the test rows were scored, and on those {joined(others)} did clearly better."]
-    cheapest = min(tied, key=lambda entry: entry["predict_seconds_per_row"])
-    return [
-        f"The data cannot tell it from {joined(others)}; of these tied models {cheapest['model']} is the cheapest "
-        f"to run, at {duration(cheapest['predict_seconds_per_row'])} a row."
-    ]
+    return [f"The data cannot tell it from {joined(others)}.", *_cheapest(tied)]
+
+
+def _cheapest(tied: list[Mapping[str, Any]]) -> list[str]:
+    first, second, *_ = sorted(tied, key=lambda entry: entry["predict_seconds_per_row"])
+    if MUCH_CHEAPER * first["predict_seconds_per_row"] > second["predict_seconds_per_row"]:
+        return []
+    time = duration(first["predict_seconds_per_row"])
+    return [f"Of these tied models {first['model']} is by far the cheapest to run, at {time} a row of a batch."]

@@ -57,3 +57,7 @@ def widen(prediction: Prediction, present: Array, classes: int) -> Prediction:
         return wide
 
     return Prediction(present[prediction.labels], spread(prediction.probabilities, 0.0), spread(decisions, -1e6))
+
+
+def class_shares(y: Array, classes: int) -> Array:
+    return np.bincount(y, minlength=classes) / len(y)

@@ -8,10 +8,16 @@ DATA = {"X", "y", "groups", "time", "test"}  # arguments that may hold the user'
 LONGEST = 100
 
 
-def call_text(function: str, names: Sequence[str], arguments: Sequence[Any], options: Mapping[str, Any]) -> str:
+def call_text(function: str, X: Any, y: Any, keywords: Mapping[str, Any]) -> str:
     """An argument that cannot be written down stands under its parameter's name."""
-    given = [_argument(names[min(at, len(names) - 1)], value) for at, value in enumerate(arguments)]
-    given += [f"{name}={_argument(name, value)}" for name, value in options.items() if name != "progress"]
+    return written_call(function, [("X", X)] if y is None else [("X", X), ("y", y)], keywords)
+
+
+def written_call(function: str, arguments: Sequence[tuple[str, Any]], keywords: Mapping[str, Any]) -> str:
+    given = [_argument(name, value) for name, value in arguments]
+    for name, value in keywords.items():
+        if value is not None and name != "progress":
+            given.append(f"{name}={_argument(name, value)}")
     return f"foldwise.{function}({', '.join(given)})"
 
 

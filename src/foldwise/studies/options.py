@@ -1,29 +1,36 @@
 """The options that every study takes."""
 
 import re
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from foldwise.data.options import Reading, Selection
 from foldwise.devices import check_name, choose_gpu
+from foldwise.engine.progress import Progress
 from foldwise.errors import InputError
+
+SCIKIT_LEARNS_WORDS = {"scoring": "metric", "random_state": "seed", "n_jobs": "jobs", "n_iter": "trials"}
 
 
 @dataclass(frozen=True)
 class Protocol:
     """How models are scored."""
 
-    metric: str | None = None
-    """accuracy, balanced_accuracy, roc_auc, average_precision, f1, f1_macro, log_loss or mcc."""
+    metric: Any = None
+    """accuracy, balanced_accuracy, f1, f1_macro, mcc, kappa, auc, average_precision, log_loss, brier and more."""
     positive: Any = None
     """The positive class of two. By default 1, true or yes, and otherwise the rarer."""
     cv: Any = None
     """Stratified folds (5), kfold:FOLDS, loo, holdout:TEST, train-val-test:VAL,TEST or shuffle:SPLITS,TRAIN,TEST."""
     repeats: int | None = None
     """How often k-fold is repeated. By default 5 up to 250 rows, 3 up to 1,100, then 1."""
+    trials: int | None = None
+    """Try at most this many settings of each grid, drawn at random. By default all, or 20 of distributions."""
     seed: int = 0
     """Fixes the folds and every model's randomness."""
 
@@ -46,28 +53,50 @@ class Running:
 
 @dataclass(frozen=True)
 class Options:
-    protocol: Protocol
-    running: Running
-    selection: Selection
-    reading: Reading
+    protocol: Protocol = Protocol()
+    running: Running = Running()
+    selection: Selection = Selection()
+    reading: Reading = Reading()
+    test: Any = None  # separate rows to score on, which stay unread until every choice is made
+    progress: Progress = field(default_factory=Progress)
+    command: str = ""  # the command or call that repeats the study
+    from_python: bool = False
+    started: float = field(default_factory=monotonic)  # when the budget began
+
+    def __post_init__(self) -> None:
+        protocol, running = self.protocol, self.running
+        if running.jobs == 0:
+            raise InputError("--jobs 0 would run nothing. Give a number of threads, or -1 for every core.")
+        if not 0 <= protocol.seed < 2**31:
+            raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {protocol.seed}.")
+        if protocol.trials is not None and protocol.trials < 1:
+            raise InputError(f"--trials must be at least 1, not {protocol.trials}.")
+        if isinstance(self.test, str | Path) and not Path(self.test).expanduser().is_file():
+            raise InputError(f'There is no test file "{self.test}". Check the path given to --test.')
+        check_name(running.device)
+        if running.scheduler is None:  # else the GPUs that matter are the workers'
+            choose_gpu(running.device)
 
     @classmethod
-    def of(cls, given: dict[str, Any]) -> "Options":
-        """Sort keyword arguments into their groups."""
+    def from_keywords(cls, keywords: Mapping[str, Any], command: str = "") -> "Options":
+        """Sort a Python call's keywords into their groups."""
         groups = {group: [each.name for each in fields(group)] for group in (Protocol, Running, Selection, Reading)}
-        known = [name for names in groups.values() for name in names]
-        for name in given.keys() - known:
-            raise TypeError(f'There is no option "{name}". Did you mean "{get_close_matches(name, known, 1, 0)[0]}"?')
-        parts: list[Any] = [group(**{n: given[n] for n in names if n in given}) for group, names in groups.items()]
-        options = cls(*parts)
-        if options.running.jobs == 0:
-            raise InputError("--jobs 0 would run nothing. Give a number of threads, or -1 for every core.")
-        if not 0 <= options.protocol.seed < 2**31:
-            raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {options.protocol.seed}.")
-        check_name(options.running.device)
-        if options.running.scheduler is None:  # else the GPUs that matter are the workers'
-            choose_gpu(options.running.device)
-        return options
+        known = [*(name for names in groups.values() for name in names), "test", "progress"]
+        for name in keywords.keys() - known:
+            meant = SCIKIT_LEARNS_WORDS.get(name) or get_close_matches(name, known, 1, 0)[0]
+            raise TypeError(f'There is no option "{name}". Did you mean "{meant}"?')
+        parts: list[Any] = [group(**_only(keywords, names)) for group, names in groups.items()]
+        options = cls(*parts, **_only(keywords, ["test", "progress"]))
+        return replace(options, command=command, from_python=True)
+
+    def deadline(self, share: float) -> float | None:
+        """When this share of the budget will be spent."""
+        budget = self.running.budget
+        return None if budget is None else self.started + share * seconds(budget)
+
+
+def _only(keywords: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    return {name: keywords[name] for name in names if name in keywords}
 
 
 def seconds(budget: Any) -> float:

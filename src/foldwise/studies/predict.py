@@ -1,4 +1,4 @@
-"""Label a file's rows with a stored run's winner."""
+"""Label a file's rows with one of a stored run's models."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,17 +9,27 @@ import pandas as pd
 from foldwise.data.finding import Finding
 from foldwise.data.load import load_rows
 from foldwise.data.options import Reading
-from foldwise.studies.folder import SUMMARY, read_json
-from foldwise.studies.saving import load_winner
+from foldwise.errors import InputError
+from foldwise.model.classifier import TableClassifier
+from foldwise.runs.models import load_model
+from foldwise.runs.reader import StoredRun
 
 
-def predict(run: Path, source: Any, reading: Reading, trusted: Sequence[str]) -> tuple[pd.DataFrame, list[Finding]]:
+def stored_model(run: Path, name: str | None, trusted: Sequence[str]) -> TableClassifier:
+    """By default, the winner."""
+    stored = StoredRun.open(run)
+    if "winner" not in stored.summary:
+        raise InputError(
+            f'"{run}" is a run of {stored.summary["study"]}, which delivers no model. Use compare or tune.'
+        )
+    return load_model(stored.read, name or stored.summary["winner"]["model"], trusted)
+
+
+def predict(model: TableClassifier, source: Any, reading: Reading) -> tuple[pd.DataFrame, list[Finding]]:
     """A row for each input row: its identifiers, the prediction, and each class's probability."""
-    read_json(run, SUMMARY)
-    winner = load_winner(run, trusted)
-    rows = load_rows(source, winner.schema_, reading)
-    answer = winner.answer(rows.features, rows.raw)
-    table = pd.DataFrame(winner.calibration_(answer), columns=[f"probability_{label}" for label in winner.classes_])
-    table.insert(0, "prediction", winner.classes_[answer.labels])
+    rows = load_rows(source, model.schema_, reading)
+    answer = model.answer(rows.features, rows.raw)
+    table = pd.DataFrame(answer.probabilities, columns=[f"probability_{label}" for label in model.classes_])
+    table.insert(0, "prediction", model.classes_[answer.labels])
     identifiers = rows.identifiers.rename(columns=lambda name: f"{name}_input" if name in table else name)
     return pd.concat([identifiers, table], axis=1), list(rows.findings)

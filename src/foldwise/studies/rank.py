@@ -3,22 +3,25 @@
 from collections.abc import Iterable, Iterator, Mapping
 from math import ceil, comb, log2
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from foldwise.data.finding import Finding
-from foldwise.engine.runner import identity
+from foldwise.engine.scheduler import identity
 from foldwise.errors import InputError
+from foldwise.runs.folder import FORMAT, Manifest, claim, read_manifest, read_summary
 from foldwise.stats import ranking
 from foldwise.stats.intervals import ALPHA
-from foldwise.studies.folder import FORMAT, MANIFEST, SUMMARY, claim, read_json
-from foldwise.studies.result import Result, concluding
+from foldwise.studies.call import written_call
+from foldwise.studies.result import Result
 
 
 class Ranking(Result):
     """`table` has each family's mean rank, and `scores` its score on each data set."""
+
+    study: ClassVar[str] = "rank"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -31,14 +34,18 @@ class Ranking(Result):
         )
 
 
-@concluding
 def rank(*runs: Any, out: Any = None) -> Ranking:
     """Rank the families that all the runs share, and test their differences.
 
     Each run is a run folder or a result of `compare` or `curve`, on a data set of its own; a curve counts at
     its largest size. A list of runs, or a dict from names to runs, will do too.
     """
-    summaries = _read(runs[0] if len(runs) == 1 and isinstance(runs[0], list | tuple | Mapping) else runs)
+    command = written_call("rank", [("runs", run) for run in runs], {"out": out})
+    return run_rank(runs[0] if len(runs) == 1 and isinstance(runs[0], list | tuple | Mapping) else runs, out, command)
+
+
+def run_rank(runs: Iterable[Any], out: Any, command: str) -> Ranking:
+    summaries = _read(runs)
     scores = {name: _scores(name, summary) for name, summary in summaries.items()}
     table = pd.DataFrame(scores).T
     shared = table.dropna(axis=1)
@@ -74,19 +81,19 @@ def rank(*runs: Any, out: Any = None) -> Ranking:
         "findings": [each.summary() for each in _findings(summaries, names, [n for n in table if n not in names])],
     }
     if out is None:
-        return Ranking(summary)
-    with claim(out, {"study": "rank"}, {name: identity(each) for name, each in scores.items()}) as folder:
-        folder.save(summary, {})
-    return Ranking(summary, folder.path)
+        return Ranking(summary, None, command)
+    with claim(out, Manifest({"study": "rank"}, {name: identity(each) for name, each in scores.items()})) as folder:
+        folder.save(summary, command, {})
+    return Ranking(summary, folder.path, command)
 
 
 def _read(runs: Iterable[Any]) -> dict[str, dict[str, Any]]:
     named = runs if isinstance(runs, Mapping) else {_name(run, at): run for at, run in enumerate(runs, 1)}
     summaries, seen = {}, dict[str, str]()
     for name, run in named.items():
-        summaries[str(name)] = run.summary() if isinstance(run, Result) else read_json(Path(run), SUMMARY)
-        folder = run.folder if isinstance(run, Result) else Path(run)
-        data = folder and read_json(folder, MANIFEST)["fingerprint"].get("data")
+        summaries[str(name)] = run.summary() if isinstance(run, Result) else read_summary(Path(run).expanduser())
+        folder = run.folder if isinstance(run, Result) else Path(run).expanduser()
+        data = folder and read_manifest(folder).fingerprint.get("data")
         if data and seen.setdefault(data, name) != name:
             raise InputError(
                 f'"{seen[data]}" and "{name}" are runs on the same data, which would count twice. Drop one.'
@@ -103,9 +110,11 @@ def _name(run: Any, position: int) -> str:
 def _scores(name: str, summary: dict[str, Any]) -> dict[str, float]:
     if summary["study"] not in ("compare", "curve"):
         raise InputError(f'"{name}" is a run of {summary["study"]}. Give runs of compare or curve.')
-    records = summary.get("leaderboard") or summary["curve"]
-    last = [each for each in records if each.get("rows") == records[-1].get("rows")]
-    return {each["model"]: each["score"] for each in last if each["score"] is not None}
+    if summary["study"] == "curve":
+        records = [each for each in summary["curve"] if each["rows"] == summary["curve"][-1]["rows"]]
+    else:
+        records = summary["leaderboard"]
+    return {each["model"]: each["score"] for each in records if each["score"] is not None}
 
 
 def _findings(summaries: dict[str, dict[str, Any]], names: list[str], missing: list[str]) -> Iterator[Finding]:

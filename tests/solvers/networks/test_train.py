@@ -18,7 +18,8 @@ from foldwise.errors import Cancelled
 from foldwise.solvers.networks.design import Design, Head, convolution_blocks, dense_blocks
 from foldwise.solvers.networks.export import to_module
 from foldwise.solvers.networks.layers import Norm
-from foldwise.solvers.networks.member import Member, Sample, Stream, Validation
+from foldwise.solvers.networks.member import Member, Stream, Validation
+from foldwise.solvers.networks.sample import Sample
 from foldwise.solvers.networks.stack import Adam, Stack
 from foldwise.solvers.networks.train import cohorts, train
 from foldwise.workers import Workers, open_workers

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from foldwise import __version__
 from foldwise.report.blocks import BLUE, GREY, Bands, Block, Intervals, Line, Section, Span, Table, Text
 from foldwise.report.terminal import Summary, asides, data_text, scoring_text
 from foldwise.report.text import metric_name, span
+from foldwise.version import __version__
 from foldwise.wording import counted
 
 MOST_NAMES = 40

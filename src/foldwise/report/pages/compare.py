@@ -1,23 +1,19 @@
 """The page of `compare`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from foldwise.failure import Failure
 from foldwise.report.blocks import Axis, Block, Intervals, Page, Plot, Section, Table
+from foldwise.report.material import Material
 from foldwise.report.pages import common, explained, methods, winner
 from foldwise.report.pages.grids import Grid, grid_charts
 from foldwise.report.terminal import Summary
 from foldwise.report.text import duration, metric_name, settings_text
 from foldwise.report.verdict import verdict
 
-if TYPE_CHECKING:
-    from foldwise.studies.comparison import Comparison
 
-
-def page(result: Comparison) -> Page:
-    summary = result.summary()
+def page(material: Material) -> Page:
+    summary = material.summary
     scored = [entry for entry in summary["leaderboard"] if entry["score"] is not None]
     return Page(
         f"Which classifier predicts {common.goal(summary)}?",
@@ -27,9 +23,9 @@ def page(result: Comparison) -> Page:
         [_leaderboard(summary, scored), *common.left_out(summary["leaderboard"], summary["skipped"])],
         [
             *_rivals(summary, scored),
-            _settings(result, summary, scored),
-            *winner_sections(result, summary),
-            common.closing(summary, _methods(summary, scored), result.command),
+            _settings(material, summary, scored),
+            *winner_sections(material, summary),
+            common.closing(summary, _methods(summary, scored), material.command),
         ],
     )
 
@@ -51,7 +47,7 @@ def _leaderboard(summary: Summary, scored: list[Summary]) -> Intervals:
         "Scores on held-out rows, with 95% intervals. The data cannot tell the solid points from the best. "
         f"The dashed line is the baseline, {baseline['score']:.3f}, which ignores every column."
     )
-    if summary["validation"]["splits"] > 1 and len(scored) > 1:
+    if summary["validation"]["splits"] > 1 and len(scored) > 1 and "lead" not in summary["winner"]:
         caption += " The top score is partly luck; the estimate above allows for that."
     return Intervals(
         "Leaderboard",
@@ -67,7 +63,8 @@ def _leaderboard(summary: Summary, scored: list[Summary]) -> Intervals:
 
 def _rivals(summary: Summary, scored: list[Summary]) -> Iterator[Section]:
     """The baseline is left out, since it would squeeze the rest into a corner."""
-    rivals = [entry for entry in scored if entry["model"] != "baseline" or entry is scored[0]]
+    baseline = summary["baseline"].get("model", "baseline")
+    rivals = [entry for entry in scored if entry["model"] != baseline or entry is scored[0]]
     if len(rivals) < 2:
         return
     gaps = [common.difference_span(e["model"], e["difference"], strong=e["tied_with_best"]) for e in rivals[1:]]
@@ -89,31 +86,34 @@ def _cost(summary: Summary, rivals: list[Summary], name: str, key: str, label: s
     return Plot(f"Score against {label}", "Up and left is better.", name=name, lines=lines, x=x, y=y, naming="near")
 
 
-def _settings(result: Comparison, summary: Summary, scored: list[Summary]) -> Section:
+def _settings(material: Material, summary: Summary, scored: list[Summary]) -> Section:
     blocks: list[Block] = []
-    for name in (entry["model"] for entry in scored):
-        each, losses = result.details.grids[name], list(explained.epochs(name, result.explanation))
+    assert material.details is not None
+    grids = material.details.grids
+    for name in (entry["model"] for entry in scored if entry["model"] in grids):
+        each, losses = grids[name], list(explained.epochs(name, material.explanation))
         grid = Grid(each.settings, each.scores, each.chosen, metric_name(summary))
         blocks += [*grid_charts(grid, name, f"grid:{name}", epochs=bool(losses)), *losses]
     rows = [(entry["model"], settings_text(entry["settings"]) or "none") for entry in scored]
     lead = (
         f"Each family's mean {metric_name(summary)} over its grid, with the chosen setting marked. These scores made "
-        "the choice, so the best of them flatters: quote the leaderboard."
+        "the choice, so the best of them flatters: quote the figure at the top of the page."
     )
     return Section("Settings", lead, [*blocks, Table("Chosen settings", rows=rows, wide=True)], small=True)
 
 
-def winner_sections(result: Comparison, summary: Summary) -> Iterator[Section]:
-    details, name = result.details, summary["winner"]["model"]
+def winner_sections(material: Material, summary: Summary) -> Iterator[Section]:
+    details, name = material.details, summary["winner"]["model"]
+    assert details is not None
     firsts, labels = details.held_out.firsts, [str(label) for label in details.labels]
     positive = labels.index(summary["positive"]) if summary["positive"] in labels and len(labels) == 2 else None
     y, prediction = details.held_out.y[firsts], details.predictions[name][firsts]
-    answers = winner.Answers(labels, y, prediction, details.calibration, positive)
+    answers = winner.Answers(labels, y, prediction, positive)
     blocks: list[Block] = [winner.confusion(answers), winner.class_scores(answers)]
-    if (found := result.explanation) is not None:
+    if (found := material.explanation) is not None:
         blocks += [explained.importance(found.importance, summary), explained.mistakes(found.mistakes, labels)]
     else:
-        blocks += [explained.importance("the run was stopped first. Repeat its command to go on", summary)]
+        blocks += [explained.importance(Failure("the run was stopped first. Repeat its command to go on"), summary)]
     yield Section("The winner", f"What {name} answered on rows that it had not seen, each row counted once.", blocks)
     if charts := list(winner.probability_charts(answers)):
         yield Section("Its probabilities", "From the same rows, taken together.", charts, small=True)
@@ -126,7 +126,9 @@ def _methods(summary: Summary, scored: list[Summary]) -> Iterator[str]:
     yield from methods.caps(scored)
     yield methods.intervals(summary)
     yield methods.TIES
-    if summary["validation"]["splits"] > 1:
+    if "lead" in summary["winner"]:
+        yield methods.ENSEMBLE
+    elif summary["validation"]["splits"] > 1:
         yield (
             "The selected model's score was estimated by choosing the family as well as its settings within each "
             "split, so that the choice does not inflate it."

@@ -1,22 +1,18 @@
 """The page of `curve`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from foldwise.report.blocks import GREY, Axis, Bands, Block, Heat, Intervals, Line, Page, Plot, Section, Table, styled
+from foldwise.report.material import Material
 from foldwise.report.pages import common, methods
 from foldwise.report.pages.grids import in_order, shades
 from foldwise.report.terminal import Summary
 from foldwise.report.text import duration, metric_name, settings_text, value_text
 from foldwise.report.trends import by_family, curve_verdict
 from foldwise.wording import counted
-
-if TYPE_CHECKING:
-    from foldwise.studies.result import Result
 
 MOST_BANDS, MOST_TICKS = 4, 5
 TIMES = {
@@ -25,8 +21,8 @@ TIMES = {
 }
 
 
-def page(result: Result) -> Page:
-    summary = result.summary()
+def page(material: Material) -> Page:
+    summary = material.summary
     failed = [each | {"model": f"{each['model']} at {each['rows']:,}"} for each in summary["curve"] if each["failure"]]
     lead = "Each cell is the best cross-validated score with that value, on that many training rows."
     return Page(
@@ -38,7 +34,7 @@ def page(result: Result) -> Page:
         [
             Section("Costs", "Both axes are logarithmic, so a steeper line grows faster.", [*_times(summary)]),
             Section("Settings", lead, [*_effects(summary), _points(summary)], small=True),
-            common.closing(summary, _methods(summary), result.command, _subsets(summary)),
+            common.closing(summary, _methods(summary), material.command, _subsets(summary)),
         ],
         pictures=["score", *TIMES],
     )

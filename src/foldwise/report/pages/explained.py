@@ -1,31 +1,28 @@
 """What was measured for the page alone: the columns that matter, the worst mistakes, and losses by epoch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.cells import cell_len
 
 from foldwise.arrays import Array
+from foldwise.failure import Failure
+from foldwise.model.explanation import Explanation
+from foldwise.model.importance import Importance
+from foldwise.model.mistakes import Mistakes
 from foldwise.report.blocks import Axis, Block, Gallery, Heat, Intervals, Line, Plot, Span, Table, Text, styled
 from foldwise.report.terminal import Summary
 from foldwise.report.text import metric_name, shortened
 from foldwise.wording import counted
 
-if TYPE_CHECKING:
-    from foldwise.studies.explanation import Explanation, Mistakes
-    from foldwise.studies.importance import Importance
-
 MOST_SHOWN = 12
 HALF_PAGE = 72  # characters
 
 
-def importance(found: Importance | str, summary: Summary) -> Block:
+def importance(found: Importance | Failure, summary: Summary) -> Block:
     title, metric = "What it relies on", metric_name(summary)
-    if isinstance(found, str):
-        return Text(title, f"Not measured: {found}.")
+    if isinstance(found, Failure):
+        return Text(title, f"Not measured: {found.cause}.")
     part, falls = "patch of pixels" if found.patches else "column", found.falls[:, 0]
     caption = f"The fall in {metric} on {found.rows:,} held-out rows when one {part} is shuffled"
     caption += f", over {found.rounds} shuffles." if found.rounds > 1 else "."
@@ -79,8 +76,8 @@ def mistakes(found: Mistakes, labels: Sequence[str]) -> Block:
 def epochs(name: str, explanation: Explanation | None) -> Iterator[Block]:
     """Nothing, unless the family is a network."""
     title, found = f"{name}, loss by epoch", explanation.epochs.get(name) if explanation else None
-    if isinstance(found, str):
-        yield Text(title, f"Not measured: {found}.")
+    if isinstance(found, Failure):
+        yield Text(title, f"Not measured: {found.cause}.")
     elif found is not None:
         losses = {"training rows": found.training, "held-out rows": found.held_out}
         lines = [

@@ -1,26 +1,21 @@
 """The page of `heads`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise.report.blocks import Heat, Intervals, Page, Section, Table
+from foldwise.report.material import Material
 from foldwise.report.pages import common, methods
 from foldwise.report.terminal import Summary
 from foldwise.report.text import metric_name, span
 from foldwise.wording import counted
 
-if TYPE_CHECKING:
-    from foldwise.studies.result import Result
-
 SYMPTOMS = ("saturated", "tied", "spare")
 
 
-def page(result: Result) -> Page:
-    summary = result.summary()
+def page(material: Material) -> Page:
+    summary = material.summary
     layout = summary["validation"]["layout"]  # nothing is tuned here, so the inner splits go unused
     summary["validation"]["layout"] = {name: bar for name, bar in layout.items() if "inner" not in name}
     scored = [head for head in summary["heads"] if head["score"] is not None]
@@ -46,7 +41,7 @@ def page(result: Result) -> Page:
         [*_leaderboard(summary, scored), *common.left_out(diverged, summary["skipped"])],
         [
             Section("Why heads fail", "A head is a number of outputs, a final activation and a loss.", evidence),
-            common.closing(summary, _methods(summary), result.command),
+            common.closing(summary, _methods(summary), material.command),
         ],
     )
 

@@ -51,3 +51,7 @@ TIES = (
     "A family was called tied with the best unless a rival beat it in a one-sided paired test at the 5% level, "
     "with Bonferroni's correction for the number of rivals."
 )
+ENSEMBLE = (
+    "The selected model was, by a rule fixed beforehand, an ensemble: a non-negative sum of the families' calibrated "
+    "predictions. Its weights were learned within each split's training rows, so they do not inflate its score."
+)

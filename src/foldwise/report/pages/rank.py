@@ -1,27 +1,22 @@
 """The page of `rank`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise.report.blocks import FAINT, INK, Axis, Heat, Line, Page, Plot, Section, Table
+from foldwise.report.material import Material
 from foldwise.report.pages import common, methods
 from foldwise.report.pages.grids import shades
 from foldwise.report.terminal import Summary
 from foldwise.report.text import metric_name
 from foldwise.report.trends import rank_verdict
 
-if TYPE_CHECKING:
-    from foldwise.studies.result import Result
 
-
-def page(result: Result) -> Page:
-    summary = result.summary()
+def page(material: Material) -> Page:
+    summary = material.summary
     names = [entry["model"] for entry in summary["ranking"]]
-    record = [*common.other_findings(summary), *common.record(summary, _methods(summary, names), result.command)]
+    record = [*common.other_findings(summary), *common.record(summary, _methods(summary, names), material.command)]
     return Page(
         "Which classifier is best across data sets?",
         f"{len(names)} families, ranked on each of {len(summary['runs'])} data sets.",

@@ -1,15 +1,13 @@
 """The page of `tune`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise.report.blocks import Block, Chart, Intervals, Page, Section, Table
+from foldwise.report.material import Material
 from foldwise.report.pages import common, methods
 from foldwise.report.pages.compare import winner_sections
 from foldwise.report.pages.explained import epochs
@@ -19,18 +17,15 @@ from foldwise.report.text import metric_name, settings_text, value_text
 from foldwise.report.tune import conclusion
 from foldwise.wording import counted
 
-if TYPE_CHECKING:
-    from foldwise.studies.comparison import Comparison
-
 MOST_SETTINGS = 15
 
 
-def page(result: Comparison) -> Page:
-    summary = result.summary()
+def page(material: Material) -> Page:
+    summary = material.summary
     name, tuning = summary["winner"]["model"], summary["tuning"]
     charts, (best, optimistic, *nested) = list(_charts(summary)), conclusion(summary)
     main = [*charts[:1], _scores(summary), *common.left_out(summary["leaderboard"], summary["skipped"])]
-    losses = epochs(name, result.explanation)
+    losses = epochs(name, material.explanation)
     blocks = [*charts[1:], *losses, _best_settings(tuning), *_stability(tuning)]
     lead = "These scores made the choice, so the best of them flatters: quote the nested score."
     return Page(
@@ -41,8 +36,8 @@ def page(result: Comparison) -> Page:
         main,
         [
             Section("Settings", lead, blocks),
-            *winner_sections(result, summary),
-            common.closing(summary, _methods(summary), result.command),
+            *winner_sections(material, summary),
+            common.closing(summary, _methods(summary), material.command),
         ],
         pictures=[chart.name for chart in charts[:1]],
     )

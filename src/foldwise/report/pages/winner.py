@@ -9,7 +9,6 @@ from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from foldwise.arrays import Array, Prediction
 from foldwise.report.blocks import FAINT, GREY, Axis, Chart, Heat, Line, Plot, styled
-from foldwise.stats.calibration import Calibration
 from foldwise.stats.metrics import ranking_scores
 
 MOST_CLASSES, MOST_COLOURED, WORST = 30, 6, 3
@@ -24,7 +23,6 @@ class Answers:
     labels: Sequence[str]
     y: Array
     prediction: Prediction
-    calibration: Calibration
     positive: int | None  # of two classes
 
     @cached_property
@@ -107,7 +105,8 @@ def probability_charts(answers: Answers) -> Iterator[Chart]:
         x=Axis("recall", "share"),
         y=Axis("precision", "share"),
     )
-    yield _calibration(answers)
+    if prediction.probabilities is not None:
+        yield _calibration(answers)
 
 
 def _roc(positive: Array, scores: Array) -> tuple[Array, Array, float]:
@@ -145,14 +144,11 @@ def _thinned(x: Array, y: Array) -> Array:
 def _calibration(answers: Answers) -> Plot:
     prediction, rows = answers.prediction, np.arange(len(answers.y))
     claimed = prediction.labels if answers.positive is None else np.full(len(rows), answers.positive)
-    kinds = {"as delivered": answers.calibration(prediction), "before calibration": prediction.probabilities}
-    lines = []
-    for position, (label, shares) in enumerate(kinds.items()):
-        if shares is not None:
-            claims, held = _reliability(shares[rows, claimed], claimed == answers.y)
-            lines.append(Line(label, claims, held, dots="filled", **styled(position)))
+    assert prediction.probabilities is not None
+    claims, held = _reliability(prediction.probabilities[rows, claimed], claimed == answers.y)
+    lines = [Line("", claims, held, dots="filled", **styled(0))]
     of = "the answer" if answers.positive is None else f'"{answers.labels[answers.positive]}"'
-    caption = "Sound probabilities lie on the diagonal. The calibration may have been fitted to these very rows."
+    caption = "Sound probabilities lie on the diagonal."
     x, y = Axis(f"probability given to {of}", "share"), Axis("share that were", "share")
     return Plot("Calibration", caption, name="calibration", lines=[DIAGONAL, *lines], x=x, y=y)
 

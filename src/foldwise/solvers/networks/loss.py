@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from foldwise.arrays import Array, Prediction
 from foldwise.solvers.networks.design import Design, Head
-from foldwise.solvers.networks.member import Sample
 from foldwise.solvers.networks.runtime import lean_torch
+from foldwise.solvers.networks.sample import Sample
 
 
 def targets_for(design: Design, y: Array) -> Array:

@@ -6,9 +6,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from foldwise.arrays import Array, Rows
+from foldwise.arrays import Rows
 from foldwise.solvers.networks.design import Design
 from foldwise.solvers.networks.network import Network
+from foldwise.solvers.networks.sample import Sample
 
 
 class Stream(IntEnum):
@@ -21,21 +22,6 @@ class Stream(IntEnum):
 
     def of(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, self.value])
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Labelled rows. Members that hold the same sample share one copy of it."""
-
-    X: Array  # (rows, columns)
-    y: Array  # (rows,) class numbers
-    weights: Array  # (rows,)
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def __getitem__(self, rows: Rows) -> "Sample":
-        return Sample(self.X[rows], self.y[rows], self.weights[rows])
 
 
 @dataclass(frozen=True)

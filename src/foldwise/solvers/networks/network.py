@@ -1,4 +1,4 @@
-"""One network's weights, as plain arrays."""
+"""A trained network as a model. PyTorch is imported only when it answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
 from foldwise.errors import InputError
-from foldwise.solvers.networks.design import Block, Design
+from foldwise.solvers.networks.parameters import Parameters
 from foldwise.stored import stored
 from foldwise.workers import Workers
 
@@ -28,18 +28,7 @@ def require_torch() -> None:
 
 @stored("network")
 @dataclass(frozen=True)
-class Network:
-    design: Design
-    arrays: tuple[dict[str, Array], ...]  # each block's parameters, and its batch norm's mean and variance
-
-    @classmethod
-    def untrained(cls, design: Design, random: np.random.Generator) -> "Network":
-        return cls(design, tuple(_initial_arrays(block, random) for block in design.blocks))
-
-    @property
-    def finite(self) -> bool:
-        return all(np.isfinite(array).all() for block in self.arrays for array in block.values())
-
+class Network(Parameters):
     def logits(self, X: Matrix, workers: Workers) -> Array:
         """The last dense layer's values, of shape (rows, outputs)."""
         return np.asarray(_logits([self], X, workers)[0])
@@ -68,15 +57,3 @@ def _logits(networks: Sequence[Network], X: Matrix, workers: Workers) -> Array:
     with lean_torch():  # once, or else each part pays to set it up
         parts = iter(workers.map(lambda at: infer(networks[at[0]], dense(X[at[1]])), product(groups, bands)))
     return np.block([[[next(parts)] for _ in bands] for _ in groups])
-
-
-def _initial_arrays(block: Block, random: np.random.Generator) -> dict[str, Array]:
-    """Drawn from the distribution that `torch.nn.Linear` and `torch.nn.Conv1d` use."""
-    bound = block.fan_in**-0.5
-    arrays = {"weight": random.uniform(-bound, bound, block.parameters["weight"])}
-    if block.norm:
-        zeros, ones = np.zeros(block.outputs), np.ones(block.outputs)
-        arrays |= {"bias": zeros, "scale": ones, "mean": zeros, "variance": ones}
-    else:
-        arrays["bias"] = random.uniform(-bound, bound, block.outputs)
-    return {name: array.astype(np.float32) for name, array in arrays.items()}

@@ -19,7 +19,7 @@ from foldwise.solvers.networks.layers import (
     Tensors,
     Unfold,
 )
-from foldwise.solvers.networks.network import Network
+from foldwise.solvers.networks.parameters import Parameters
 from foldwise.solvers.networks.runtime import lean_torch
 
 CPU = torch.device("cpu")
@@ -30,7 +30,7 @@ class Stack:
 
     def __init__(
         self,
-        networks: Sequence[Network],
+        networks: Sequence[Parameters],
         generators: Sequence[np.random.Generator] = (),
         device: torch.device = CPU,
         dtype: torch.dtype = torch.float32,
@@ -89,12 +89,12 @@ class Stack:
         for layer in self.layers:
             layer.end_epoch()
 
-    def network(self, member: int) -> Network:
+    def arrays_of(self, member: int) -> tuple[dict[str, Array], ...]:
         """A copy of one member as it stands."""
         arrays = (
             {name: value[member].numpy(force=True).copy() for name, value in block.items()} for block in self.blocks
         )
-        return Network(self.design, tuple(arrays))
+        return tuple(arrays)
 
 
 def _pools(height: int, width: int) -> Iterator[Pool]:
@@ -104,7 +104,7 @@ def _pools(height: int, width: int) -> Iterator[Pool]:
         yield Pool(1, height)
 
 
-def infer(networks: Sequence[Network], X: Array) -> Array:
+def infer(networks: Sequence[Parameters], X: Array) -> Array:
     """Logits (members, rows, outputs) in float64."""
     with lean_torch():
         x = torch.from_numpy(np.array(X, np.float64)).T.expand(len(networks), -1, -1)

@@ -15,9 +15,10 @@ from foldwise.arrays import Array
 from foldwise.devices import choose_gpu
 from foldwise.solvers.networks.design import Design
 from foldwise.solvers.networks.loss import loss_gradient, mean_loss, read_outputs, row_losses, targets_for
-from foldwise.solvers.networks.member import Member, Outcome, Sample, Stream, Validation
+from foldwise.solvers.networks.member import Member, Outcome, Stream, Validation
 from foldwise.solvers.networks.network import Network
 from foldwise.solvers.networks.runtime import lean_torch
+from foldwise.solvers.networks.sample import Sample
 from foldwise.solvers.networks.stack import Adam, Stack
 from foldwise.workers import Workers
 
@@ -74,7 +75,7 @@ def _train_cohort(members: Sequence[Member], device: torch.device, workers: Work
             if follower.member.keep_losses and not follower.done:
                 follower.outcome.losses.append(losses[at])
             if follower.needs(epoch):
-                follower.see(epoch, cohort.stack.network(at), workers)
+                follower.see(epoch, Network(cohort.stack.design, cohort.stack.arrays_of(at)), workers)
         if all(follower.done for follower in followers):
             break
     return [follower.outcome for follower in followers]

@@ -1,0 +1,1 @@
+"""The delivered model: its members, how they are trained, and what a report tells of it."""

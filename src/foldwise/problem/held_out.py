@@ -1,0 +1,72 @@
+"""Lay out the rows that a study scores on, with the units that vary independently."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.arrays import Array, Rows
+from foldwise.data.dataset import Dataset
+from foldwise.errors import InputError
+from foldwise.problem.folds import Folds, Split
+from foldwise.problem.schemes import runs_forward
+from foldwise.stats.intervals import HeldOut
+from foldwise.stats.metrics import Metric
+
+TIME_BLOCKS = 15
+SKETCHED, SKETCH_WIDTH = 5, 80
+
+
+def of_folds(data: Dataset, folds: Folds) -> HeldOut:
+    sizes = [len(each.split.test) for each in folds.outer]
+    rows = np.concatenate([each.split.test for each in folds.outer])
+    splits, repeats = np.repeat(range(len(sizes)), sizes), np.repeat([each.repeat for each in folds.outer], sizes)
+    if data.time is None and runs_forward([each.split for each in folds.outer]):
+        data = replace(data, time=np.arange(len(data.y)))
+    return HeldOut(rows, data.y[rows], splits, repeats, _units(data, rows), folds.kind)
+
+
+def of_test(test: Dataset) -> HeldOut:
+    rows, zeros = np.arange(len(test.y)), np.zeros(len(test.y), np.intp)
+    return HeldOut(rows, test.y, zeros, zeros, _units(test, rows), "single")
+
+
+def _units(data: Dataset, rows: Rows) -> Array:
+    if data.groups is not None:
+        return data.groups[rows]
+    if data.time is None:
+        return rows
+    time = data.time[rows]  # neighbours in time tend to be right or wrong together
+    return np.searchsorted(np.sort(time), time) * TIME_BLOCKS // len(rows)
+
+
+def check_scorable(held_out: HeldOut, metric: Metric) -> None:
+    mixed = (len(np.unique(held_out.y[held_out.splits == split])) > 1 for split in np.unique(held_out.splits))
+    if metric.reads == "ranking" and not any(mixed):
+        raise InputError(
+            f"{metric.label} ranks one class against another within the held-out rows, and no split holds out "
+            "two classes. Use larger folds, or another --metric."
+        )
+
+
+def layout(folds: Folds, rows: int) -> dict[str, str]:
+    """A sketch of the first splits, with a letter for each sampled row: t for training, H for held out, else a dot."""
+    if folds.outer:
+        inner = {f"inner 1.{at}": split for at, split in enumerate(folds.outer[0].inner[:SKETCHED], 1)}
+        outer = {f"split {at}": each.split for at, each in enumerate(folds.outer[:SKETCHED], 1)}
+    else:
+        inner, outer = {}, {f"tuning {at}": split for at, split in enumerate(folds.final[:SKETCHED], 1)}
+    if not outer:
+        return {}
+    roles = {name: _roles(split, rows) for name, split in (outer | inner).items()}
+    # Sorting by role, split after split, turns shuffled folds into blocks. Forward splits stay in the order of time.
+    ranks = np.array([2, 0, 1] if (roles[next(iter(outer))] == 0).any() else [2, 1, 0], np.int8)
+    order = np.lexsort([ranks[role] for role in reversed(roles.values())])
+    sample = order[np.linspace(0, rows - 1, min(rows, SKETCH_WIDTH)).round().astype(int)]
+    names = [*list(outer)[:1], *inner, *list(outer)[1:]]
+    return {name: "".join(".tH"[role] for role in roles[name][sample]) for name in names}
+
+
+def _roles(split: Split, rows: int) -> Array:
+    roles = np.zeros(rows, np.int8)
+    roles[split.train], roles[split.test] = 1, 2
+    return roles

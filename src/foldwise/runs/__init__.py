@@ -1,0 +1,1 @@
+"""The run folder: its files, their formats, and the migrations between formats."""

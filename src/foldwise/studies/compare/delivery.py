@@ -1,0 +1,80 @@
+"""Hand a judged field over: its models as classifiers, its result, and its files."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from foldwise.data.finding import Finding
+from foldwise.engine.scheduler import Scheduler
+from foldwise.engine.views import Views
+from foldwise.model.classifier import TableClassifier
+from foldwise.model.explanation import Evidence, Explanation, explain
+from foldwise.problem.problem import Problem
+from foldwise.runs.folder import DETAILS
+from foldwise.runs.models import Ensemble, dump_models
+from foldwise.selection.contest import Contender
+from foldwise.stored import dumps
+from foldwise.studies.compare.field import Field
+from foldwise.studies.compare.judging import Judgement
+from foldwise.studies.compare.result import Comparison, HeldModels
+from foldwise.studies.compare.summary import comparison_details, comparison_summary
+from foldwise.studies.options import Options
+from foldwise.studies.run import Run
+
+Kind = TypeVar("Kind", bound=Comparison)
+
+EXPLAINING_SHARE = 0.98  # of a budget
+
+
+def deliver(
+    kind: type[Kind], run: Run, problem: Problem, field: Field, judgement: Judgement, more: Mapping[str, Any]
+) -> Kind:
+    """`more` is the part of the summary that is the study's own."""
+    models = {name: _classifier(problem, each, run.options) for name, each in field.singles.items()}
+    ensembles = {} if field.ensemble is None else {field.ensemble.name: _ensemble(field.ensemble)}
+    details, files, findings = comparison_details(problem, field, judgement), {}, []
+    if run.folder is not None:
+        dumped = dump_models(models, ensembles)
+        files, findings = dumped.files | {DETAILS: dumps(details)}, list(_unsaved(judgement.winner, dumped.unsaved))
+    summary = comparison_summary(kind.study, problem, field, judgement, findings, run.options) | dict(more)
+    run.save(summary, files)
+
+    for name, ensemble in ensembles.items():
+        models[name] = TableClassifier.ensemble_of({each: models[each] for each in ensemble.members}, ensemble.blend)
+    explainer = partial(_explain, _evidence(problem, field, judgement), run.options)
+    return kind(summary, run.path, run.options.command, details, HeldModels(models), explainer)
+
+
+def _classifier(problem: Problem, single: Contender, options: Options) -> TableClassifier:
+    [finalist] = single.members
+    recipe, jobs = finalist.evaluation.recipe, options.running.jobs
+    classifier = TableClassifier.of(finalist.entry.model, recipe, problem.seed, jobs)
+    return classifier.adopt(problem.data.schema, problem.data.classes, single.model)
+
+
+def _ensemble(contender: Contender) -> Ensemble:
+    return Ensemble([member.entry.name for member in contender.members], contender.blend)
+
+
+def _unsaved(winner: Contender, unsaved: Mapping[str, str]) -> Iterator[Finding]:
+    for name in (member.entry.name for member in winner.members):
+        if name in unsaved:
+            message = (
+                f'The winner is not in the run folder, since "{name}" cannot be saved without code: {unsaved[name]}'
+            )
+            yield Finding("unsaved-winner", (), message, "Use best_estimator_ now, or replace any lambda in it.")
+
+
+def _evidence(problem: Problem, field: Field, judgement: Judgement) -> Evidence:
+    winner = judgement.winner
+    members = [member.evaluation.recipe for member in winner.members]
+    chosen = {name: each.evaluation.recipe for name, each in field.finalists.items()}
+    return Evidence(problem, judgement.test, judgement.scored[winner.name], winner.model, members, chosen)
+
+
+def _explain(evidence: Evidence, options: Options) -> Explanation:
+    """A stored run is explained within its budget. A report that is asked for later is not bound by it."""
+    problem, running = evidence.problem, options.running
+    device = running.device if running.scheduler is None else "auto"  # a login node has no GPU
+    deadline = None if running.out is None else options.deadline(EXPLAINING_SHARE)
+    return explain(evidence, Scheduler(Views(problem.data), problem.target, running.jobs, device), deadline)

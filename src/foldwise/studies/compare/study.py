@@ -1,0 +1,48 @@
+"""Tune every family under nested cross-validation, mix them, rank them, and deliver the winner."""
+
+from typing import Any
+
+from foldwise.selection.search import grid_search
+from foldwise.studies.call import call_text
+from foldwise.studies.compare.delivery import deliver
+from foldwise.studies.compare.field import run_lineup
+from foldwise.studies.compare.judging import judge
+from foldwise.studies.compare.result import Comparison
+from foldwise.studies.options import Options
+from foldwise.studies.run import open_run
+from foldwise.studies.setup import lineup_for, read_problem, with_folds
+
+
+def run_compare(X: Any, y: Any, models: Any, options: Options) -> Comparison:
+    problem = with_folds(read_problem(X, y, options), options)
+    lineup = lineup_for(problem, models, options)
+    with open_run("compare", problem, lineup.contents, options) as run:
+        field = run_lineup(run, problem, lineup, grid_search)
+        judgement = judge(run, problem, field)
+        return deliver(Comparison, run, problem, field, judgement, {})
+
+
+def compare(X: Any, y: Any = None, *, models: Any = None, **options: Any) -> Comparison:
+    """Find which model is best for a table, with which settings, and whether its lead is real.
+
+    Parameters
+    ----------
+    X : array, DataFrame, sparse matrix, path or bundled name
+        The table, of shape (rows, columns). It may hold numbers, categories, dates, text and gaps.
+    y : array of shape (rows,), optional
+        The labels. Without them, name a column of `X` as `target`.
+    models : list or dict, optional
+        Family names, or "all". A dict maps your own names to a family's name, a `Family` or a scikit-learn
+        classifier, any of them alone or paired with a grid. "ensemble" mixes the others.
+    **options
+        The command's options under the same names, with underscores. Here `cv` can also be a scikit-learn
+        splitter, `groups` and `time` arrays, `scheduler` a Dask client, and `test` a pair `(X_test, y_test)`.
+
+    Examples
+    --------
+    >>> result = compare("iris", models=["lda", "knn"])
+    >>> result.best_estimator_.predict([[5.0, 3.4, 1.5, 0.2]]).tolist()
+    ['setosa']
+    """
+    command = call_text("compare", X, y, {"models": models, **options})
+    return run_compare(X, y, models, Options.from_keywords(options, command)).complete()

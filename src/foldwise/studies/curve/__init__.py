@@ -1,0 +1,1 @@
+"""The study of score and cost against training size."""

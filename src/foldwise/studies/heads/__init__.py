@@ -1,0 +1,1 @@
+"""The study of a network's output layers and losses."""

@@ -1,0 +1,1 @@
+"""The study of one family's settings."""

@@ -1,0 +1,132 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse as sp
+from sklearn.datasets import load_digits
+from sklearn.tree import DecisionTreeClassifier
+
+import foldwise
+from foldwise.failure import Failure
+
+
+@pytest.fixture
+def planted():
+    """The label follows column 2 alone, except in three rows far from the boundary."""
+    X = np.random.default_rng(0).normal(size=(150, 4))
+    flipped = np.argsort(-np.abs(X[:, 2]))[:3]
+    y = (X[:, 2] + 0.3 * np.random.default_rng(1).normal(size=150) > 0).astype(int)
+    y[flipped] ^= 1
+    return X, y, flipped
+
+
+def falls(result):
+    found = result.explain().importance
+    return dict(zip(found.names, found.falls[:, 0], strict=True))
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, pl.DataFrame, sp.csr_array])
+@pytest.mark.parametrize("model", ["lda", DecisionTreeClassifier(max_depth=1)], ids=["built in", "own"])
+def test_the_column_that_matters_is_found_in_any_container(planted, container, model):
+    X, y, _ = planted
+    first, second, third, fourth = falls(foldwise.compare(container(X), y, models=[model], repeats=1)).values()
+    assert third > 0.25
+    assert max(abs(first), abs(second), abs(fourth)) < 0.05
+
+
+def test_a_category_is_shuffled_among_numbers(planted):
+    X, y, _ = planted
+    table = pd.DataFrame(
+        {"size": X[:, 0], "shop": np.where(X[:, 1] > 0, "a", "b"), "side": np.where(X[:, 2] > 0, "l", "r")}
+    )
+    found = falls(foldwise.compare(table, y, models=["lda"], repeats=1))
+    assert found["side"] > 0.25 > 0.05 > max(found["size"], found["shop"])
+
+
+def test_a_column_that_is_only_memorised_has_no_importance(planted):
+    X, y, _ = planted
+    found = falls(foldwise.compare(X[:, [0, 1]], y, models=[DecisionTreeClassifier()], repeats=1))
+    assert max(found.values()) < 0.12  # on the training rows it would be about 0.35
+
+
+def test_a_wide_table_tries_only_its_most_related_columns(planted):
+    X, y, _ = planted
+    wide = pd.DataFrame(np.random.default_rng(2).normal(size=(150, 300))).add_prefix("noise ").assign(signal=X[:, 2])
+    found = falls(foldwise.compare(wide, y, models={"tree": ("tree", {"max_depth": [1]})}, repeats=1))
+    assert (len(found), max(found, key=found.get)) == (60, "signal")
+
+
+@pytest.mark.parametrize("options", [{"repeats": 2}, {"cv": "loo"}, {"metric": "roc_auc"}, {"cv": "shuffle:4"}])
+def test_every_scheme_is_explained_alike_for_any_number_of_jobs(planted, options):
+    X, y, _ = planted
+    one, two = (falls(foldwise.compare(X[:40], y[:40], models={"m": ("lda", {})}, jobs=n, **options)) for n in (1, 2))
+    assert one == two
+    assert max(one, key=one.get) == list(one)[2]
+
+
+def test_flipped_labels_are_the_most_confident_mistakes(planted):
+    X, y, flipped = planted
+    mistakes = foldwise.compare(X, y, models=["lda"], repeats=2).explain().mistakes
+    assert set(mistakes.rows[:3]) == set(flipped)
+    assert len(set(mistakes.rows)) == len(mistakes.rows)
+    assert next(iter(mistakes.cells.values())) == [f"{value:g}" for value in X[mistakes.rows, 2]]
+
+
+def test_separate_test_rows_are_the_ones_explained(planted):
+    X, y, _ = planted
+    labels = np.append(y[100:-1], 2)  # a class that training lacks
+    found = foldwise.compare(X[:100], y[:100], models=["lda"], repeats=1, test=(X[100:], labels)).explain()
+    assert found.importance.rows == 50
+    assert np.array_equal(found.mistakes.truth, labels[found.mistakes.rows])
+
+
+def test_images_are_shuffled_by_the_patch_and_kept_as_pictures():
+    found = foldwise.compare("digits", rows=300, models=["naive-bayes"], repeats=1).explain()
+    assert found.importance.patches == (7, 7)
+    assert np.array_equal(found.mistakes.images, load_digits().images[found.mistakes.rows])
+
+
+def test_a_network_has_a_loss_for_each_epoch(planted):
+    pytest.importorskip("torch")
+    models = {"net": ("mlp", {"max_iter": [8], "learning_rate_init": [0.01]})}
+    epochs = foldwise.compare(*planted[:2], models=models, repeats=1).explain().epochs["net"]
+    assert len(epochs.training) == len(epochs.held_out) == 8
+    assert epochs.training[-1] < epochs.training[0]
+
+
+def test_a_spent_budget_or_a_failing_refit_is_told_and_not_raised(planted, tmp_path, monkeypatch):
+    options = {"models": [DecisionTreeClassifier()], "repeats": 1, "budget": 600}
+    monkeypatch.setattr("foldwise.studies.compare.delivery.EXPLAINING_SHARE", 0)
+    stored, unstored = (foldwise.compare(*planted[:2], **options, out=out) for out in (tmp_path, None))
+    assert stored.explain().importance == Failure("the budget ran out")
+    monkeypatch.setattr("foldwise.model.explanation.train", lambda *_: 1 / 0)
+    assert "division by zero" in unstored.explain().importance.cause  # a report that is asked for later has no budget
+
+
+def test_an_unexplained_result_can_be_pickled(planted):
+    result = foldwise.compare(*planted[:2], models=["lda"], repeats=1)
+    assert falls(pickle.loads(pickle.dumps(result))) == falls(result)
+
+
+def test_the_call_is_recorded_without_the_users_rows(planted):
+    X, y, _ = planted
+    result = foldwise.compare(
+        X, y.tolist(), models={"t": (DecisionTreeClassifier(), {"max_depth": [1]})}, groups=np.arange(150) // 2
+    )
+    assert (
+        result.command
+        == "foldwise.compare(X, y, models={'t': (DecisionTreeClassifier(), {'max_depth': [1]})}, groups=groups)"
+    )
+
+
+def test_compare_alone_does_no_work_for_the_page_and_writes_nothing(tmp_path):
+    code = (
+        "import sys, foldwise; result = foldwise.compare('iris', models=['baseline'], repeats=1);"
+        "print(result._explanation is not None, {'matplotlib', 'jinja2'} & set(sys.modules))"
+    )
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path, check=True)
+    assert (printed.stdout, list(tmp_path.iterdir())) == ("False set()\n", [])
