@@ -1,11 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise.data.encoding.choice import DENSE_COLUMNS
+from foldwise.data.encoding.view import View
 from foldwise.data.load import load
+from foldwise.data.options import Selection
 from foldwise.engine import views
 from foldwise.engine.views import Views, encode
 from foldwise.families import built_in
@@ -47,3 +50,17 @@ def test_a_full_cache_changes_nothing(monkeypatch):
     monkeypatch.setattr(views, "CACHE_BYTES", 0)
     for name, X in zip(names, expected, strict=True):
         np.testing.assert_array_equal(Views(data).encode(built_in()[name].view, [SPLIT]).X, X)
+
+
+def test_views_that_come_out_alike_share_one_matrix():
+    X, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 2
+    plain, native = View("unscaled"), View("native", sparse=True, selects_columns=True, words=True)
+    complete, gappy = Views(load(X, y)), Views(load(np.where(X > 2, np.nan, X), y))
+    assert complete.encode(native, [SPLIT]) is complete.encode(plain, [SPLIT])
+    assert np.isnan(gappy.encode(native, [SPLIT]).X).any() and not np.isnan(gappy.encode(plain, [SPLIT]).X).any()
+
+
+def test_a_level_that_lasts_one_stretch_of_time_says_nothing_in_training():
+    hour = np.arange(500) // 10
+    data = load(pd.DataFrame({"batch": pd.Categorical(hour)}), hour % 2, Selection(time=hour, categories="batch"))
+    assert np.ptp(encode(data, View(), np.arange(500), np.arange(0))[1].X[:, -1]) == 0

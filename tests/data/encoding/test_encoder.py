@@ -93,3 +93,12 @@ def test_a_long_column_has_its_true_extremes_whichever_rows_give_its_median():
     numbers = fitted(Features(X, np.empty((len(X), 0), np.int32)), True, False).blocks[0]
     assert (numbers.low[0], numbers.high[0], numbers.squashed.tolist()) == (-1e4, 1e5, [0])
     assert abs(numbers.median[0]) < 0.05
+
+
+def test_the_native_view_keeps_gaps_and_numbers_levels_from_the_commonest():
+    train = Features(np.array([[1, 5], [np.nan, 6], [3, 7], [4, 9]]), np.array([[4], [4], [GAP], [0]], np.int32))
+    new = Features(np.array([[np.nan, np.nan], [np.inf, 1]] * 2), np.array([[0], [2], [UNSEEN], [9]], np.int32))
+    encoder, X = fit_encoder(train, np.arange(4) % 2, View("native"))
+    assert encoder.categories == (2,)
+    np.testing.assert_array_equal(X, [[1, 5, 0], [np.nan, 6, 0], [3, 7, 1], [4, 9, 2]])
+    np.testing.assert_array_equal(encoder(new).T, [[np.nan, 4] * 2, [6, 1] * 2, [2, np.nan, np.nan, np.nan]])

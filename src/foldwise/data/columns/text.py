@@ -22,8 +22,8 @@ _TOKEN = rf"[^\W{_UNSPACED}]+|\S"
 _LETTERS_A_WORD = 3
 
 _SAMPLE = 500
-_FEW_WORDS, _MANY_WORDS = 2.5, 6  # in a mean cell; between the two, capitals tell a name from a phrase
-_CAPITALISED = 0.75
+_FEW_WORDS, _MANY_WORDS = 2.5, 6  # in a mean cell; between the two, it may be a name or a phrase
+_LIKE_NAMES = 0.75  # the share of words with a capital, or in kanji and katakana, from which it is a name
 _FEW_LEVELS, _MANY_LEVELS = 20, 1000
 
 
@@ -37,8 +37,8 @@ def is_prose(levels: Cells, filled: int) -> bool:
         return float(pc.count_substring_regex(sample, pattern).to_numpy().mean())
 
     words = mean_count(rf"[^\PL{_UNSPACED}][^ ]*") + mean_count(f"[{_UNSPACED}]") / _LETTERS_A_WORD
-    capitalised = mean_count(r"\p{Lu}[^ ]*")
-    return words >= _MANY_WORDS or (words >= _FEW_WORDS and capitalised < _CAPITALISED * words)
+    like_names = mean_count(r"\p{Lu}[^ ]*") + mean_count(r"[\p{Han}\p{Katakana}ー]") / _LETTERS_A_WORD
+    return words >= _MANY_WORDS or (words >= _FEW_WORDS and like_names < _LIKE_NAMES * words)
 
 
 def affords_letters(cells: Cells) -> bool:
