@@ -35,7 +35,7 @@ class Basis:
         if sp.issparse(X) and columns <= MOST_ROTATED and X.shape[0] * columns <= MOST_MADE_DENSE:
             X = X.toarray()
         if sp.issparse(X):
-            used = np.unique(X.indices)
+            used = _heaviest_first(X)
             X, centre = X[:, used], np.zeros(len(used))
             scales = _scales(abs(X).max(axis=0).toarray().ravel() if len(used) else centre)
             return cls(columns, used, centre, axes, scales), sp.hstack([ones, X.multiply(scales)], format="csr")
@@ -60,6 +60,12 @@ class Basis:
         full = np.zeros((self.columns, len(weights)))
         full[self.used] = slopes if self.axes is None else self.axes @ slopes
         return Linear(full, weights[:, 0] - self.centre @ full[self.used], logits=True)
+
+
+def _heaviest_first(X: Matrix) -> Array:
+    """A sparse table's columns in use. Like principal axes, the heavy ones hold most of the cross terms."""
+    masses = np.bincount(X.indices, np.square(X.data, dtype=float))
+    return np.argsort(-masses, kind="stable")[: np.count_nonzero(masses)]
 
 
 def _scales(largest: Array) -> Array:

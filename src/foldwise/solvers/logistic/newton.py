@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix
 from foldwise.solvers.compiled import compiled, hot
@@ -15,6 +16,7 @@ from foldwise.workers import Workers
 
 LEAST_LOGIT = -60.0  # keeps probabilities clear of denormals, which are slow
 BAND = 8  # rows taken through each stage together: they stay in the cache, and overlap their exponentials
+SPARSE_LEADING = 128
 STALE = 24  # a guide only steers, so it is kept for this many passes over the rows, which cost about as much as it
 
 
@@ -33,7 +35,11 @@ class Point(NamedTuple):
 class Problem:
     def __init__(self, X: Matrix, y: Array, row_weights: Array, intercept: bool) -> None:
         self.basis, X = Basis.of(X, intercept)
-        self.X, self.rotated = pack(X), np.empty((len(y), 0), np.float32) if self.basis.axes is None else X
+        self.X = pack(X)
+        if sp.issparse(X):
+            self.rotated = X[:, :SPARSE_LEADING].toarray().astype(np.float32)
+        else:
+            self.rotated = np.empty((len(y), 0), np.float32) if self.basis.axes is None else X
         self.penalties = self.basis.penalties(self.X.width, intercept)
         self.y, self.row_weights = y.astype(np.intp), row_weights.astype(float)
         self.outputs = 1 if y.max() == 1 else int(y.max()) + 1
