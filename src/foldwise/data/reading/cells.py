@@ -1,5 +1,6 @@
 """Operations on a whole column of text cells, and the marks that mean a gap."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -83,7 +84,9 @@ def tidy(text: Cells) -> Cells:
     if _is_bare(text):
         return text
     if not flags(pc.string_is_ascii(text)).all():
-        text = substitute(pc.utf8_normalize(text, "NFKC"), r"[\x{200b}\x{200e}\x{200f}\x{feff}]", "")
+        # Arrow's own `utf8_normalize` leaves accents apart from their letters in version 18.
+        text = strings([unicodedata.normalize("NFKC", cell) for cell in text.to_numpy(zero_copy_only=False)])
+        text = substitute(text, r"[\x{200b}\x{200e}\x{200f}\x{feff}]", "")
     return trim(substitute(text, r"\s{2,}|[\t\r\n]", " "))
 
 

@@ -120,6 +120,11 @@ def as_text(value: object) -> str:
     return text + "0" if text[-4:-3] == "." else text  # beside decimal commas, 1.234 would be thousands
 
 
+def as_pandas_text(text: Cells) -> Any:
+    """A column in pandas' usual type for text. Before pandas 3, `pd.array` would spell a gap as "None"."""
+    return pd.Series(text.to_pandas(), dtype="str").array
+
+
 def as_array(values: Any) -> Array:
     """An array that holds the values as they are, where NumPy would turn [1, "a"] into text."""
     if np.ma.isMaskedArray(values):

@@ -159,7 +159,7 @@ def _column(attribute: _Attribute, cells: Sequence[str | None], lines: Sequence[
         return text
     unread = np.flatnonzero(np.isnan(values))
     if len(invalid := unread[~among(strings(cells[row] or "" for row in unread), [*GAP_WORDS, *gaps])]):
-        row = invalid[0]
+        row = int(invalid[0])
         raise InputError(
             f'Line {lines[row].number} has "{cells[row]}" for the {attribute.kind} attribute "{attribute.name}". '
             "Write it as the attribute is declared, or name it with --gaps."
