@@ -1,36 +1,29 @@
-"""The model that any other must beat: it knows only how common each class is."""
+"""The model that any other must beat: it knows only how common each class is, or the target's mean."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
-from sklearn.dummy import DummyClassifier
+from sklearn.base import BaseEstimator
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from foldwise.arrays import Array, Matrix, Prediction
 from foldwise.data.encoding.view import View
-from foldwise.engine.family import Family, Solver
-from foldwise.engine.sweep import Job, Record
+from foldwise.engine.family import Abilities, Family, Solver
+from foldwise.engine.sweep import EncodedSplit, Job, Record
 from foldwise.families._paths import only
-from foldwise.stored import stored
+from foldwise.solvers.baseline import Mean, Prior
 from foldwise.workers import Workers
 
 
-@stored("prior")
-@dataclass(frozen=True)
-class Prior:
-    shares: Array
-
-    def predict(self, X: Matrix, workers: Workers) -> Prediction:
-        return Prediction.from_probabilities(np.tile(self.shares, (X.shape[0], 1)))
-
-
-def _prior(y: Array) -> Prior:
-    return Prior(np.bincount(y) / len(y))
+def fit(estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Prior | Mean:
+    if split.is_regression:
+        return Mean(float(np.average(split.y_train, weights=split.weights_train)))
+    totals = np.bincount(split.y_train, split.weights_train)
+    return Prior(totals / totals.sum())
 
 
 def sweep(job: Job) -> Iterator[Record]:
     for at, split in enumerate(job.splits):
-        prediction = _prior(split.y_train).predict(split.test, job.workers)
+        prediction = fit(job.estimator, split, job.workers).predict(split.test, job.workers)
         yield from (Record(at, setting, prediction) for setting in range(len(job.settings)))
 
 
@@ -39,11 +32,21 @@ FAMILIES = (
         name="baseline",
         about="the majority class",
         estimator=DummyClassifier(),
-        solver=Solver(
-            sweep=sweep, fit=lambda estimator, split, workers: _prior(split.y_train), why_plain=only(strategy=["prior"])
-        ),
+        solver=Solver(sweep=sweep, fit=fit, why_plain=only(strategy=["prior"])),
         view=View(sparse=True),
+        can=Abilities(weights=True),
         cost=0.001,
         baseline=True,
+    ),
+    Family(
+        name="baseline",
+        about="the mean",
+        estimator=DummyRegressor(),
+        solver=Solver(sweep=sweep, fit=fit, why_plain=only(strategy=["mean"])),
+        view=View(sparse=True),
+        can=Abilities(probabilities=False, weights=True),
+        cost=0.001,
+        baseline=True,
+        task="regression",
     ),
 )

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from foldwise.arrays import Array, Prediction
-from foldwise.solvers.linear import Linear, shifted_solves
+from foldwise.solvers.least_squares import shifted_solves
+from foldwise.solvers.linear import Linear
 from foldwise.stored import stored
 from foldwise.workers import Workers
 

@@ -12,7 +12,8 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix
 from foldwise.solvers.compiled import U, compiled
-from foldwise.solvers.linear import Linear, signed_targets
+from foldwise.solvers.least_squares import targets_of
+from foldwise.solvers.linear import Linear
 from foldwise.solvers.packed import Packed, add, dot, pack
 from foldwise.workers import Workers
 
@@ -52,7 +53,7 @@ def sgd_path(
     X: Matrix, y: Array, row_weights: Array, alphas: Sequence[float], orders: Array, workers: Workers
 ) -> list[Linear]:
     """One model for each of `alphas`, from visiting the rows in each output's order."""
-    rows, targets, pace = pack(X), signed_targets(y).T, SPARSE_PACE if sp.issparse(X) else 1.0
+    rows, targets, pace = pack(X), targets_of(y).T, SPARSE_PACE if sp.issparse(X) else 1.0
     # Each class of many is learnt against the rest, and only its own rows carry its weight.
     pulls = np.ascontiguousarray(targets * np.where((targets > 0) | (len(targets) == 1), row_weights, 1))
     steps = 1 / (np.outer(np.arange(orders.shape[1]), alphas) + np.power(alphas, 0.25))  # (visits, alphas)
