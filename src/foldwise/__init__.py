@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from foldwise.studies.compare.study import compare as compare
     from foldwise.studies.curve.study import curve as curve
     from foldwise.studies.heads.study import heads as heads
+    from foldwise.studies.inspect import inspect as inspect
     from foldwise.studies.load import load as load
     from foldwise.studies.rank import rank as rank
     from foldwise.studies.tune.study import Tuning as Tuning
@@ -53,6 +54,7 @@ _HOMES = {
     "compare": "studies.compare.study",
     "curve": "studies.curve.study",
     "heads": "studies.heads.study",
+    "inspect": "studies.inspect",
     "rank": "studies.rank",
     "tune": "studies.tune.study",
     "Tuning": "studies.tune.study",

@@ -31,6 +31,9 @@ class Dataset:
     group_pattern: str | None = None  # what extracts a group from that column's cells
     group_names: Any = None  # what the groups are called in that column, as Arrow text
     time_column: str | None = None
+    shared: Array | None = None  # (rows,) of test rows: whether each shares a subject or a copy with training
+    keep_shared: bool = False  # this and the next are the user's word on how test rows are to be screened
+    keep_synthetic: bool = False
 
     @cached_property
     def raw(self) -> Any:

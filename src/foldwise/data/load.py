@@ -14,23 +14,19 @@ from foldwise.data.columns.rule import NUMBER
 from foldwise.data.columns.schema import Schema, blank_out
 from foldwise.data.dataset import Dataset
 from foldwise.data.features import GAP, Features
-from foldwise.data.finding import Finding
+from foldwise.data.finding import Finding, with_columns
 from foldwise.data.options import Reading, Selection
 from foldwise.data.reading.cells import as_strings, is_text
 from foldwise.data.reading.containers import cut
 from foldwise.data.reading.source import read
 from foldwise.data.reading.table import Cells, Table
 from foldwise.data.sample import sample_rows
+from foldwise.data.screening.drift import date_columns
 from foldwise.data.screening.groups import Grouping, group_by
 from foldwise.data.screening.roles import Roles, assign, labels_of, name_of, read_time
-from foldwise.data.screening.screen import (
-    Screening,
-    find_groups,
-    group_copies,
-    screen_columns,
-    shared_groups,
-    shared_rows,
-)
+from foldwise.data.screening.rows import screen_rows
+from foldwise.data.screening.screen import Screening, find_groups, screen_columns
+from foldwise.data.screening.shared import mark_shared
 from foldwise.errors import InputError
 from foldwise.wording import listed
 
@@ -76,8 +72,7 @@ def load(
     strays = [finding for name, finding in coded.strays.items() if name in names]
 
     grouping = find_groups(table, coded, screening, roles, labels.y)
-    if roles.automatic_groups:
-        grouping = group_copies(features, labels.y, grouping)
+    findings = (*table.findings, *labels.findings, *strays, *screening.findings)
     identifiers = {*screening.row_names, grouping.column if grouping else None}
     schema = replace(
         Schema.of(table, names, rules, features),
@@ -91,12 +86,13 @@ def load(
         time_column=roles.time,
         image=image or (None if rules else find_image(features.numbers[_evenly(len(table))])),
         left_out=left_out,
+        findings=findings + (grouping.findings if grouping else ()),
+        keep_shared=selection.keep_shared,
+        keep_synthetic=selection.keep_synthetic,
     )
-    dataset = sample_rows(dataset, selection.rows, seed)
-    findings = [*table.findings, *labels.findings, *strays, *screening.findings]
-    findings += grouping.findings if grouping else ()
-    findings += small_classes(labels if dataset.y is labels.y else Labels(labels.name, dataset.y, dataset.classes))
-    return replace(dataset, findings=tuple(findings))
+    dataset = sample_rows(screen_rows(dataset, date_columns(coded), roles), selection.rows, seed)
+    used = labels if dataset.y is labels.y else Labels(labels.name, dataset.y, dataset.classes)
+    return replace(dataset, findings=(*dataset.findings, *small_classes(used)))
 
 
 def load_rows(source: Any, schema: Schema, reading: Reading = Reading()) -> NewRows:
@@ -128,15 +124,9 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
         given=schema.select_table(table, features),
         image=train.image,
         left_out=train.left_out,
+        findings=(*table.findings, *labels.findings, *schema.findings(table, features)),
     )
-    findings = (
-        *table.findings,
-        *labels.findings,
-        *schema.findings(table, features),
-        *shared_rows(train, test),
-        *shared_groups(train, test),
-    )
-    return replace(test, findings=findings)
+    return mark_shared(train, test, grouping)
 
 
 def _with_rows(table: Table) -> Table:
@@ -174,7 +164,9 @@ def _feature_names(roles: Roles, left_out: dict[str, str]) -> tuple[str, ...]:
     if not left_out:
         raise InputError("The table has no column besides the target. If it should, set --separator.")
     reasons = listed([f"{name} ({reason})" for name, reason in left_out.items()])
-    raise InputError(f"No column is left to predict from. Left out: {reasons}. Use --keep to keep one.")
+    restorable = [name for name in left_out if left_out[name] != "dropped"]
+    remedy = f"Pass {with_columns('--keep', restorable)} to use what is left out." if restorable else "Drop fewer."
+    raise InputError(f"No column is left to predict from. Left out: {reasons}. {remedy}")
 
 
 def _dataset(

@@ -41,7 +41,7 @@ class Selection:
     drop: Sequence[str] = ()
     """Columns to leave out."""
     keep: Sequence[str] = ()
-    """Columns to use although they look like identifiers, free text or copies of the target."""
+    """Columns to use although they look like identifiers or copies of the target."""
     categories: Sequence[str] = ()
     """Columns that hold categories, whatever they look like."""
     text: Sequence[str] = ()
@@ -51,9 +51,13 @@ class Selection:
     group_pattern: str | None = None
     """A regular expression that extracts the group from an identifier: its first capture, or its match."""
     time: Any = None
-    """The column that orders the rows, so that no model trains on the future."""
+    """The column that orders the rows, so that no model trains on the future. "none" never orders them."""
     rows: int | None = None
     """Use this many rows: a stratified sample, or the earliest ones with --time."""
+    keep_synthetic: bool = False
+    """Use rows that look made up by an oversampler such as SMOTE."""
+    keep_shared: bool = False
+    """Score the test rows that share a subject or a copy with the training rows too."""
 
     def __post_init__(self) -> None:
         for option in ("features", "drop", "keep", "categories", "text"):

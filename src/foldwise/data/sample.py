@@ -38,6 +38,7 @@ def take_rows(dataset: Dataset, rows: Rows) -> Dataset:
         source_rows=dataset.source_rows[rows],
         groups=None if dataset.groups is None else pd.factorize(dataset.groups[rows])[0],
         time=None if dataset.time is None else dataset.time[rows],
+        shared=None if dataset.shared is None else dataset.shared[rows],
     )
 
 

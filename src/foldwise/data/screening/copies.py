@@ -2,20 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Rows, chunks
-from foldwise.data.dataset import Dataset
 from foldwise.data.features import Features
 from foldwise.data.reading.cells import map_parts
 from foldwise.data.screening.groups import LARGEST_SHARE, apart
 
 _RARE = 0.5  # a row is rare when chance would give it fewer twins than this
-_MATERIAL = 0.01  # of a class; fewer copies cannot move a score by a point
+MATERIAL = 0.01  # of a class; fewer copies cannot move a score by a point
 _SIGNIFICANCE = 1e-3
 
 
@@ -42,9 +40,17 @@ class _Repeats:
         return bool(count <= margin * expected or pdtrc(np.ceil(count) - 1, expected) >= _SIGNIFICANCE)
 
 
+def comparable(features: Features) -> Features:
+    """With each text as codes. It stands twice, since equal texts are far less likely than equal categories."""
+    if not features.texts:
+        return features
+    codes = features.all_codes()
+    return Features(features.numbers, np.hstack([codes, codes[:, features.codes.shape[1] :]]), features.dates)
+
+
 def find_copies(features: Features, y: Array) -> Array | None:
     """A number for each row, shared by copies alone; None if chance explains the repeats or they are few."""
-    material = _MATERIAL * np.bincount(y)
+    material = MATERIAL * np.bincount(y)
     if (repeats := _find_repeats(features, y, material.min())) is None:
         return None
     extra = np.bincount(repeats.labels, (repeats.unlikely & repeats.agreed) * (repeats.sizes - 1), len(material))
@@ -53,25 +59,26 @@ def find_copies(features: Features, y: Array) -> Array | None:
     return apart(repeats.sets, ~repeats.unlikely[repeats.sets])
 
 
-def count_shared(train: Dataset, test: Dataset) -> int:
-    """How many test rows are copies of training rows; 0 if chance explains them or they are few."""
-    first, second = train.features, test.features
-    join = partial(sp.vstack, format="csr") if sp.issparse(first.numbers) else np.vstack
-    pooled = Features(join([first.numbers, second.numbers]), np.vstack([first.codes, second.codes]))
-    material = np.maximum(1, _MATERIAL * np.bincount(test.y))
-    if (repeats := _find_repeats(pooled, np.append(train.y, test.y), material.min())) is None:
-        return 0
-    of_train, of_test = np.split(repeats.sets, [len(first)])
+def find_shared_copies(pooled: Features, y: Array, trained: int) -> Array:
+    """Which rows after the `trained` first are copies of one of those; none if chance explains them or they are few."""
+    tested = y[trained:]
+    material, none = np.maximum(1, MATERIAL * np.bincount(tested)), np.zeros(len(tested), bool)
+    if (repeats := _find_repeats(pooled, y, material.min())) is None:
+        return none
+    of_train, of_test = np.split(repeats.sets, [trained])
     copied = (repeats.unlikely & repeats.agreed)[of_test] & np.isin(of_test, of_train)
-    shared, across = np.bincount(test.y, copied), 2 * len(first) * len(second) / len(pooled) ** 2
-    return 0 if (shared < material).all() or repeats.explains(shared.sum(), across) else int(shared.sum())
+    shared, across = np.bincount(tested, copied), 2 * trained * len(tested) / len(y) ** 2
+    if (shared < material).all() or repeats.explains(shared.sum(), across):
+        return none
+    # Whether a row is scored must not depend on its label, so a twin with another label is set aside too.
+    return repeats.unlikely[of_test] & np.isin(of_test, of_train)
 
 
 def _find_repeats(features: Features, y: Array, fewest: float) -> _Repeats | None:
     """None if the unlikely repeats are surely under `fewest`."""
     if not _may_repeat(features, fewest):
         return None
-    sets = pd.factorize(_hash_rows(features))[0]
+    sets = pd.factorize(hash_rows(features))[0]
     sizes = np.bincount(sets)
     if len(y) - len(sizes) < fewest:
         return None
@@ -170,7 +177,7 @@ def _pairs_by_near_twins(variables: list[Array], sizes: Array) -> float:
     return near_pairs / odds if odds else 0.0
 
 
-def _hash_rows(features: Features) -> Array:
+def hash_rows(features: Features) -> Array:
     """64 bits a row, in integer arithmetic so that equal rows always agree."""
     numbers, codes = features.numbers, features.codes
     weights = _weights(numbers.shape[1] + codes.shape[1])
@@ -182,6 +189,12 @@ def _hash_rows(features: Features) -> Array:
     return np.concatenate(
         map_parts(lambda rows: _mix(numbers[rows]) @ of_numbers + _mix(codes[rows]) @ of_codes, bands, len(features))
     )
+
+
+def hash_cells(features: Features) -> Array:
+    """(rows, columns) of dense features. A row's sum is its hash."""
+    cells = np.hstack([_mix(features.numbers), _mix(features.codes)])
+    return cells * _weights(cells.shape[1])
 
 
 def _mix(numbers: Array) -> Array:

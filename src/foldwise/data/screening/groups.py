@@ -1,7 +1,7 @@
 """Groups: rows that must stay in one fold."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ class Grouping:
     pattern: str | None = None
     findings: tuple[Finding, ...] = ()
     names: Cells = None  # of the groups, in the form in which two spellings are equal
+    levels: Array = field(default_factory=lambda: np.empty(0, np.intp))  # (rows,) positions in `names`, or GAP
 
     @property
     def count(self) -> int:
@@ -38,7 +39,7 @@ def group_by(cells: Cells, column: str | None, pattern: str | None = None) -> Gr
     """Group rows by a column, or by the part of it that `pattern` finds. A blank cell is a group of one."""
     coded = as_category(cells if pattern is None else _stems(cells, column, pattern))
     names = category_keys(coded.levels, coded.rule.keep_case)
-    return Grouping(apart(coded.values, coded.values == GAP), column, pattern, names=names)
+    return Grouping(apart(coded.values, coded.values == GAP), column, pattern, names=names, levels=coded.values)
 
 
 def automatic_grouping(name: str, cells: Cells, codes: Array, y: Array) -> Grouping | None:
@@ -50,10 +51,17 @@ def automatic_grouping(name: str, cells: Cells, codes: Array, y: Array) -> Group
     if all_differ(codes):
         return None
     grouping = group_by(cells, name)  # from the text, since a float cannot hold a long number
-    groups, sizes = grouping.groups, np.bincount(grouping.groups)
-    if len(sizes) > 10 * FEWEST_GROUPS:
-        groups = apart(groups, sizes[groups] > LARGEST_SHARE * len(y))
-    return replace(grouping, groups=groups) if _usable(groups, y) else None
+    if grouping.count > 10 * FEWEST_GROUPS:
+        grouping = _without_placeholders(grouping)
+    return grouping if _usable(grouping.groups, y) else None
+
+
+def _without_placeholders(grouping: Grouping) -> Grouping:
+    """A value such as "unknown" in a great many rows is as good as a blank."""
+    levels, named = grouping.levels, grouping.levels != GAP
+    real = np.bincount(levels[named], minlength=len(grouping.names)) <= LARGEST_SHARE * len(levels)
+    levels = np.where(named & real[levels], real.cumsum()[levels] - 1, GAP)
+    return replace(grouping, groups=apart(levels, levels == GAP), names=grouping.names.filter(real), levels=levels)
 
 
 def apart(groups: Array, alone: Array) -> Array:
@@ -63,12 +71,16 @@ def apart(groups: Array, alone: Array) -> Array:
 
 def merge(first: Array, second: Array) -> Array:
     """The finest grouping that keeps the groups of both whole."""
-    from scipy.sparse.csgraph import connected_components
-
     offset = first.max() + 1
-    size = offset + second.max() + 1
-    links = sp.coo_array((np.ones(len(first), bool), (first, second + offset)), shape=(size, size))
-    return pd.factorize(connected_components(links, directed=False)[1][first])[0]
+    return pd.factorize(linked(np.array([first, second + offset]), offset + second.max() + 1)[first])[0]
+
+
+def linked(pairs: Array, count: int) -> Array:
+    """A number for each of `count` things, shared by those that a chain of `pairs`, (2, pairs), joins."""
+    from scipy.sparse.csgraph import connected_components  # slow to import, and most tables never get here
+
+    links = sp.coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
+    return np.asarray(connected_components(links, directed=False)[1], np.intp)
 
 
 def matches_all(cells: Cells, pattern: str) -> bool:

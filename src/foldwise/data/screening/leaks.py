@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Rows, chunks, dense
@@ -22,6 +23,8 @@ def find_leaks(coded: Coded, names: Sequence[str], y: Array) -> tuple[list[str],
     mixing = _mixing_by_column(coded, rows, y[rows])
     suspects = [name for name in names if mixing.get(name, 1) <= _WORTH_A_LOOK]
     leaks = [name for name in suspects if _restates(_with_gaps(coded, name), y, rows, needed)]
+    gappy = _often_blank(coded, rows, y[rows]).intersection(names).difference(leaks)
+    leaks += [name for name in names if name in gappy and _blank_by_class(np.isnan(_with_gaps(coded, name)), y, needed)]
     enough_rows = _information(y[rows]) / 2 > needed
     return leaks, [name for name in suspects if enough_rows and mixing[name] <= _STRONG and name not in leaks]
 
@@ -62,11 +65,30 @@ def _with_gaps(coded: Coded, name: str) -> Array:
     return np.where(column.values == GAP, np.nan, column.values) if column.levels is not None else column.values
 
 
+def _often_blank(coded: Coded, rows: Rows, y: Array) -> set[str]:
+    """The columns that are blank in nearly all of some class's `rows`, and seldom in some other's."""
+    labelled = [name for name, column in coded.special.items() if column.levels is not None]
+    blanks = [coded[name].values[rows] == GAP for name in labelled]
+    if not sp.issparse(coded.source):
+        labelled, blanks = [*labelled, *coded.measured], [*blanks, np.isnan(coded.numbers(rows))]
+    if not labelled:
+        return set()
+    blank = np.column_stack(blanks)
+    gappy = np.flatnonzero(blank.any(axis=0))
+    shares = pd.DataFrame(blank[:, gappy]).groupby(y).mean().to_numpy()
+    return {labelled[at] for at in gappy[(shares >= 0.8).any(axis=0) & (shares <= 0.3).any(axis=0)]}
+
+
+def _blank_by_class(blank: Array, y: Array, needed: float) -> bool:
+    """Whether a column is blank for whole classes, and filled for the others but for a few gaps."""
+    shares = np.bincount(y, blank) / np.bincount(y).clip(1)
+    lacking = shares >= 0.99
+    return bool(lacking.any() and (lacking | (shares <= 0.1)).all()) and _information(lacking[y]) > needed
+
+
 def _restates(values: Array, y: Array, sample: Rows, needed: float) -> bool:
-    """Whether values and classes pair off one to one, or the column is filled for just one class of two."""
+    """Whether values and classes pair off one to one."""
     known = ~np.isnan(values)
-    if y.max() == 1 and ((known == y).all() or (known != y).all()):
-        return _information(y) > needed
     if known.mean() < 0.5:
         return False
     paired = all(_pair_off(values[rows], y[rows]) for rows in (sample[known[sample]], known))

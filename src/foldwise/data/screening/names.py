@@ -12,6 +12,8 @@ _IDENTIFIER = re.compile(r"(?:.* |.*[^ -~])?(?:id|uuid|guid|identifier)|id .*")
 _SERIAL = re.compile(
     r"(?:.* )?(?:no|nr|nbr|number|key|serial)|index|idx|row|rownum|rowid|unnamed 0|index level 0|.*番号|"
 )
+_DATE = re.compile(r"(?:.* )?(?:date|datetime|timestamp)|year|日付|日時")
+_BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])|生年|誕生")
 
 
 def says_person(name: str) -> bool:
@@ -30,6 +32,15 @@ def says_identifier(name: str) -> bool:
 def says_serial(name: str) -> bool:
     """Weak evidence, since "platelet number" is a measurement."""
     return _SERIAL.fullmatch(_words(name)) is not None
+
+
+def says_date(name: str) -> bool:
+    return _DATE.fullmatch(_words(name)) is not None
+
+
+def says_birth(name: str) -> bool:
+    """A date of birth is an age, and not when the row was made."""
+    return _BIRTH.search(name) is not None
 
 
 def _words(name: str) -> str:

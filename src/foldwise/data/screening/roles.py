@@ -12,7 +12,7 @@ from foldwise.data.columns.infer import Conventions, infer
 from foldwise.data.columns.labels import Labels, read_labels
 from foldwise.data.options import Reading, Selection
 from foldwise.data.reading.cells import distinct
-from foldwise.data.reading.containers import as_cells, as_column, given_column
+from foldwise.data.reading.containers import as_cells, as_column, check_aligned, given_column
 from foldwise.data.reading.table import Cells, Table
 from foldwise.errors import InputError
 from foldwise.wording import counted, listed
@@ -35,6 +35,8 @@ class Roles:
     arrays: dict[str, Cells]  # "groups" and "time", where they were given as arrays
     group_pattern: str | None
     automatic_groups: bool  # whether rows may be grouped unasked
+    automatic_time: bool  # whether they may be put in time order unasked
+    keep_synthetic: bool
 
     def for_rows(self, rows: Rows) -> "Roles":
         return replace(self, arrays={role: cells.take(rows) for role, cells in self.arrays.items()})
@@ -45,11 +47,11 @@ def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles
     if labels_name and selection.target is not None:
         raise InputError("Both y and a target column were given. Give one of them.")
     target = None if labels_name else _target(table, selection.target)
-    ungrouped = selection.groups is False or (isinstance(selection.groups, str) and selection.groups == "none")
-    given = {"groups": None if ungrouped else selection.groups, "time": selection.time}
+    ungrouped, unordered = _is_off(selection.groups), _is_off(selection.time)
+    given = {"groups": None if ungrouped else selection.groups, "time": None if unordered else selection.time}
     columns = {role: table.find(value, f"--{role}") for role, value in given.items() if isinstance(value, str | int)}
     arrays = {
-        role: as_cells(as_column(value, len(table), role))
+        role: as_cells(_beside(table, value, role))
         for role, value in given.items()
         if value is not None and role not in columns
     }
@@ -62,6 +64,7 @@ def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles
     if target in features or target in columns.values():
         raise InputError(f'The target "{target}" cannot be in --features, --groups or --time too. Remove it there.')
     set_aside = {name: "dropped" for name in table.names if name in drop and name != target}
+    set_aside |= {name: why for name, why in table.set_aside.items() if name not in {*keep, *features, target}}
     set_aside |= {name: role for role, name in columns.items() if name not in keep | features}
     kinds = dict.fromkeys(_find_all(table, selection.categories, "--categories"), "category")
     kinds |= dict.fromkeys(_find_all(table, selection.text, "--text"), "text")
@@ -76,8 +79,20 @@ def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles
         columns.get("time"),
         arrays,
         selection.group_pattern,
-        automatic_groups=not ungrouped and selection.time is None,
+        automatic_groups=not ungrouped and given["time"] is None,
+        automatic_time=selection.time is None,
+        keep_synthetic=selection.keep_synthetic,
     )
+
+
+def _is_off(option: Any) -> bool:
+    return option is False or (isinstance(option, str) and option == "none")
+
+
+def _beside(table: Table, values: Any, role: str) -> Any:
+    """Values that the caller gave apart from the table, one for each row."""
+    check_aligned(table.given, values, role)
+    return as_column(values, len(table), role)
 
 
 def name_of(y: Any) -> str:
@@ -87,7 +102,7 @@ def name_of(y: Any) -> str:
 
 def labels_of(table: Table, y: Any, target: str | None, reading: Reading) -> Labels:
     if y is not None:
-        return read_labels(name_of(y), as_column(y, len(table), "y"), reading, from_file=False)
+        return read_labels(name_of(y), _beside(table, y, "y"), reading, from_file=False)
     if target is None:
         return read_labels(_UNNAMED, table.labels, reading, from_file=True)
     if table.given is None:

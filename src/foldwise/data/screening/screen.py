@@ -1,21 +1,17 @@
-"""Act on the checks: leave columns out, group rows, and say so."""
+"""Act on the checks of columns: leave some out, group rows by another, and say so."""
 
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
-import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from foldwise.arrays import Array
 from foldwise.data.columns.coded import Coded
-from foldwise.data.dataset import Dataset
-from foldwise.data.features import Features
-from foldwise.data.finding import Finding
-from foldwise.data.reading.cells import all_differ, flags
+from foldwise.data.finding import Finding, with_columns
+from foldwise.data.reading.cells import all_differ
 from foldwise.data.reading.table import Table
-from foldwise.data.screening.copies import count_shared, find_copies
-from foldwise.data.screening.groups import Grouping, automatic_grouping, group_by, matches_all, merge
+from foldwise.data.screening.groups import Grouping, automatic_grouping, group_by, matches_all
 from foldwise.data.screening.identifiers import Identifier, find_identifiers, whole_number_columns
 from foldwise.data.screening.leaks import find_leaks
 from foldwise.data.screening.likeness import category_names
@@ -23,13 +19,14 @@ from foldwise.data.screening.names import says_person, says_unit
 from foldwise.data.screening.roles import Roles
 from foldwise.data.screening.units import Unit, find_units
 from foldwise.errors import InputError
-from foldwise.wording import counted, listed
+from foldwise.wording import listed
 
+_MOST_NAMED = 30  # in a message; a finding's columns and its remedy have them all
 _WHY = {
     "identifier": "names rows instead of describing them",
     "row number": "numbers the rows, so a model could learn the file's order from it",
     "empty": "has no values",
-    "leak": "restates the target, so any model would score perfectly with it",
+    "leak": "gives the target away by its values or by its blanks",
 }
 
 
@@ -64,9 +61,7 @@ def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screen
         if (names := [name for name in left_out if left_out[name] == reason])
     ]
     if strong := [name for name in leaks if name in roles.keep] + strong:
-        message = f"Kept {listed(strong)}, though {_it(strong)} predicts the target almost perfectly on its own."
-        remedy = "If it is known only after the outcome, leave it out with --drop."
-        findings.append(Finding("strong-column", tuple(strong), message, remedy))
+        findings.append(_strong(strong))
     identifiers.sort(key=lambda found: table.positions[found.name])
     return Screening(left_out, identifiers, units, findings)
 
@@ -122,41 +117,6 @@ def _group_by_pattern(table: Table, identifiers: list[Identifier], pattern: str)
     return options[0]
 
 
-def group_copies(features: Features, y: Array, grouping: Grouping | None) -> Grouping | None:
-    if (copies := find_copies(features, y)) is None:
-        return grouping
-    merged = Grouping(copies) if grouping is None else replace(grouping, groups=merge(grouping.groups, copies))
-    if grouping is not None and merged.count == grouping.count:
-        return grouping
-    message = (
-        f"Chance does not explain {counted(len(y) - int(copies.max()) - 1, 'repeated row')}. "
-        "A row and its copies stay in one fold."
-    )
-    remedy = "Remove the copies, or pass --groups none if they are separate cases."
-    return replace(merged, findings=(*merged.findings, Finding("copied-rows", (), message, remedy)))
-
-
-def shared_rows(train: Dataset, test: Dataset) -> list[Finding]:
-    if not (count := count_shared(train, test)):
-        return []
-    message = (
-        f"The training rows include {count:,} of the {len(test.y):,} test rows, more than chance explains. "
-        "They are scored like the rest, so the test score may be too high."
-    )
-    return [Finding("shared-rows", (), message, "Remove them from one of the two tables.")]
-
-
-def shared_groups(train: Dataset, test: Dataset) -> list[Finding]:
-    if test.group_names is None or not (count := int(flags(pc.is_in(test.group_names, train.group_names)).sum())):
-        return []
-    column = str(train.groups_column)
-    message = (
-        f'Of the {len(test.group_names):,} groups of "{column}" in the test rows, the training table has {count:,} '
-        "too. The test score may be too high for new groups."
-    )
-    return [Finding("shared-groups", (column,), message, "Keep each group in one of the two tables.")]
-
-
 def _empty_columns(coded: Coded) -> list[str]:
     empty = [name for name, column in coded.special.items() if column.levels is not None and not len(column.levels)]
     if sp.issparse(coded.source):
@@ -166,10 +126,22 @@ def _empty_columns(coded: Coded) -> list[str]:
 
 
 def _left_out(reason: str, names: list[str]) -> Finding:
-    message = f"Left out {listed(names)}: {_it(names)} {_WHY[reason]}."
-    remedy = "Fill it in to use it." if reason == "empty" else f'Pass --keep "{names[0]}" to use it.'
+    message = f"Left out {listed(names, _MOST_NAMED)}: {_it(names)} {_WHY[reason]}."
+    keep = f"Pass {with_columns('--keep', names)} to use {_them(names)}."
+    remedy = "Fill in the values." if reason == "empty" else keep
     return Finding(reason.replace(" ", "-"), tuple(names), message, remedy)
+
+
+def _strong(names: list[str]) -> Finding:
+    message = f"Kept {listed(names, _MOST_NAMED)}, though {_it(names)} predicts the target almost perfectly on its own."
+    drop = with_columns("--drop", names) if len(names) <= _MOST_NAMED else "--drop"
+    remedy = f"If {_it(names)} is known only after the outcome, leave {_them(names)} out with {drop}."
+    return Finding("strong-column", tuple(names), message, remedy)
 
 
 def _it(names: list[str]) -> str:
     return "it" if len(names) == 1 else "each"
+
+
+def _them(names: list[str]) -> str:
+    return "it" if len(names) == 1 else "them"

@@ -1,0 +1,143 @@
+"""Find rows that were made up on the line between two others of their class, as SMOTE and its variants do."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from foldwise.arrays import Array, Rows, chunks
+from foldwise.data.screening.likeness import drawn, ranks_of
+from foldwise.data.screening.space import Space, by_class, probed, squared_distances
+
+_TRIED = 48  # rows of a class that are tried before all of them are
+_PROBED_ROWS = 30_000  # among which their neighbours are sought, in all the classes together
+_PATCHES = (1500, 20_000)
+_NEAR_ENDS = 8  # the nearer end of a row's line is one of this many neighbours
+_FAR_ENDS = 150
+_EVIDENCE = 11  # minus the log of the chance that a row lies so close to one given line; 1,200 are tried
+_FEWEST = 5
+_MATERIAL = 0.08  # of a class; a designed experiment has a few rows in line too
+
+
+@dataclass(frozen=True)
+class _Ruler:
+    """The columns in which lying on a line is evidence, and how exactly they are written."""
+
+    columns: Rows  # of the space
+    steps: Array  # (columns,) the least difference between two values
+    freedom: Array  # (columns,) how many steps a column strays from what the finer columns say of it
+    weights: Array  # (columns,) these put columns on one scale, and discount those that are coarsely rounded
+
+    @classmethod
+    def of(cls, values: Array) -> Self | None:
+        gaps = np.diff(np.sort(values, axis=0), axis=0)
+        steps = np.where(gaps > 0, gaps, np.inf).min(axis=0)
+        steps = np.maximum(steps, 2e-7 * np.median(abs(values), axis=0) + 1e-6 * values.std(axis=0))  # float32's
+        varied = np.flatnonzero((gaps > 0).sum(axis=0) >= min(20, len(values) / 2))
+        strays = _own_spreads(values[:, varied], steps[varied])
+        columns, strays = varied[strays > 0], strays[strays > 0]
+        if len(columns) < 2:
+            return None
+        steps = steps[columns]
+        return cls(columns, steps, strays / steps, 1 / np.maximum(values[:, columns].std(axis=0), 100 * steps))
+
+
+def find_synthetic(space: Space, y: Array) -> Array | None:
+    """Whether each row is synthetic; None if none is, or few."""
+    classes = [rows for rows in by_class(y) if len(rows) >= 2 * _FEWEST]
+    if len(space.columns) < 2 or not classes:
+        return None
+    suspects = probed(classes)
+    if not any(_shows_signs(space, rows, _PROBED_ROWS // len(suspects)) for rows in suspects):
+        return None
+    synthetic = np.zeros(len(y), bool)
+    for rows in classes:
+        if _shows_signs(space, rows, _PATCHES[-1]):
+            made = np.setdiff1d(rows, _originals(space, rows), assume_unique=True)
+            synthetic[made] = len(made) >= max(_FEWEST, _MATERIAL * len(rows))
+    return synthetic if synthetic.any() else None
+
+
+def _shows_signs(space: Space, rows: Rows, most: int) -> bool:
+    values = space.values(rows[drawn(len(rows), most)])
+    ruler = _Ruler.of(values[:1000])
+    return ruler is not None and _between(values[:_TRIED], values, ruler).sum() >= 2
+
+
+def _originals(space: Space, rows: Rows) -> Rows:
+    """Taking out the rows between others leaves the ends of every line, so it can be done a patch at a time."""
+    rng, ruler = np.random.default_rng(0), _Ruler.of(space.values(rows[drawn(len(rows), 1000)]))
+    if ruler is None:
+        return rows
+    for size in _PATCHES:
+        while True:
+            before, left = len(rows), []
+            for patch in space.patches(rows, size, space.columns[ruler.columns], rng):
+                values = space.values(patch)
+                left.append(patch[~_between(values, values, ruler)])
+            rows = np.concatenate(left)
+            if len(rows) > 0.9 * before:
+                break
+        if before <= size:
+            break
+    return rows
+
+
+def _between(queries: Array, values: Array, ruler: _Ruler) -> Array:
+    """Whether each query lies between two of `values`.
+
+    An oversampler pairs rows that are neighbours in the columns' own units or on one scale, so both are searched.
+    """
+    found = np.zeros(len(queries), bool)
+    if len(values) < 3:
+        return found
+    middle, on_one_scale = values.mean(axis=0), np.zeros(values.shape[1])
+    on_one_scale[ruler.columns] = ruler.weights
+    for weights in (on_one_scale, 1 / values.std(axis=0).max(initial=1e-100)):
+        points, pending = ((values - middle) * weights).astype(np.float32), np.flatnonzero(~found)
+        for part in chunks(len(pending), min(500, 4_000_000 // len(values))):
+            rows = queries[pending[part]]
+            nearest = _nearest(((rows - middle) * weights).astype(np.float32), points)
+            found[pending[part]] = _on_a_line((values[nearest] - rows[:, None])[:, :, ruler.columns], ruler)
+    return found
+
+
+def _nearest(queries: Array, points: Array) -> Array:
+    """(queries, neighbours), the nearest first."""
+    squares, count = squared_distances(queries, points), min(_FAR_ENDS, len(points))
+    nearest = np.argpartition(squares, count - 1, axis=1)[:, :count]
+    return np.take_along_axis(nearest, np.argsort(np.take_along_axis(squares, nearest, axis=1), axis=1), axis=1)
+
+
+def _on_a_line(offsets: Array, ruler: _Ruler) -> Array:
+    """`offsets` is (rows, neighbours, columns): where each row's neighbours lie as seen from it."""
+    directions = offsets * ruler.weights
+    directions /= np.linalg.norm(directions, axis=2, keepdims=True) + 1e-300
+    near = offsets[:, : _NEAR_ENDS + 1]  # a row's first neighbour is itself
+    cosines = directions[:, : _NEAR_ENDS + 1] @ directions.transpose(0, 2, 1)
+    far = np.take_along_axis(offsets, cosines.argmin(axis=2)[:, :, None], axis=1)
+    near, far = near / ruler.steps, far / ruler.steps
+    along = far - near
+    share = -(near * along).sum(axis=2) / ((along**2).sum(axis=2) + 1e-300)
+    on_line = (abs(near + share[:, :, None] * along) <= 1.5).all(axis=2) & (share > 0) & (share < 1)
+    # Each column that is matched to a step is evidence, but for the one that fixes the place along the line.
+    evidence = np.log(np.minimum(abs(near), abs(far)).clip(1, ruler.freedom))
+    return (on_line & (evidence.sum(axis=2) - evidence.max(axis=2) >= _EVIDENCE)).any(axis=1)
+
+
+def _own_spreads(values: Array, steps: Array) -> Array:
+    """Each column's spread once the finer columns are regressed out.
+
+    It is 0 for a sum of others and for a rising or falling function of one, since those are in line anyway.
+    """
+    own = np.zeros(values.shape[1])
+    if len(own) < 2:
+        return own
+    spreads, residuals = values.std(axis=0), values - values.mean(axis=0)
+    in_step = abs(np.corrcoef(ranks_of(values).T)) > 0.998
+    for at in np.argsort(steps / spreads):
+        residual = residuals[:, at]
+        if residual.std() > max(0.01 * spreads[at], steps[at]) and not in_step[at, own > 0].any():
+            own[at] = residual.std()
+            residuals = residuals - np.outer(residual, residual @ residuals) / (residual @ residual)
+    return own
