@@ -94,6 +94,7 @@ def test_summary_is_json(read):
     assert summary == {
         "rows": 20,
         "target": "label",
+        "task": "classification",
         "classes": {"No": 10, "Yes": 10},
         "features": {"x": "number", "colour": "category"},
         "left_out": {"id": "identifier"},
@@ -151,7 +152,7 @@ def test_test_labels_are_matched_to_training(read, save, found):
 
 def test_test_rows_are_grouped_as_training_was(noise, screened):
     table = noise.assign(name=[f"S{at // 4}_{at % 4}" for at in range(200)])
-    assert load_test(table[2:7], None, screened(table)).groups.tolist() == [0, 0, 1, 1, 1]
+    assert load_test(table[2:7], None, screened(table, keep_shared=True)).groups.tolist() == [0, 0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lambda content: bz2.compress(content, 1), lzma.compress])

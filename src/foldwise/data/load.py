@@ -6,27 +6,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.arrays import Rows
+from foldwise.arrays import Array, Rows
+from foldwise.data.columns.beside import Beside
 from foldwise.data.columns.coded import Coded, find_image
 from foldwise.data.columns.infer import Conventions, adapt
-from foldwise.data.columns.labels import Labels, align, blank_labels, check_classes, small_classes
+from foldwise.data.columns.labels import Labels, align, blank_labels, small_classes
 from foldwise.data.columns.rule import NUMBER
 from foldwise.data.columns.schema import Schema, blank_out
 from foldwise.data.dataset import Dataset
-from foldwise.data.features import GAP, Features
+from foldwise.data.encoding.outcomes import as_classes
+from foldwise.data.features import Features
 from foldwise.data.finding import Finding, with_columns
 from foldwise.data.options import Reading, Selection
 from foldwise.data.reading.cells import as_strings, is_text
 from foldwise.data.reading.containers import cut
 from foldwise.data.reading.source import read
 from foldwise.data.reading.table import Cells, Table
+from foldwise.data.rivals import read_rival
 from foldwise.data.sample import sample_rows
 from foldwise.data.screening.drift import date_columns
 from foldwise.data.screening.groups import Grouping, group_by
-from foldwise.data.screening.roles import Roles, assign, labels_of, name_of, read_time
+from foldwise.data.screening.roles import Roles, assign, read_time
 from foldwise.data.screening.rows import screen_rows
 from foldwise.data.screening.screen import Screening, find_groups, screen_columns
 from foldwise.data.screening.shared import mark_shared
+from foldwise.data.subgroups import read_subgroups
+from foldwise.data.target import name_of, read_classes, read_numbers, read_target
+from foldwise.data.weights import read_weights, scaled, weightless
 from foldwise.errors import InputError
 from foldwise.wording import listed
 
@@ -39,6 +45,16 @@ class NewRows:
     raw: Any
     identifiers: pd.DataFrame
     findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Used:
+    """The rows that have a label, and a weight above 0."""
+
+    table: Table
+    labels: Labels
+    rows: Rows  # their positions in the whole table
+    weights: Array | None
 
 
 def load(
@@ -56,22 +72,25 @@ def load(
     expected = [] if selection.target is None else [str(selection.target)]
     whole = _with_rows(read(source, reading, expected))
     roles = assign(whole, selection, labels_name=None if y is None else name_of(y))
-    table, labels, rows = _labelled(whole, y, roles.target, reading)
-    roles = roles.for_rows(rows)
-    check_classes(labels, insisted=labels.name in roles.keep)
-    table = blank_out(table, reading.gaps)
+    beside = Beside(reading)
+    labels = read_target(whole, y, roles.target, beside, roles.task)
+    weights = Table(("weights",), [roles.arrays["weights"]]) if "weights" in roles.arrays else None
+    used = _used_rows(whole, labels, beside, roles.weights, weights)
+    table, labels, roles = blank_out(used.table, reading.gaps), used.labels, roles.for_rows(used.rows)
+    labels = labels if used.weights is None else _still_varying(labels)
+    y = as_classes(labels.y)
 
-    coded = Coded.of(
-        table, [name for name in table.names if name != roles.target], set(roles.wanted), reading, roles.kinds
-    )
+    unread = {roles.target, roles.weights, *roles.against}.difference(roles.wanted)
+    typed = [name for name in table.names if name not in unread]
+    coded = Coded.of(table, typed, set(roles.wanted), reading, roles.kinds)
     image = _image(table, coded, roles)
-    screening = Screening() if image else screen_columns(table, coded, roles, labels.y)
+    screening = Screening() if image else screen_columns(table, coded, roles, y)
     left_out = roles.set_aside | screening.left_out
     names = _feature_names(roles, left_out)
     features, rules = coded.features(names)
     strays = [finding for name, finding in coded.strays.items() if name in names]
 
-    grouping = find_groups(table, coded, screening, roles, labels.y)
+    grouping = find_groups(table, coded, screening, roles, y)
     findings = (*table.findings, *labels.findings, *strays, *screening.findings)
     identifiers = {*screening.row_names, grouping.column if grouping else None}
     schema = replace(
@@ -81,7 +100,7 @@ def load(
         gaps=tuple(reading.gaps),
     )
     dataset = replace(
-        _dataset(table, schema, features, labels, rows, grouping),
+        _dataset(table, schema, features, labels, used.rows, grouping),
         time=read_time(table, roles, reading),
         time_column=roles.time,
         image=image or (None if rules else find_image(features.numbers[_evenly(len(table))])),
@@ -89,10 +108,15 @@ def load(
         findings=findings + (grouping.findings if grouping else ()),
         keep_shared=selection.keep_shared,
         keep_synthetic=selection.keep_synthetic,
+        weights=used.weights,
+        weights_column=roles.weights,
+        subgroups={name: read_subgroups(table, name, beside) for name in roles.by},
+        rivals={name: read_rival(table, name, beside, labels.classes) for name in roles.against},
+        rules_beside=beside.rules,
     )
     dataset = sample_rows(screen_rows(dataset, date_columns(coded), roles), selection.rows, seed)
-    used = labels if dataset.y is labels.y else Labels(labels.name, dataset.y, dataset.classes)
-    return replace(dataset, findings=(*dataset.findings, *small_classes(used)))
+    small = small_classes(Labels(labels.name, dataset.y, dataset.classes))
+    return _with_scaled_weights(replace(dataset, findings=(*dataset.findings, *small)))
 
 
 def load_rows(source: Any, schema: Schema, reading: Reading = Reading()) -> NewRows:
@@ -111,22 +135,36 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
     target = whole.match(train.target) if y is None and whole.labels is None else None
     if y is None and whole.labels is None and target is None:
         raise InputError(f'The test rows lack the target "{train.target}". Give --test a table with labels.')
-    table, labels, rows = _labelled(whole, y, target, replace(reading, gaps=schema.gaps))
-    if not len(rows):
+    beside = Beside(replace(reading, gaps=schema.gaps), train.rules_beside)
+    labels = (read_classes if len(train.classes) else read_numbers)(whole, y, target, beside)
+    if not labels.present.any():
         raise InputError(f'No test row has a value for "{train.target}". Give --test a table with labels.')
-    labels = align(replace(labels, name=train.target), train.classes)
+    wanted = [*filter(None, [train.weights_column]), *train.subgroups, *train.rivals]
+    lacking = [name for name in wanted if name not in whole.positions]
+    weights_column = None if train.weights_column in lacking else train.weights_column
+    used = _used_rows(whole, labels, beside, weights_column)
+    table, labels = used.table, replace(used.labels, name=train.target)
+    labels = align(labels, train.classes) if len(train.classes) else labels
     features = schema.code_table(table)
     column = train.groups_column
     grouping = group_by(table[column], column, train.group_pattern) if column and column in table.positions else None
     test = replace(
-        _dataset(table, schema, features, labels, rows, grouping),
+        _dataset(table, schema, features, labels, used.rows, grouping),
         schema=train.schema,
         given=schema.select_table(table, features),
         image=train.image,
         left_out=train.left_out,
-        findings=(*table.findings, *labels.findings, *schema.findings(table, features)),
+        findings=(*table.findings, *labels.findings, *schema.findings(table, features), *_lacking(train, lacking)),
+        weights=used.weights,
+        weights_column=weights_column,
+        subgroups={
+            name: read_subgroups(table, name, beside, known)
+            for name, known in train.subgroups.items()
+            if name not in lacking
+        },
+        rivals={name: read_rival(table, name, beside, train.classes) for name in train.rivals if name not in lacking},
     )
-    return mark_shared(train, test, grouping)
+    return mark_shared(train, _with_scaled_weights(test), grouping)
 
 
 def _with_rows(table: Table) -> Table:
@@ -135,16 +173,47 @@ def _with_rows(table: Table) -> Table:
     return table
 
 
-def _labelled(table: Table, y: Any, target: str | None, reading: Reading) -> tuple[Table, Labels, Rows]:
-    """The rows that have a label, their labels, and their positions in `table`."""
-    labels = labels_of(table, y, target, reading)
-    rows = np.flatnonzero(labels.y != GAP)
-    empty = int((labels.y[table.empty_rows] == GAP).sum())
-    blank = len(table) - len(rows) - empty
-    findings = (*labels.findings, *blank_labels(labels.name, blank))
-    table = table.take(rows).counting({"empty rows": empty, "rows without a label": blank})
+def _used_rows(table: Table, labels: Labels, beside: Beside, column: str | None, apart: Table | None = None) -> _Used:
+    """The weights are in `column`, or are the only column of a table `apart`."""
+    present, weights = labels.present, None
+    rows = np.flatnonzero(present)
+    empty = int((~present[table.empty_rows]).sum())
+    skipped = {"empty rows": empty, "rows without a label": len(table) - len(rows) - empty}
+    findings = [*labels.findings, *blank_labels(labels.name, skipped["rows without a label"])]
+    if column is not None or apart is not None:
+        name = column or "weights"
+        weights = read_weights(blank_out((apart or table).take(rows), beside.reading.gaps), name, beside)
+        skipped["rows of weight 0"] = int((weights == 0).sum())
+        findings += weightless(name, skipped["rows of weight 0"])
+        rows, weights = rows[weights > 0], weights[weights > 0]
     given = None if table.given is None else cut(table.given, rows)
-    return replace(table, given=given), replace(labels, y=cut(labels.y, rows), findings=findings), rows
+    table = replace(table.take(rows).counting(skipped), given=given)
+    return _Used(table, replace(labels, y=cut(labels.y, rows), findings=tuple(findings)), rows, weights)
+
+
+def _still_varying(labels: Labels) -> Labels:
+    """Without the classes that had no weight."""
+    present, y = np.unique(labels.y, return_inverse=True)
+    if len(present) < 2:
+        raise InputError(f'The rows of weight above 0 all have the same "{labels.name}". Check --weights.')
+    return replace(labels, y=y, classes=labels.classes[present]) if len(labels.classes) else labels
+
+
+def _with_scaled_weights(dataset: Dataset) -> Dataset:
+    return dataset if dataset.weights is None else replace(dataset, weights=scaled(dataset.weights))
+
+
+def _lacking(train: Dataset, names: list[str]) -> list[Finding]:
+    """What the test rows cannot be scored by, for want of these columns."""
+    findings = []
+    if train.weights is not None and (train.weights_column is None or train.weights_column in names):
+        message = "The test rows have no weights, so each counts once in the test score."
+        remedy = "To weight them, give both tables a column of weights, and name it with --weights."
+        findings.append(Finding("unweighted-test", (), message, remedy))
+    if others := [name for name in names if name != train.weights_column]:
+        message = f"The test rows lack {listed(others)}, so no subgroup or rival there is scored on them."
+        findings.append(Finding("absent-column", tuple(others), message, "Add what is lacking to the test table."))
+    return findings
 
 
 def _image(table: Table, coded: Coded, roles: Roles) -> tuple[int, int] | None:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from foldwise.errors import InputError
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -54,14 +56,24 @@ class Selection:
     """The column that orders the rows, so that no model trains on the future. "none" never orders them."""
     rows: int | None = None
     """Use this many rows: a stratified sample, or the earliest ones with --time."""
+    task: Literal["classification", "regression"] | None = None
+    """What the target is. By default, numbers that look continuous are a regression, and all else is classes."""
+    weights: Any = None
+    """The column that says how much each row counts, in training and in every score."""
+    by: Sequence[str] = ()
+    """Columns whose values each get a score of their own. A column of many numbers is cut into quartiles."""
+    against: Sequence[str] = ()
+    """Columns that hold the scores or predictions of an existing rule, to compare the models with."""
     keep_synthetic: bool = False
     """Use rows that look made up by an oversampler such as SMOTE."""
     keep_shared: bool = False
     """Score the test rows that share a subject or a copy with the training rows too."""
 
     def __post_init__(self) -> None:
-        for option in ("features", "drop", "keep", "categories", "text"):
+        for option in ("features", "drop", "keep", "categories", "text", "by", "against"):
             object.__setattr__(self, option, _as_names(getattr(self, option)))
+        if self.task not in (None, "classification", "regression"):
+            raise InputError(f'There is no task "{self.task}". Pass --task classification or --task regression.')
 
 
 def _as_names(given: Any) -> tuple[str, ...]:

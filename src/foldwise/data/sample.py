@@ -8,6 +8,7 @@ import pandas as pd
 from foldwise.arrays import Array, Rows
 from foldwise.data.columns.labels import SMALL_CLASS
 from foldwise.data.dataset import Dataset
+from foldwise.data.encoding.outcomes import as_classes
 from foldwise.data.reading.containers import cut
 from foldwise.errors import InputError
 
@@ -18,15 +19,19 @@ def sample_rows(dataset: Dataset, count: int | None, seed: int) -> Dataset:
         return dataset
     if count < len(dataset.classes):
         raise InputError(f"--rows {count} is fewer than the {len(dataset.classes)} classes. Ask for more.")
+    if count < 2:
+        raise InputError(f"--rows {count} leaves nothing to learn from. Ask for more.")
     if dataset.time is None:
-        rows = np.sort(spread(dataset.y, np.random.default_rng(seed), SMALL_CLASS)[:count])
+        least = SMALL_CLASS if len(dataset.classes) else 0
+        rows = np.sort(spread(as_classes(dataset.y), np.random.default_rng(seed), least)[:count])
     else:
         rows = np.sort(np.argsort(dataset.time, kind="stable")[:count])
     present, y = np.unique(dataset.y[rows], return_inverse=True)
     if len(present) < 2:
-        raise InputError(f"The earliest {count:,} rows are all of one class. Ask for more with --rows.")
-    reading = {**dataset.reading, "rows not sampled": len(dataset.y) - count}
-    return replace(take_rows(dataset, rows), y=y, classes=dataset.classes[present], reading=reading)
+        which, same = "" if dataset.time is None else "earliest ", "class" if len(dataset.classes) else "value"
+        raise InputError(f"The {which}{count:,} rows are all of one {same}. Ask for more with --rows.")
+    sample = replace(take_rows(dataset, rows), reading={**dataset.reading, "rows not sampled": len(dataset.y) - count})
+    return replace(sample, y=y, classes=dataset.classes[present]) if len(dataset.classes) else sample
 
 
 def take_rows(dataset: Dataset, rows: Rows) -> Dataset:
@@ -39,6 +44,9 @@ def take_rows(dataset: Dataset, rows: Rows) -> Dataset:
         groups=None if dataset.groups is None else pd.factorize(dataset.groups[rows])[0],
         time=None if dataset.time is None else dataset.time[rows],
         shared=None if dataset.shared is None else dataset.shared[rows],
+        weights=None if dataset.weights is None else dataset.weights[rows],
+        subgroups={name: subgroups[rows] for name, subgroups in dataset.subgroups.items()},
+        rivals={name: scores[rows] for name, scores in dataset.rivals.items()},
     )
 
 

@@ -65,8 +65,6 @@ def test_small_classes_are_named_and_kept(labelled):
     [
         (np.ones(300), "one class only"),
         (np.full(300, np.nan), "no labels"),
-        (np.linspace(0, 1, 300), "continuous"),
-        (np.arange(300) % 50 + 18, "continuous"),
         ([f"name {at}" for at in range(300)], "300 different values"),
         (np.ones((300, 2)), "one value a row"),
     ],

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise.data.load import load, load_test
+from foldwise.data.options import Selection
 
 SEEDS = st.integers(0, 10_000)
 TABLES = {
@@ -56,9 +57,9 @@ def test_copies_are_grouped_though_a_twin_has_another_label(noise, screened):
 def test_training_rows_among_the_test_rows_are_named(kind, seed, shared):
     X, y = TABLES[kind](np.random.default_rng(seed)), np.arange(300) % 2
     rows = np.arange(200 - shared, 300 - shared)
-    findings = load_test(X[rows], y[rows], load(X[:200], y[:200])).findings
+    findings = load_test(X[rows], y[rows], load(X[:200], y[:200], Selection(keep_shared=True))).findings
     expected = [("shared-rows", True)] if shared else []
-    assert [(each.kind, f"{shared} of the 100 test rows" in each.message) for each in findings] == expected
+    assert [(each.kind, f"Of the 100 test rows, {shared} " in each.message) for each in findings] == expected
 
 
 @given(SEEDS, st.integers(1, 12), st.integers(2, 6))

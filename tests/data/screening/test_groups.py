@@ -81,4 +81,4 @@ def test_subjects_in_both_the_training_and_the_test_table_are_counted(first, sha
 
     test = load_test(*table(range(first, first + 10), "s"), load(*table(range(30), "S")))
     messages = [finding.message for finding in test.findings if finding.kind == "shared-groups"]
-    assert ["Of the 10 groups" in each and f"has {shared} too" in each for each in messages] == [True] * bool(shared)
+    assert [f"Of the 40 test rows, {4 * shared} " in each for each in messages] == [True] * bool(shared)

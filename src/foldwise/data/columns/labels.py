@@ -1,4 +1,4 @@
-"""Turn the target's cells into classes, and refuse a target that is not one of classes."""
+"""Turn the target's cells into classes, and tell a target that is not one of classes."""
 
 import re
 from collections import defaultdict
@@ -28,12 +28,21 @@ _ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 _NO_ANSWER = {"na", "n/a", "null", "-", "."}
 
 
+class TooManyClasses(InputError):
+    """The target has too many different values to be classes. If they are numbers, it is a regression."""
+
+
 @dataclass(frozen=True)
 class Labels:
     name: str
-    y: Array  # (rows,) positions in `classes`, or GAP
-    classes: Array
+    y: Array  # (rows,) positions in `classes`, or GAP; for a regression, floats or NaN
+    classes: Array  # none for a regression
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def present(self) -> Array:
+        """(rows,) whether each row has a label."""
+        return ~np.isnan(self.y) if self.y.dtype.kind == "f" else self.y != GAP
 
     @cached_property
     def counts(self) -> Array:
@@ -58,16 +67,14 @@ def check_classes(labels: Labels, *, insisted: bool) -> None:
         found = f"one class only, {listed(classes.tolist())}" if len(classes) else "no labels"
         raise InputError(f'The target "{name}" has {found}. Check --target; a classifier needs two classes.')
     if not insisted and _is_continuous(classes, counts):
-        raise InputError(
-            f'The target "{name}" looks continuous: {len(classes):,} different numbers from '
-            f"{classes[0]:g} to {classes[-1]:g}. Cut it into classes, "
-            f'or pass --keep "{name}" if each number is a class.'
-        )
+        raise _too_many(name, len(classes))
     if len(classes) > limits.CLASSES or (not insisted and len(classes) > max(_MANY_CLASSES, counts.sum() / 2)):
         raise _too_many(name, len(classes))
 
 
 def small_classes(labels: Labels) -> list[Finding]:
+    if not len(labels.classes):
+        return []
     counts = labels.counts
     if not len(small := np.flatnonzero(counts < SMALL_CLASS)):
         return []
@@ -85,7 +92,7 @@ def align(labels: Labels, known: Array) -> Labels:
     given = labels.classes.tolist()
     new: list[Any] = []
     places = []
-    for label, position in zip(given, _positions(known, given), strict=True):
+    for label, position in zip(given, class_numbers(known, given), strict=True):
         if position is None:
             position = len(known) + len(new)
             new.append(label)
@@ -100,12 +107,12 @@ def align(labels: Labels, known: Array) -> Labels:
 
 def find_class(classes: Array, label: object, option: str) -> int:
     """The number of the class that the user gave to `option`. It goes by value: 1, 1.0, "01" and True are one."""
-    if (position := _positions(classes, [label])[0]) is None:
+    if (position := class_numbers(classes, [label])[0]) is None:
         raise InputError(f'There is no class "{label}" for {option}. The classes are {listed(classes.tolist(), 20)}.')
     return position
 
 
-def _positions(classes: Array, labels: list[Any]) -> list[int | None]:
+def class_numbers(classes: Array, labels: list[Any]) -> list[int | None]:
     """Each label's class, or None. The very spelling is tried first, then the value, then the truth value."""
     known, wanted = _spell(classes.tolist()), _spell(labels)
     found: list[int | None] = [None] * len(labels)
@@ -211,10 +218,10 @@ def _is_continuous(classes: Array, counts: Array) -> bool:
     return many and ((counts < SMALL_CLASS).mean() > 1 / 3 or (len(classes) > 2 * _MANY_CLASSES and not numbered))
 
 
-def _too_many(name: str, count: int) -> InputError:
-    return InputError(
+def _too_many(name: str, count: int) -> TooManyClasses:
+    return TooManyClasses(
         f'The target "{name}" has {count:,} different values. Classes need several rows each, and the limit '
-        f"is {limits.CLASSES:,} classes. Merge rare ones, or cut a continuous target into ranges."
+        f"is {limits.CLASSES:,} classes. Merge rare ones, or give numbers for a regression."
     )
 
 

@@ -94,7 +94,7 @@ def _empty_ring(neighbours: Array, limit: float) -> float | None:
     Rows that are close by chance, in any number of dimensions, have more neighbours in the ring than within.
     """
     best, radius = float(_EVIDENCE), None
-    near = np.count_nonzero(limit >= _RADII)
+    near = int(np.count_nonzero(limit >= _RADII))
     neighbours = neighbours[neighbours[:, min(near + 5, len(_RADII) - 1)] > 0]
     for steps in (2, 4, 6):  # a ring that reaches twice, four and eight times as far
         inner, outer = neighbours[:, :-steps][:, :near], neighbours[:, steps:][:, :near]

@@ -9,15 +9,14 @@ import numpy as np
 
 from foldwise.arrays import Array, Rows
 from foldwise.data.columns.infer import Conventions, infer
-from foldwise.data.columns.labels import Labels, read_labels
 from foldwise.data.options import Reading, Selection
 from foldwise.data.reading.cells import distinct
-from foldwise.data.reading.containers import as_cells, as_column, check_aligned, given_column
+from foldwise.data.reading.containers import as_cells
 from foldwise.data.reading.table import Cells, Table
+from foldwise.data.target import UNNAMED, one_a_row
 from foldwise.errors import InputError
 from foldwise.wording import counted, listed
 
-_UNNAMED = "target"  # the name of labels that have none
 _TARGET_NAME = re.compile(r"(?i)target|label|class|outcome|^y$")
 
 
@@ -32,11 +31,15 @@ class Roles:
     set_aside: dict[str, str]  # column name -> reason
     groups: str | None
     time: str | None
-    arrays: dict[str, Cells]  # "groups" and "time", where they were given as arrays
+    arrays: dict[str, Cells]  # "groups", "time" and "weights", where they were given as arrays
     group_pattern: str | None
     automatic_groups: bool  # whether rows may be grouped unasked
     automatic_time: bool  # whether they may be put in time order unasked
     keep_synthetic: bool
+    task: str | None
+    weights: str | None
+    by: list[str]
+    against: list[str]
 
     def for_rows(self, rows: Rows) -> "Roles":
         return replace(self, arrays={role: cells.take(rows) for role, cells in self.arrays.items()})
@@ -49,9 +52,10 @@ def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles
     target = None if labels_name else _target(table, selection.target)
     ungrouped, unordered = _is_off(selection.groups), _is_off(selection.time)
     given = {"groups": None if ungrouped else selection.groups, "time": None if unordered else selection.time}
+    given["weights"] = selection.weights
     columns = {role: table.find(value, f"--{role}") for role, value in given.items() if isinstance(value, str | int)}
     arrays = {
-        role: as_cells(_beside(table, value, role))
+        role: as_cells(one_a_row(table, value, role))
         for role, value in given.items()
         if value is not None and role not in columns
     }
@@ -59,13 +63,16 @@ def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles
         _find_all(table, selection.features, "--features"),
         _find_all(table, selection.drop, "--drop"),
     )
-    keep = set(selection.keep) & {labels_name or _UNNAMED}
+    keep = set(selection.keep) & {labels_name or UNNAMED}
     keep |= _find_all(table, [name for name in selection.keep if name not in keep], "--keep")
-    if target in features or target in columns.values():
-        raise InputError(f'The target "{target}" cannot be in --features, --groups or --time too. Remove it there.')
+    by, against = _find_all(table, selection.by, "--by"), _find_all(table, selection.against, "--against")
+    parts = {"features": features, "by": by, "against": against} | {role: {name} for role, name in columns.items()}
+    if clashes := [option for option, names in parts.items() if target in names]:
+        raise InputError(f'The target "{target}" cannot be in --{clashes[0]} too. Remove it there.')
     set_aside = {name: "dropped" for name in table.names if name in drop and name != target}
     set_aside |= {name: why for name, why in table.set_aside.items() if name not in {*keep, *features, target}}
     set_aside |= {name: role for role, name in columns.items() if name not in keep | features}
+    set_aside |= {name: "against" for name in table.names if name in against and name not in keep | features}
     kinds = dict.fromkeys(_find_all(table, selection.categories, "--categories"), "category")
     kinds |= dict.fromkeys(_find_all(table, selection.text, "--text"), "text")
     chosen = (name for name in table.names if not features or name in features)
@@ -82,32 +89,15 @@ def assign(table: Table, selection: Selection, labels_name: str | None) -> Roles
         automatic_groups=not ungrouped and given["time"] is None,
         automatic_time=selection.time is None,
         keep_synthetic=selection.keep_synthetic,
+        task=selection.task or ("classification" if (target or labels_name or UNNAMED) in keep else None),
+        weights=columns.get("weights"),
+        by=[name for name in table.names if name in by],
+        against=[name for name in table.names if name in against],
     )
 
 
 def _is_off(option: Any) -> bool:
     return option is False or (isinstance(option, str) and option == "none")
-
-
-def _beside(table: Table, values: Any, role: str) -> Any:
-    """Values that the caller gave apart from the table, one for each row."""
-    check_aligned(table.given, values, role)
-    return as_column(values, len(table), role)
-
-
-def name_of(y: Any) -> str:
-    name = getattr(y, "name", None)
-    return name if isinstance(name, str) and name else _UNNAMED
-
-
-def labels_of(table: Table, y: Any, target: str | None, reading: Reading) -> Labels:
-    if y is not None:
-        return read_labels(name_of(y), _beside(table, y, "y"), reading, from_file=False)
-    if target is None:
-        return read_labels(_UNNAMED, table.labels, reading, from_file=True)
-    if table.given is None:
-        return read_labels(target, table[target], reading, from_file=True)
-    return read_labels(target, given_column(table.given, table.positions[target]), reading, from_file=False)
 
 
 def read_time(table: Table, roles: Roles, reading: Reading) -> Array | None:

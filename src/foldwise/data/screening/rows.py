@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.data.dataset import Dataset
+from foldwise.data.encoding.outcomes import as_classes
 from foldwise.data.finding import Finding
 from foldwise.data.sample import take_rows
 from foldwise.data.screening.copies import comparable, find_copies
@@ -22,7 +23,11 @@ from foldwise.wording import counted, listed
 def screen_rows(dataset: Dataset, dates: dict[str, Array], roles: Roles) -> Dataset:
     """`dates` holds the table's date columns, whether they are features or not."""
     space = Space.of(comparable(dataset.features))
-    if not roles.keep_synthetic and (synthetic := find_synthetic(space, dataset.y)) is not None:
+    if (
+        not roles.keep_synthetic
+        and len(dataset.classes)
+        and (synthetic := find_synthetic(space, dataset.y)) is not None
+    ):
         dataset = _without_synthetic(dataset, synthetic)
         dates = {name: values[~synthetic] for name, values in dates.items()}
         space = Space.of(comparable(dataset.features))
@@ -49,11 +54,11 @@ def _without_synthetic(dataset: Dataset, synthetic: Array) -> Dataset:
 
 def _group_copies(dataset: Dataset, space: Space) -> Dataset:
     remedy = "Remove the copies, or pass --groups none if they are separate cases."
-    if (copies := find_copies(space.features, dataset.y)) is not None:
+    if (copies := find_copies(space.features, as_classes(dataset.y))) is not None:
         message = f"Chance does not explain {counted(_extra(copies), 'repeated row')}. "
         message += "A row and its copies stay in one fold."
         dataset = _grouped(dataset, copies, Finding("copied-rows", (), message, remedy))
-    if (copies := find_near_copies(space, dataset.y)) is not None:
+    if (copies := find_near_copies(space, as_classes(dataset.y))) is not None:
         message = f"Found {counted(_extra(copies), 'row')} all but equal to another, as rounding, jitter or a new "
         message += "time stamp leaves a copy. A row and its near copies stay in one fold."
         dataset = _grouped(dataset, copies, Finding("near-copies", (), message, remedy))
@@ -61,7 +66,7 @@ def _group_copies(dataset: Dataset, space: Space) -> Dataset:
 
 
 def _group_runs(dataset: Dataset, space: Space) -> Dataset:
-    if (runs := find_runs(space, dataset.y, dataset.groups)) is None:
+    if (runs := find_runs(space, as_classes(dataset.y), dataset.groups)) is None:
         return dataset
     message = (
         f"Adjacent rows are far more alike than chance would make them, as one subject's are. The {len(runs):,} rows "
@@ -72,7 +77,7 @@ def _group_runs(dataset: Dataset, space: Space) -> Dataset:
 
 
 def _order_by_drift(dataset: Dataset, dates: dict[str, Array]) -> Dataset:
-    if (drift := find_drift(dates, dataset.y, dataset.groups)) is None:
+    if (drift := find_drift(dates, as_classes(dataset.y), dataset.groups)) is None:
         return dataset
     name, time = drift
     message = (

@@ -89,7 +89,7 @@ def find_groups(table: Table, coded: Coded, screening: Screening, roles: Roles, 
 
 def _group_by_identifier(table: Table, coded: Coded, screening: Screening, y: Array) -> Grouping | None:
     """Of several identifiers that repeat, one of people is preferred, and then the coarsest."""
-    names = dict.fromkeys(found.name for found in (*screening.identifiers, *screening.units))
+    names = dict.fromkeys([*screening.row_names, *(unit.name for unit in screening.units)])
     options = [
         (not says_unit(name), grouping.count, at, grouping)
         for at, name in enumerate(names)

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array
 from foldwise.data.dataset import Dataset
+from foldwise.data.encoding.outcomes import as_classes
 from foldwise.data.features import Features
 from foldwise.data.finding import Finding
 from foldwise.data.reading.cells import flags
@@ -24,7 +25,7 @@ _FEWEST_LEFT = 20
 def mark_shared(train: Dataset, test: Dataset, grouping: Grouping | None) -> Dataset:
     """`test` with its `shared` rows and their findings. `grouping` is its rows', by the column of `train`'s groups."""
     pooled = Space.of(comparable(Features.stacked([train.features, test.features])))
-    y = np.append(train.y, test.y)
+    y = as_classes(np.append(train.y, test.y))
     column = str(train.groups_column)
     causes = [
         ("shared-groups", (column,), f'have a "{column}" that training rows have too', _same_name(train, grouping)),
