@@ -3,16 +3,18 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from foldwise import SVMClassifier
 from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.families import svm
-from foldwise.solvers.svm import training
+from foldwise.solvers.pairwise import Points
+from foldwise.solvers.svm import on_demand, training
 from foldwise.solvers.svm.kernels import Kernel, space_for
-from foldwise.solvers.svm.training import Path, train
+from foldwise.solvers.svm.path import Path
+from foldwise.solvers.svm.training import train
 from foldwise.workers import Workers
 
 
@@ -52,11 +54,32 @@ def test_past_the_memory_limit_the_answers_stay_the_same(monkeypatch, classes, l
     whole = list(svm.sweep(job))
 
     monkeypatch.setattr(training, "MAX_ROWS", limit)
-    monkeypatch.setattr(training, "PART", 64)
+    monkeypatch.setattr(on_demand, "PART", 64)
 
     for ours, theirs in zip(svm.sweep(job), whole, strict=True):
         assert ours.note is None
         np.testing.assert_allclose(ours.prediction.decisions, theirs.prediction.decisions, atol=1e-3)
+
+
+def matrices_made(monkeypatch):
+    sizes, real = [], Points.among
+    monkeypatch.setattr(Points, "among", lambda self, workers: sizes.append(len(self)) or real(self, workers))
+    return sizes
+
+
+@pytest.mark.parametrize("sizes", [(2000, 2000), (3970, 30), (2000, 2000, 2000)])
+def test_few_support_rows_need_no_matrix(monkeypatch, sizes):
+    X, y = make_blobs(sizes, centers=[[0, 0], [7, 0], [0, 9]][: len(sizes)], random_state=0)
+    made = matrices_made(monkeypatch)
+    ours, theirs = (kind(tol=1e-5).fit(X, y) for kind in (SVMClassifier, SVC))
+    assert max(made) < 400
+    np.testing.assert_allclose(ours.decision_function(X[:99]), theirs.decision_function(X[:99]), atol=1e-3)
+
+
+def test_many_support_rows_get_one_after_a_single_small_round(monkeypatch):
+    made = matrices_made(monkeypatch)
+    SVMClassifier().fit(*make_classification(2500, flip_y=0.5, random_state=0))
+    assert made == [on_demand.FIRST, 2500]
 
 
 def test_wide_rows_far_from_the_origin_keep_their_precision():

@@ -12,7 +12,7 @@ from foldwise.devices import choose_gpu
 from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
 from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 from foldwise.families._paths import only
-from foldwise.solvers.neighbours import Index, Neighbours, vote
+from foldwise.solvers.neighbours import Index, Neighbours, index_for, space_around, vote
 from foldwise.solvers.pairwise import NARROW
 from foldwise.workers import Workers
 
@@ -37,18 +37,25 @@ def _search(job: Job, positions: list[int], k: int) -> list[tuple[Array, Array]]
     """Each split's neighbours, as positions in its `X`, and their squared distances."""
     splits = [job.splits[at] for at in positions]
     X, k = splits[0].X, min(k, max(len(split.train) for split in splits))
-    if (device := choose_gpu(job.workers.device)) and isinstance(X, np.ndarray):
+    if (device := choose_gpu(job.workers.device)) and isinstance(X, np.ndarray) and not space_around(X).far:
         return [_search_on_gpu(split, k, job.workers, device) for split in splits]
     if len(splits) > 2 and all(split.leaves_one_out for split in splits):
         return _search_without_self(X, np.concatenate([split.test for split in splits]), k, job.workers)
-    if len(splits) > 2 and X.shape[0] <= (MAX_SHARED if X.shape[1] > NARROW else 2000) and isinstance(X, np.ndarray):
-        return _search_one_matrix(splits, k, job.workers)
-    each = (Index.over(split.X_train).search(split.X_test, k, job.workers) for split in splits)
+    if _one_matrix_pays(splits) and not (index := Index.over(X)).space.far:
+        return _search_one_matrix(index, splits, k, job.workers)
+    each = (index_for(split.X_train).search(split.X_test, k, job.workers) for split in splits)
     return [(split.train[found], distances) for split, (found, distances) in zip(splits, each, strict=True)]
 
 
-def _search_one_matrix(splits: list[EncodedSplit], k: int, workers: Workers) -> list[tuple[Array, Array]]:
-    index = Index.over(splits[0].X)
+def _one_matrix_pays(splits: list[EncodedSplit]) -> bool:
+    """Half of the distances among all the rows give the other half, so they may be fewer than the splits need."""
+    X = splits[0].X
+    if not isinstance(X, np.ndarray) or len(X) > (MAX_SHARED if X.shape[1] > NARROW else 2000):
+        return False
+    return sum(len(split.train) * len(split.test) for split in splits) > 0.6 * len(X) ** 2
+
+
+def _search_one_matrix(index: Index, splits: list[EncodedSplit], k: int, workers: Workers) -> list[tuple[Array, Array]]:
     among = index.points.among(workers)
 
     def search(split: EncodedSplit) -> tuple[Array, Array]:
@@ -68,7 +75,7 @@ def _search_on_gpu(split: EncodedSplit, k: int, workers: Workers, device: str) -
 
 def _search_without_self(X: Matrix, rows: Array, k: int, workers: Workers) -> list[tuple[Array, Array]]:
     """Leave-one-out is one search for k + 1 neighbours, less the row itself."""
-    found, distances = Index.over(X).search(X[rows], k + 1, workers)
+    found, distances = index_for(X).search(X[rows], k + 1, workers)
     others = np.argsort(found == rows[:, np.newaxis], axis=1, kind="stable")[:, np.newaxis, :k]
     found, distances = (np.take_along_axis(each[:, np.newaxis], others, axis=2) for each in (found, distances))
     return list(zip(found, distances, strict=True))

@@ -1,36 +1,25 @@
-"""Support vector machines: one distance matrix serves every gamma, and each C starts from the last."""
+"""Support vector machines: the estimator, and its three families."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cache, partial
-from importlib.util import find_spec
+from functools import partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.svm import SVC
 
-from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.arrays import Array, Matrix
 from foldwise.data.encoding.view import View
-from foldwise.devices import choose_gpu
 from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
-from foldwise.engine.sweep import CAPPED, Job, Record
-from foldwise.errors import InputError
 from foldwise.families._estimator import DecisionMixin, SolverClassifier, class_weights, solve, weightings
+from foldwise.families._svm_sweep import gamma_by_scale, gpu_solver, kernel_of, kernel_peaks, notes, sweep
 from foldwise.sklearn_private import Interval, StrOptions
-from foldwise.solvers.spread import squared_lengths
-from foldwise.solvers.svm.kernels import LINEAR, Kernel, space_for
+from foldwise.solvers.spread import shifted
+from foldwise.solvers.svm.kernels import origin_for, space_for
 from foldwise.solvers.svm.machine import Machine
-from foldwise.solvers.svm.training import Path, train
-from foldwise.solvers.svm.voting import predict_paths, support_of
+from foldwise.solvers.svm.path import Path
+from foldwise.solvers.svm.training import train
+from foldwise.solvers.svm.voting import support_of
 from foldwise.workers import Workers
-
-if TYPE_CHECKING:
-    from foldwise.solvers.svm.gpu import GpuSolver
-
-BLURRED = "lost its margin to rounding"
 
 
 class SVMClassifier(DecisionMixin, SolverClassifier):
@@ -100,122 +89,18 @@ class SVMClassifier(DecisionMixin, SolverClassifier):
     def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Machine:
         order = np.argsort(y, kind="stable")
         X, y = X[order], y[order]
-        kernel = _kernel(self.get_params(), lambda: _variance(X), X.shape[1])
+        kernel = kernel_of(self.get_params(), lambda: gamma_by_scale(X), X.shape[1])
+        if (origin := origin_for(X, kernel)) is not None:
+            X = shifted(X, origin)
         costs = self.C * class_weights(self.class_weight, y, getattr(self, "classes_", None))
         path = Path.start(kernel, y, np.arange(len(y)), costs[np.newaxis], self.tol, self.max_iter)
-        train(space_for(X, [kernel])(X), y, [path], workers, _gpu(self.device, workers))
-        self.converged_ = not any(_notes(path, _longest(X)))
+        train(space_for(X, [kernel])(X), y, [path], workers, gpu_solver(self.device, workers))
+        self.converged_ = not any(notes(path, kernel_peaks(X)(kernel)))
         self.n_iter_ = path.taken[np.triu_indices(len(costs), 1)][:, 0]
         support = support_of([path])
         edges = np.searchsorted(support, path.starts)
         solution = path.weights[support, :, 0], path.intercepts[..., 0]
-        return Machine(kernel, X[support], edges, *solution, self.decision_function_shape == "margin")
-
-
-def _gpu(wish: str, workers: Workers) -> "GpuSolver | None":
-    """A GPU is used only when asked for, since its gain has not been measured."""
-    if (device := choose_gpu(wish, workers.device)) is None:
-        return None
-    if not find_spec("triton"):
-        raise InputError("An SVM on a GPU needs Triton. Add it with `pip install triton`.")
-    from foldwise.solvers.svm.gpu import GpuSolver
-
-    return GpuSolver(device, workers)
-
-
-def _kernel(params: dict[str, Any], variance: Callable[[], float], columns: int) -> Kernel:
-    if params["kernel"] == "linear":
-        return LINEAR
-    gamma = params["gamma"]
-    if gamma == "scale":
-        gamma = 1 / (columns * variance()) if variance() else 1.0
-    elif gamma == "auto":
-        gamma = 1 / columns
-    if params["kernel"] == "rbf":
-        return Kernel(float(gamma))
-    return Kernel(float(gamma), int(params["degree"]), float(params["coef0"]))
-
-
-def _variance(X: Matrix) -> float:
-    return float(X.multiply(X).mean() - X.mean() ** 2 if sp.issparse(X) else X.var(dtype=np.float64))
-
-
-def sweep(job: Job) -> Iterator[Record]:
-    alike = defaultdict(list)
-    for path in job.paths("C"):
-        params = job.params[path[0]]
-        alike[params["kernel"] == "rbf", params.get("device", "auto")].append(path)
-    for splits in job.sharing_rows():
-        for (_, device), paths in alike.items():
-            yield from _sweep_one_matrix(job, splits, paths, _gpu(device, job.workers))
-
-
-def _sweep_one_matrix(
-    job: Job, splits: list[int], groups: list[list[int]], gpu: "GpuSolver | None"
-) -> Iterator[Record]:
-    """Splits that share their rows, and kernels that share their distances or their products."""
-    X, y = job.splits[splits[0]].X, job.splits[splits[0]].y
-    used = np.unique(np.concatenate([job.splits[at].train for at in splits]))
-    used = used[np.argsort(y[used], kind="stable")]
-    position = np.full(len(y), -1)
-    position[used] = np.arange(len(used))
-    groups = [sorted(group, key=lambda setting: job.params[setting]["C"]) for group in groups]
-
-    paths = {at: _paths(job, at, groups, y[used], position) for at in splits}
-    every_path = [path for at in splits for path in paths[at]]
-    rows = X[used]
-    space = space_for(rows, (path.kernel for path in every_path))
-    points, longest = space(rows), _longest(rows)
-    base = train(points, y[used], every_path, job.workers, gpu)
-
-    def predict(at: int) -> list[list[Prediction]]:
-        test = job.splits[at].test
-        if gpu and (predictions := gpu.predict(points, paths[at], space(X[test]))):
-            return predictions
-
-        support = support_of(paths[at])
-        voting = cache(lambda: points[support])
-
-        def against_support(part: slice) -> Array:
-            if base is not None and (known := position[test[part]]).min() >= 0:
-                return np.asarray(base[known].take(support, axis=1))
-            return space(X[test[part]]).against(voting())
-
-        return predict_paths(paths[at], support, against_support, len(test), job.workers)
-
-    for at, predictions in zip(splits, job.workers.map(predict, splits), strict=True):
-        for group, path, along_path in zip(groups, paths[at], predictions, strict=True):
-            # With unequal costs, libsvm's rounding picks an end of the range, where this solver takes its middle.
-            loose = path.loose if np.ptp(path.costs[0]) else np.zeros(len(group), bool)
-            for setting, prediction, note, unsettled in zip(
-                group, along_path, _notes(path, longest), loose, strict=True
-            ):
-                yield Record(at, setting, prediction, note=note, unsettled=bool(unsettled))
-
-
-def _longest(X: Matrix) -> float:
-    return float(squared_lengths(X).max())
-
-
-def _notes(path: Path, longest: float) -> list[str | None]:
-    """A kernel held in float32 cannot resolve a margin that is a small difference of huge terms."""
-    peak = 1.0 if path.kernel.degree is None else abs(path.kernel(np.array([longest], np.float32))[0])
-    blurred = 2.0**-24 * peak * np.sqrt(np.einsum("rcs,rcs->s", path.weights, path.weights)) > 1
-    return [CAPPED if capped else BLURRED if blur else None for capped, blur in zip(path.capped, blurred, strict=True)]
-
-
-def _paths(job: Job, at: int, groups: list[list[int]], y: Array, position: Array) -> list[Path]:
-    split = job.splits[at]
-    rows, variance = np.sort(position[split.train]), cache(lambda: _variance(split.X_train))
-    paths = []
-    for group in groups:
-        params = job.params[group[0]]
-        weights = class_weights(params["class_weight"], split.y_train, split.classes)
-        costs = np.outer([job.params[setting]["C"] for setting in group], weights)
-        kernel = _kernel(params, variance, split.X.shape[1])
-        path = Path.start(kernel, y, rows, costs, params["tol"], params["max_iter"])
-        paths.append(replace(path, least_margins=params["decision_function_shape"] == "margin"))
-    return paths
+        return Machine(kernel, X[support], edges, *solution, self.decision_function_shape == "margin", origin)
 
 
 def _in_sklearn(estimator: SVMClassifier) -> SVC:

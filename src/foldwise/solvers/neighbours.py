@@ -2,22 +2,44 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, Prediction, chunks
+from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
 from foldwise.solvers.compiled import compiled, hot
-from foldwise.solvers.pairwise import Points, Space
+from foldwise.solvers.kdtree import Tree
+from foldwise.solvers.pairwise import Points, Space, exact_distance
+from foldwise.solvers.spread import middle, spacing
 from foldwise.stored import stored
 from foldwise.workers import Workers
 
 ROUNDING = 2e-6  # allows for the error of a float32 matrix product, as a share of the squared lengths
+TREE_ROWS, TREE_COLUMNS = 2000, 16  # a tree is considered from this many rows, and up to this many columns
+TREE_SHARE = 0.15  # a row costs a tree several times what it costs a search of all of them
+
+
+def index_for(X: Matrix) -> "Tree | Index":
+    """Whichever searches these rows for less. Both find the same neighbours."""
+    if not sp.issparse(X) and len(X) >= TREE_ROWS and X.shape[1] <= TREE_COLUMNS:
+        tree = Tree.over(X)
+        if tree.share_visited() < TREE_SHARE:
+            return tree
+    return Index.over(X)
+
+
+def space_around(X: Matrix) -> Space:
+    """One precise enough that its rough distances leave few rows in doubt."""
+    near = spacing(X)
+    if 1e-20 < near < 1e24:
+        return Space.around(X, distances=True, longest=1e4 * near)
+    return Space(True, None if sp.issparse(X) else middle(X), np.float64, far=True)
 
 
 @dataclass(frozen=True)
 class Index:
-    """Rows to search among."""
+    """Rows to search among, by measuring all of them."""
 
     X: Matrix
     space: Space
@@ -25,7 +47,7 @@ class Index:
 
     @classmethod
     def over(cls, X: Matrix) -> "Index":
-        space = Space.around(X, distances=True, longest=1e30)
+        space = space_around(X)
         return cls(X, space, space(X))
 
     def search(self, X: Matrix, k: int, workers: Workers) -> tuple[Array, Array]:
@@ -43,13 +65,20 @@ class Index:
         """`search`, given the `rough` distances of `X` to all the rows, with infinity for those to pass over."""
         assert norms is not None
         found, distances = np.zeros((len(rough), k + 1), np.intp), np.empty((len(rough), k + 1))
-        if sp.issparse(self.X):  # its products are float64, so there is no second look
+        if sp.issparse(self.X):  # its products are float64, and mended if need be, so there is no second look
             queries = known = np.empty((0, 0))
         else:
             known = np.ascontiguousarray(self.X)
-            queries = np.ascontiguousarray(X, np.float64)
-        _pick(rough, norms.astype(float), _bounds(rough, k + 1), queries, known, found, distances)
+            queries = np.ascontiguousarray(dense(X), np.float64)
+        _pick(rough, _errors(norms, rough.dtype), _bounds(rough, k + 1), queries, known, found, distances)
         return found[:, :k], distances[:, :k]
+
+
+def _errors(norms: Array, dtype: Any) -> Array:
+    """The part of a rough distance's error that comes of the row's own length. Infinite if it may have overflowed."""
+    rounding = ROUNDING * float(np.finfo(norms.dtype).eps / np.finfo(np.float32).eps)
+    errors = 3 * rounding * norms.astype(float) + 1000 * float(np.finfo(dtype).tiny)
+    return np.where(norms < np.finfo(dtype).max / 100, errors, np.inf)
 
 
 def _bounds(rough: Array, count: int) -> Array:
@@ -73,8 +102,8 @@ class Neighbours:
     by_distance: bool
 
     @cached_property
-    def _index(self) -> Index:
-        return Index.over(self.X)
+    def _index(self) -> Tree | Index:
+        return index_for(self.X)
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
         found, distances = self._index.search(X, self.k, workers)
@@ -104,7 +133,7 @@ def _vote(labels: Array, distances: Array, k: int, by_distance: bool, shares: Ar
 
 @compiled
 def _pick(
-    rough: Array, norms: Array, bounds: Array, queries: Array, known: Array, found: Array, distances: Array
+    rough: Array, errors: Array, bounds: Array, queries: Array, known: Array, found: Array, distances: Array
 ) -> None:
     """Rank by the rough distances, and again by exact ones wherever rounding could have mattered."""
     last = found.shape[1] - 1
@@ -114,16 +143,16 @@ def _pick(
         for other in range(rough.shape[1]):
             if rough[row, other] <= bound and rough[row, other] < distances[row, last]:
                 _insert(found, distances, row, other, rough[row, other])
-        error = ROUNDING * (3 * norms[row] + 2 * distances[row, last - 1])
-        doubtful = distances[row, 0] < 1000 * error
+        error, overflowed = errors[row] + 2 * ROUNDING * distances[row, last - 1], errors[row] == np.inf
+        doubtful = overflowed or distances[row, 0] < 1000 * error
         for rank in range(last):
             doubtful |= distances[row, rank + 1] - distances[row, rank] <= error
         if doubtful and len(known):
-            reach = min(distances[row, last - 1] + error, 1e308)
+            reach = np.inf if overflowed else min(distances[row, last - 1] + error, 1e308)
             distances[row, :] = np.inf
             for other in range(rough.shape[1]):
                 if rough[row, other] <= reach and distances[row, last - 1] > 0:
-                    _insert(found, distances, row, other, _distance(queries, row, known, other))
+                    _insert(found, distances, row, other, exact_distance(queries, row, known, other))
 
 
 @hot
@@ -134,12 +163,3 @@ def _insert(found: Array, distances: Array, row: int, other: int, distance: floa
         found[row, here], distances[row, here] = found[row, ahead], distances[row, ahead]
         rank -= 1
     found[row, rank], distances[row, rank] = other, distance
-
-
-@hot
-def _distance(queries: Array, row: int, known: Array, other: int) -> float:
-    total = 0.0
-    for column in range(known.shape[1]):
-        gap = queries[row, column] - known[other, column]
-        total += gap * gap
-    return total

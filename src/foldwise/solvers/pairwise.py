@@ -9,13 +9,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, Rows, chunks, dense
-from foldwise.solvers.compiled import U, compiled
-from foldwise.solvers.spread import squared_lengths
+from foldwise.solvers.compiled import U, compiled, hot
+from foldwise.solvers.spread import middle, squared_lengths
 from foldwise.workers import Workers
 
 TILE = 512
 NARROW = 64  # up to this many columns, summing squared differences costs little more than writing their sum
 FORGIVING = 64  # differences do not cancel as products do, so float32 serves squared lengths this many times as long
+FAR = 1e4  # float64 serves squared lengths this many times as long, with digits to spare; beyond, distances are mended
+CANCELLED = 1e-7  # a distance under this share of the squared lengths has lost too many of float64's digits
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,21 @@ class Points:
 
     rows: Matrix
     norms: Array | None  # (rows,) squared lengths, for distances; None for dot products
+    given: Matrix | None = None  # the rows uncentred, if some lie so far out that their products cancel
 
     def __len__(self) -> int:
         return self.rows.shape[0]
 
     def __getitem__(self, at: Rows | slice) -> "Points":
-        return Points(self.rows[at], None if self.norms is None else self.norms[at])
+        return Points(*(None if part is None else part[at] for part in (self.rows, self.norms, self.given)))
+
+    @property
+    def cost(self) -> float:
+        """Rough nanoseconds for one distance or product."""
+        rows, columns = self.rows.shape
+        if sp.issparse(self.rows):
+            return 5 + 3 * (self.rows.nnz / rows) ** 2 / columns
+        return 0.2 + 0.04 * columns if self.rows.dtype == np.float32 else 2 + 0.07 * columns
 
     @property
     def _by_differences(self) -> bool:
@@ -45,11 +56,19 @@ class Points:
             distances = np.empty((len(self), len(other)), np.float32)
             _sum_differences(np.ascontiguousarray(self.rows), other._columns, distances)
             return distances
-        products = np.ascontiguousarray(dense(self.rows @ other.rows.T))
-        if self.norms is not None:
-            _to_distances(products, self.norms, other.norms)
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
+            products = np.ascontiguousarray(dense(self.rows @ other.rows.T))
+            if self.norms is not None:
+                _to_distances(products, self.norms, other.norms)
+            if self.given is not None:
+                self._mend(products, other)
             return products.astype(dtype, copy=False)
+
+    def _mend(self, distances: Array, other: "Points") -> None:
+        """Work out again, from the rows' differences, the distances that cancelled or overflowed."""
+        assert self.norms is not None and other.norms is not None
+        left, right = np.nonzero(~(distances > CANCELLED * np.add.outer(self.norms, other.norms)))
+        distances[left, right] = _between_pairs(self.given, left, other.given, right)
 
     def among(self, workers: Workers) -> Array:
         """`against` themselves, for half the arithmetic."""
@@ -83,27 +102,77 @@ class Space:
     centre: Array | None
     dtype: Any
     idle: Array | None = None  # a mask of the columns that were all zero once centred, if they are many
+    far: bool = False  # whether some rows lie so far out that their distances must be mended
+    scale: float = 1.0  # what the rows are multiplied by first
 
     @classmethod
-    def around(cls, X: Matrix, *, distances: bool, longest: float = np.inf) -> Self:
+    def around(cls, X: Matrix, *, distances: bool, longest: float = np.inf, scale: float = 1.0) -> Self:
         """Float32 serves unless a product's rounding would matter, as it does past a squared length of `longest`."""
-        if sp.issparse(X):
-            return cls(distances, None, np.float64)
-        centre = X.mean(axis=0, dtype=np.float64).astype(X.dtype) if distances else None
-        allowed = longest if X.shape[1] > NARROW else FORGIVING * longest if distances else -1
-        centred = X if centre is None else X - centre
-        dtype, idle = np.float32 if squared_lengths(centred).max() <= allowed else np.float64, ~centred.any(axis=0)
-        return cls(distances, centre, dtype, idle if idle.sum() > max(NARROW, len(idle) // 10) else None)
+        with np.errstate(over="ignore", invalid="ignore"):
+            X = _scaled(X, scale)
+            if sp.issparse(X):
+                far = distances and squared_lengths(X.astype(float, copy=False)).max() > FAR * longest
+                return cls(distances, None, np.float64, far=far, scale=scale)
+            centre = X.mean(axis=0, dtype=np.float64).astype(X.dtype) if distances else None
+            centred = X if centre is None else X - centre
+            reach = squared_lengths(centred).max()
+        if distances and not reach <= FAR * longest:
+            return cls(distances, middle(X), np.float64, far=True, scale=scale)
+        dtype = np.float32 if reach <= _allowed(longest, X.shape[1], distances) else np.float64
+        idle = ~centred.any(axis=0)
+        return cls(distances, centre, dtype, idle if idle.sum() > max(NARROW, len(idle) // 10) else None, scale=scale)
 
     def __call__(self, X: Matrix) -> Points:
-        if self.centre is None:
-            rows = X.astype(self.dtype, copy=False)
-        else:
-            wide = np.result_type(X.dtype, self.dtype)
-            rows = np.subtract(dense(X), self.centre, dtype=wide).astype(self.dtype, copy=False)
-        if self.idle is not None:
-            rows = _merged(dense(rows), self.idle)
-        return Points(rows, squared_lengths(rows) if self.distances else None)
+        with np.errstate(over="ignore"):  # a new row may be too far off for float32, and is then infinitely far
+            X = _scaled(X, self.scale)
+            if self.centre is None:
+                rows = X.astype(self.dtype, copy=False)
+            else:
+                wide = np.result_type(X.dtype, self.dtype)
+                rows = np.subtract(dense(X), self.centre, dtype=wide).astype(self.dtype, copy=False)
+            if self.idle is not None:
+                rows = _merged(dense(rows), self.idle)
+            norms = squared_lengths(rows) if self.distances else None
+        return Points(rows, norms, X.astype(float, copy=False) if self.far else None)
+
+
+def _allowed(longest: float, columns: int, distances: bool) -> float:
+    """The longest squared length for float32. A few columns' products cost no more in float64."""
+    if columns > NARROW:
+        return longest
+    return FORGIVING * longest if distances else -1
+
+
+def _scaled(X: Matrix, scale: float) -> Matrix:
+    return X if scale == 1 else X.astype(float) * scale
+
+
+def _between_pairs(X: Matrix, left: Rows, Z: Matrix, right: Rows) -> Array:
+    """The squared distance from each `X[left]` to its own `Z[right]`."""
+    distances = np.empty(len(left))
+    if sp.issparse(X) or sp.issparse(Z):
+        X, Z = sp.csr_matrix(X), sp.csr_matrix(Z)
+        for part in chunks(len(left), 10_000):
+            distances[part] = squared_lengths(X[left[part]] - Z[right[part]])
+    else:
+        _pair_by_pair(np.ascontiguousarray(X), left.copy(), np.ascontiguousarray(Z), right.copy(), distances)
+    return distances
+
+
+@compiled
+def _pair_by_pair(X: Array, left: Rows, Z: Array, right: Rows, out: Array) -> None:
+    for pair in range(len(out)):
+        out[pair] = exact_distance(X, left[pair], Z, right[pair])
+
+
+@hot
+def exact_distance(X: Array, row: int, Z: Array, other: int) -> float:
+    """Squared, and always finite."""
+    total = 0.0
+    for column in range(Z.shape[1]):
+        gap = X[row, column] - Z[other, column]
+        total += gap * gap
+    return min(total, 1e308)
 
 
 def _merged(rows: Array, idle: Array) -> Array:
@@ -140,4 +209,4 @@ def _to_distances(products: Array, left: Array, right: Array) -> None:
     for i in range(len(left)):
         for j in range(len(right)):
             distance = left[i] + right[j] - (products[i, j] + products[i, j])
-            products[i, j] = distance if distance > 0 else 0
+            products[i, j] = np.inf if np.isnan(distance) else max(distance, 0)  # NaN comes of an overflow

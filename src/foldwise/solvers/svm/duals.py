@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.arrays import Array
 from foldwise.solvers.compiled import compiled, inner
 from foldwise.solvers.svm import smo
-from foldwise.solvers.svm.training import Path
+from foldwise.solvers.svm.path import Path
 from foldwise.workers import Workers
 
 

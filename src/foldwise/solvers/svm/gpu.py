@@ -16,7 +16,7 @@ from foldwise.solvers.pairwise import Points
 from foldwise.solvers.svm import gpu_smo
 from foldwise.solvers.svm.duals import Duals
 from foldwise.solvers.svm.kernels import OVERFLOW, Kernel
-from foldwise.solvers.svm.training import Path
+from foldwise.solvers.svm.path import Path
 from foldwise.solvers.svm.voting import class_edges, join_parts, vote
 from foldwise.workers import Workers
 
@@ -30,6 +30,8 @@ class GpuSolver:
 
     def train(self, points: Points, paths: Sequence[Path]) -> bool:
         """Fill in the paths, and say whether the memory sufficed: it must hold two matrices over the points."""
+        if points.given is not None:  # their distances are mended on the CPU
+            return False
         with gpu.turn, suppress(torch.OutOfMemoryError):
             if 8 * len(points) ** 2 < gpu.free_bytes(self.device):
                 self._train(gpu.Resident(points, self.device).among(self.workers), paths)
@@ -71,6 +73,8 @@ class GpuSolver:
 
     def predict(self, points: Points, paths: Sequence[Path], queries: Points) -> list[list[Prediction]] | None:
         """Label the queries by each path at each cost, or return None if the memory cannot hold the points."""
+        if points.given is not None:
+            return None
         with gpu.turn, suppress(torch.OutOfMemoryError):
             return self._predict(gpu.Resident(points, self.device), paths, queries)
         return None
@@ -98,8 +102,8 @@ class GpuSolver:
 def evaluate(kernel: Kernel, base: Tensor, out: Tensor) -> Tensor:
     """`kernel(base, out)` for tensors, with no temporary matrix."""
     if kernel.degree is None:
-        return torch.mul(base, -kernel.gamma, out=out).exp_()
-    lowest, highest = torch.mul(base, kernel.gamma, out=out).add_(kernel.coef0).pow_(kernel.degree).aminmax()
+        return torch.mul(base, -kernel.rate, out=out).exp_()
+    lowest, highest = torch.mul(base, kernel.rate, out=out).add_(kernel.coef0).pow_(kernel.degree).aminmax()
     if not -1e37 < lowest <= highest < 1e37:
         raise OverflowError(OVERFLOW)
     return out

@@ -1,13 +1,16 @@
 """Kernels, as functions of squared distances or dot products that many of them can share."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from math import log2
 
 import numpy as np
 
 from foldwise.arrays import Array, Matrix
 from foldwise.solvers.compiled import compiled, in_order
 from foldwise.solvers.pairwise import Space
+from foldwise.solvers.spread import Spread, middle
 from foldwise.stored import stored
 
 OVERFLOW = "the kernel's values overflow; scale the columns, or lower gamma or degree"
@@ -22,11 +25,22 @@ class Kernel:
     degree: int | None = None
     coef0: float = 0.0
 
+    @cached_property
+    def scale(self) -> float:
+        """A power of two for the rows, which brings the distances that matter within float32's range. Mostly 1."""
+        return 2.0 ** (32 * round(log2(self.gamma) / 64)) if self.gamma else 1.0
+
+    @property
+    def rate(self) -> float:
+        """`gamma`, for rows that have been multiplied by `scale`."""
+        return self.gamma / self.scale / self.scale
+
     def __call__(self, base: Array, out: Array | None = None) -> Array:
+        """From the distances or products in this kernel's space."""
         out = np.empty_like(base) if out is None else out
         if self.degree is None:
-            _gaussian(base.ravel(), np.float32(self.gamma), out.ravel())
-        elif not _polynomial(base.ravel(), self.gamma, self.coef0, self.degree, out.ravel()):
+            _gaussian(base.ravel(), np.float32(self.rate), out.ravel())
+        elif not _polynomial(base.ravel(), self.rate, self.coef0, self.degree, out.ravel()):
             raise OverflowError(OVERFLOW)
         return out
 
@@ -34,11 +48,21 @@ class Kernel:
 LINEAR = Kernel(1.0, 1)
 
 
-def space_for(X: Matrix, kernels: Iterable[Kernel]) -> Space:
-    """The space of some kernels, all Gaussian or all not, precise enough for the narrowest of them."""
-    gammas = [kernel.gamma for kernel in kernels if kernel.degree is None]
+def space_for(X: Matrix, kernels: Sequence[Kernel]) -> Space:
+    """The space of some kernels of one scale, all Gaussian or all not, precise enough for the narrowest of them."""
+    if kernels[0].degree is not None:
+        return Space.around(X, distances=False, longest=1e30, scale=kernels[0].scale)
     # Float32 errs by about 1e-7 of a squared length, so this keeps an exponent within about 1e-5.
-    return Space.around(X, distances=bool(gammas), longest=100 / max(*gammas, 1e-30) if gammas else 1e30)
+    longest = 100 / max(1e-30, *(kernel.rate for kernel in kernels))
+    return Space.around(X, distances=True, longest=longest, scale=kernels[0].scale)
+
+
+def origin_for(X: Matrix, kernel: Kernel) -> Array | None:
+    """Where to measure the rows from, if not from 0.
+
+    A linear machine is the same from any origin, and from a far one its products lose the rows' differences.
+    """
+    return middle(X) if kernel == LINEAR and Spread.of(X).off_centre else None
 
 
 @compiled

@@ -8,6 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Array, Matrix, Prediction, chunks
 from foldwise.solvers.pairwise import Points, Space
+from foldwise.solvers.spread import shifted
 from foldwise.solvers.svm.kernels import LINEAR, Kernel, space_for
 from foldwise.solvers.svm.voting import Voters, vote
 from foldwise.stored import stored
@@ -23,6 +24,7 @@ class Machine:
     weights: Array  # (support rows, classes - 1)
     intercepts: Array  # (classes, classes), above the diagonal
     least_margins: bool
+    origin: Array | None = None  # what has been subtracted from the support rows
 
     @cached_property
     def _ready(self) -> tuple[Space, Points, Voters]:
@@ -39,6 +41,8 @@ class Machine:
         )
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
+        if self.origin is not None:
+            X = shifted(X, self.origin)
         classes = len(self.intercepts)
         if self.kernel == LINEAR and classes * (classes - 1) <= len(self.weights):
             sums = (X @ self._planes).reshape(-1, classes, classes - 1).transpose(1, 0, 2).copy()

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.arrays import Array, Prediction, Rows, chunks
 from foldwise.solvers.compiled import U, compiled
-from foldwise.solvers.svm.training import Path
+from foldwise.solvers.svm.path import Path
 from foldwise.workers import Workers
 
 FEW = 10  # sums for each class; beyond this a library's matrix product is quicker
