@@ -24,7 +24,7 @@ class Tree(NamedTuple):
     lows: Array  # (nodes, columns) the corners of the box around each node's rows
     highs: Array
     members: Array  # (leaves, size) positions in `X`; those past its end only fill the leaves up
-    values: Array  # (leaves, columns, size) the members' cells
+    cells: Array  # (leaves, columns, size) the members' values
 
     @classmethod
     def over(cls, X: Array) -> "Tree":
@@ -110,9 +110,10 @@ def _open(tree: Tree, leaf: int, queries: Array, row: int, rough: Array, found: 
     for column in range(queries.shape[1]):
         value = queries[row, column]
         for t in range(len(rough)):
-            rough[t] += (value - tree.values[U(leaf), column, t]) ** 2
+            rough[t] += (value - tree.cells[U(leaf), column, t]) ** 2
     for t in range(len(rough)):
-        if min(rough[t], 1e308) * SLACK <= distances[U(row), 0] and (other := tree.members[leaf, t]) < len(tree.X):
+        other = tree.members[U(leaf), t]
+        if min(rough[t], 1e308) * SLACK <= distances[U(row), 0] and other < len(tree.X):
             distance = exact_distance(queries, row, tree.X, other)
             if _before(distance, other, distances[row, 0], found[row, 0]):
                 _sift(found, distances, row, found.shape[1], other, distance)

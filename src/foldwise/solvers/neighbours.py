@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
 from foldwise.solvers.compiled import compiled, hot
 from foldwise.solvers.kdtree import Tree
-from foldwise.solvers.pairwise import Points, Space, exact_distance
+from foldwise.solvers.pairwise import CANCELLED, Points, Space, between_pairs, exact_distance
 from foldwise.solvers.spread import middle, spacing
 from foldwise.stored import stored
 from foldwise.workers import Workers
@@ -65,12 +65,15 @@ class Index:
         """`search`, given the `rough` distances of `X` to all the rows, with infinity for those to pass over."""
         assert norms is not None
         found, distances = np.zeros((len(rough), k + 1), np.intp), np.empty((len(rough), k + 1))
-        if sp.issparse(self.X):  # its products are float64, and mended if need be, so there is no second look
+        if sp.issparse(self.X):  # its products are float64, and mended if need be, so they are ranked but once
             queries = known = np.empty((0, 0))
         else:
             known = np.ascontiguousarray(self.X)
             queries = np.ascontiguousarray(dense(X), np.float64)
         _pick(rough, _errors(norms, rough.dtype), _bounds(rough, k + 1), queries, known, found, distances)
+        if sp.issparse(self.X):  # a product leaves a row a little way from its copy, and a vote by distance needs 0
+            rows, ranks = np.nonzero(distances < CANCELLED * norms[:, np.newaxis])
+            distances[rows, ranks] = between_pairs(X, rows, self.X, found[rows, ranks])
         return found[:, :k], distances[:, :k]
 
 

@@ -68,7 +68,7 @@ class Points:
         """Work out again, from the rows' differences, the distances that cancelled or overflowed."""
         assert self.norms is not None and other.norms is not None
         left, right = np.nonzero(~(distances > CANCELLED * np.add.outer(self.norms, other.norms)))
-        distances[left, right] = _between_pairs(self.given, left, other.given, right)
+        distances[left, right] = between_pairs(self.given, left, other.given, right)
 
     def among(self, workers: Workers) -> Array:
         """`against` themselves, for half the arithmetic."""
@@ -147,11 +147,11 @@ def _scaled(X: Matrix, scale: float) -> Matrix:
     return X if scale == 1 else X.astype(float) * scale
 
 
-def _between_pairs(X: Matrix, left: Rows, Z: Matrix, right: Rows) -> Array:
+def between_pairs(X: Matrix, left: Rows, Z: Matrix, right: Rows) -> Array:
     """The squared distance from each `X[left]` to its own `Z[right]`."""
     distances = np.empty(len(left))
     if sp.issparse(X) or sp.issparse(Z):
-        X, Z = sp.csr_matrix(X), sp.csr_matrix(Z)
+        X, Z = sp.csr_matrix(X, dtype=float), sp.csr_matrix(Z, dtype=float)
         for part in chunks(len(left), 10_000):
             distances[part] = squared_lengths(X[left[part]] - Z[right[part]])
     else:
