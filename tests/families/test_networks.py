@@ -1,17 +1,20 @@
 import doctest
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import neural_network
 from sklearn.base import clone
 from sklearn.datasets import load_digits, load_wine, make_classification
 from sklearn.model_selection import ParameterGrid
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import has_fit_parameter
 
 from foldwise import stored
 from foldwise.engine.family import Shape
@@ -20,12 +23,12 @@ from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.errors import InputError
 from foldwise.families import cnn, mlp
 from foldwise.families.cnn import CNNClassifier
-from foldwise.families.mlp import MLPClassifier
+from foldwise.families.mlp import MLPClassifier, MLPRegressor
 from foldwise.workers import Workers
 
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="networks need PyTorch")
 
-FAMILIES = [*mlp.FAMILIES, *cnn.FAMILIES]
+FAMILIES = [mlp.FAMILIES[0], *cnn.FAMILIES]
 QUICK = {"max_iter": 15, "learning_rate_init": 0.02, "random_state": 0, "device": "cpu"}
 ESTIMATORS = [
     MLPClassifier((12,), batch_norm=True, dropout=0.1, **QUICK),
@@ -41,7 +44,16 @@ def wine():
     return scale(X)[order].astype(np.float32), y[order]
 
 
-@parametrize_with_checks([MLPClassifier((12,), **QUICK), CNNClassifier((12,), **QUICK)])
+def inexact_weights(estimator):
+    """A test below holds weights to copies of rows, as closely as float32 can."""
+    reason = "batch norm's statistics count each row once" if estimator.batch_norm else "it asks for float64's 1e-7"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks(
+    [MLPClassifier((12,), **QUICK), MLPRegressor((12,), **QUICK), CNNClassifier((12,), **QUICK)],
+    expected_failed_checks=inexact_weights,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -86,6 +98,66 @@ def test_the_sweep_agrees_with_the_plain_sweep(estimator, grid, wine):
     assert fast.keys() == plain.keys()
     for cell, record in fast.items():
         np.testing.assert_allclose(record.prediction.probabilities, plain[cell].prediction.probabilities, atol=1e-5)
+
+
+WEIGHTS = np.random.default_rng(0).integers(1, 5, 178)
+
+
+@pytest.mark.parametrize("estimator", [*ESTIMATORS, MLPRegressor((12,), **QUICK)], ids=["mlp", "cnn", "numbers"])
+def test_with_weights_the_sweep_the_plain_sweep_and_the_stored_model_agree(estimator, wine):
+    X, y = wine
+    splits = awkward_splits(X, 5 + 100.0 * y if isinstance(estimator, MLPRegressor) else y)[:3]
+    splits = [replace(split, weights=WEIGHTS * 1.0) for split in splits]
+    job = Job(estimator, splits, [{}, {"max_iter": 2}, {"max_iter": 2, "early_stopping": True}], scores=True)
+    fast, plain = by_cell(FAMILIES[0].solver.sweep(job)), by_cell(plain_sweep(job))
+    model = stored.loads(stored.dumps(FAMILIES[0].solver.fit(clone(estimator), splits[0], Workers())))
+    pairs = [(fast[cell].prediction, plain[cell].prediction) for cell in plain]
+    for ours, theirs in [*pairs, (fast[0, 0].prediction, model.predict(splits[0].X_test, Workers()))]:
+        np.testing.assert_allclose(ours.labels, theirs.labels, atol=1e-3)
+        if ours.probabilities is not None:
+            np.testing.assert_allclose(ours.probabilities, theirs.probabilities, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [MLPClassifier((8,), class_weight="balanced"), CNNClassifier((4,), batch_norm=False), MLPRegressor((8,))],
+)
+def test_in_full_batches_a_weight_counts_as_copies_of_its_row(estimator, wine):
+    (X, y), estimator = wine, clone(estimator).set_params(batch_size="full", alpha=3, **QUICK)
+    rows = [(X, y, WEIGHTS), (X.repeat(WEIGHTS, 0), y.repeat(WEIGHTS)), (X, y)]
+    weighted, repeated, plain = (estimator.fit(*each).model_.logits(X, Workers()) for each in rows)
+    np.testing.assert_allclose(weighted, repeated, atol=1e-4)
+    assert np.abs(weighted - plain).max() > 0.01
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_regressor_takes_the_steps_of_scikit_learns(weighted, wine):
+    weights = {"sample_weight": WEIGHTS * 1.0} if weighted else {}
+    if weighted and not has_fit_parameter(neural_network.MLPRegressor(), "sample_weight"):
+        pytest.skip("this scikit-learn's MLP takes no weights")
+    X, y = wine[0][:, 1:].astype(float), wine[0][:, 0].astype(float)
+    y -= np.average(y, weights=weights.get("sample_weight"))
+    y /= np.sqrt(np.average(y**2, weights=weights.get("sample_weight")))
+    ours = MLPRegressor((8,), alpha=2.0, **QUICK).fit(X, y, **weights)
+
+    theirs = neural_network.MLPRegressor(hidden_layer_sizes=8, alpha=2.0, learning_rate_init=0.02, max_iter=1)
+    theirs.set_params(warm_start=True).fit(X, y)
+    start = ours.member(*ours.samples(X, y)).start().arrays
+    theirs.coefs_ = [block["weight"].T.astype(float) for block in start]
+    theirs.intercepts_ = [block["bias"].astype(float) for block in start]
+    theirs.set_params(max_iter=15, n_iter_no_change=99).fit(X, y, **weights)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-3)
+
+
+def test_the_regressor_answers_in_the_targets_units(wine):
+    import torch
+
+    X, y = wine[0], 1e4 + 500 * wine[0][:, 0].astype(float)
+    fitted = MLPRegressor((12,), batch_size=16, **QUICK).fit(X[:120], y[:120], X_val=X[120:], y_val=y[120:])
+    assert fitted.validation_scores_[-1] == pytest.approx(fitted.score(X[120:], y[120:]))
+    assert fitted.validation_scores_[-1] > 0.9
+    np.testing.assert_allclose(fitted.to_torch()(torch.tensor(X)).detach()[:, 0], fitted.predict(X), rtol=1e-5)
 
 
 def test_bad_settings_and_splits_fail_alone(wine):

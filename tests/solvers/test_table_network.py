@@ -44,7 +44,12 @@ def trained_by_torch(torch, start, batches, recipe):
             values = (values @ dense[2 * layer] + dense[2 * layer + 1]).relu()
             values = values * torch.tensor(batches.mask[offset : offset + values.numel()]).reshape(values.shape)
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(values @ dense[-2] + dense[-1], torch.tensor(start.targets[rows])).backward()
+        outputs, targets = values @ dense[-2] + dense[-1], torch.tensor(start.targets.values[rows])
+        if start.unit:
+            losses = (outputs - targets)[:, 0] ** 2 / 2
+        else:
+            losses = torch.nn.functional.cross_entropy(outputs, targets, reduction="none")
+        (losses * torch.tensor(start.targets.weights[rows])).mean().backward()
         optimiser.step()
         schedule.step()
         latest = np.concatenate([each.detach().numpy().ravel() for each in parameters])
@@ -52,9 +57,12 @@ def trained_by_torch(torch, start, batches, recipe):
     return average
 
 
-def test_training_agrees_with_pytorch(wine):
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("target", [int, float])
+def test_training_agrees_with_pytorch(wine, target, weighted):
     torch = pytest.importorskip("torch")
-    ours, start = Training(*wine, RECIPE), Training(*wine, RECIPE)
+    weights = np.random.default_rng(0).uniform(0.1, 5, len(wine[1])) if weighted else None
+    ours, start = (Training(wine[0], wine[1].astype(target), RECIPE, weights) for _ in range(2))
     ours.run_to(4, Workers())
     theirs = trained_by_torch(torch, start, start.draw_batches(4), RECIPE)
     assert np.abs(theirs - start.adam.values).max() > 0.1
@@ -67,7 +75,7 @@ def test_the_model_computes_what_training_does(wine):
     [rows] = Training(*wine, replace(RECIPE, dropout=0, batch_size=1000)).draw_batches(1).rows
     probabilities = still.run_to(1, Workers()).predict(wine[0][rows], Workers()).probabilities
     errors = still._layers[-1].errors * len(rows)
-    np.testing.assert_allclose(probabilities - still.targets[rows], errors, atol=1e-4)
+    np.testing.assert_allclose(probabilities - still.targets.values[rows], errors, atol=1e-4)
 
 
 def test_pauses_change_nothing(wine, monkeypatch):
@@ -93,6 +101,14 @@ def test_numbers_become_the_normal_scores_of_their_middle_ranks(wine):
     scores = norm.ppf((rankdata(X[:, :5], axis=0) - 0.5) / len(X))
     values = fit_preparation(X)(X).values
     np.testing.assert_allclose(values[:, :5], (scores - scores.mean(axis=0)) / scores.std(axis=0), atol=1e-5)
+
+
+@given(st.data())
+def test_a_weight_prepares_the_columns_as_copies_of_its_row_do(data):
+    X = data.draw(arrays(float, st.tuples(st.integers(1, 12), st.integers(1, 4)), elements=st.integers(-4, 4)))
+    copies = data.draw(arrays(int, len(X), elements=st.integers(1, 4)))
+    weighted, repeated = fit_preparation(X, copies.astype(float)), fit_preparation(X.repeat(copies, axis=0))
+    np.testing.assert_allclose(weighted(X + 0.25).values, repeated(X + 0.25).values, atol=1e-5)
 
 
 def test_whitening_brings_out_a_small_difference():

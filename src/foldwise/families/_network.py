@@ -1,20 +1,27 @@
-"""What `MLPClassifier` and `CNNClassifier` have in common: all but their layers."""
+"""What the estimators that PyTorch trains have in common: all but their layers."""
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from foldwise.arrays import Array, Matrix, dense
-from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, class_weights
+from foldwise.families._estimator import (
+    ProbabilityMixin,
+    SolverClassifier,
+    SolverEstimator,
+    SolverRegressor,
+    class_weights,
+)
 from foldwise.sklearn_private import Interval, StrOptions
-from foldwise.solvers.networks.design import Block, Design, dense_blocks
+from foldwise.solvers.networks.design import Block, Design, Head, dense_blocks
 from foldwise.solvers.networks.member import Member, Outcome, Stream, Validation
 from foldwise.solvers.networks.network import Network, require_torch
 from foldwise.solvers.networks.sample import Sample
+from foldwise.solvers.networks.unit import Unit
 from foldwise.workers import Workers, open_workers
 
 if TYPE_CHECKING:
@@ -23,7 +30,15 @@ if TYPE_CHECKING:
 DIVERGED = "The network diverged: its weights are no longer finite. Scale the columns or lower learning_rate_init."
 
 
-class NetworkClassifier(ProbabilityMixin, SolverClassifier):
+class Watched(NamedTuple):
+    """Rows that are scored after every epoch."""
+
+    X: Array
+    y: Array
+    weights: Array | None = None
+
+
+class NetworkEstimator(SolverEstimator):
     model_: Network
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -38,19 +53,19 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
         "validation_fraction": [Interval(Real, 0, 1, closed="neither")],
         "n_iter_no_change": [Interval(Integral, 1, None, closed="left")],
         "tol": [Interval(Real, 0, None, closed="left")],
-        "class_weight": [dict, StrOptions({"balanced"}), None],
         "random_state": ["random_state"],
         "device": [str],
     }
 
-    def fit(self, X: Any, y: Any, *, X_val: Any = None, y_val: Any = None) -> Self:
-        """Fit to `X` of shape (rows, columns) and labels `y` of shape (rows,).
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """Fit to `X` of shape (rows, columns) and `y` of shape (rows,). A row of weight 2 counts twice in the loss.
 
         `X_val` and `y_val` are scored after every epoch. They shape the model only with `early_stopping`,
         where they take the place of `validation_fraction`.
         """
-        X, y, _ = self._training_rows(X, y)
-        sample, held_out = self.samples(X, y, self.classes_, self._read_validation(X_val, y_val))
+        X, y, weights = self._training_rows(X, y, sample_weight)
+        watched = self._read_validation(X_val, y_val)
+        sample, held_out = self.samples(X, y, getattr(self, "classes_", None), watched, weights)
         with open_workers(1) as workers:
             self.model_, outcome = self._train(self.member(sample, held_out, keep_losses=True), workers)
         self.n_iter_ = len(outcome.losses)
@@ -60,12 +75,14 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
         return self
 
     def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Network:
-        return self._train(self.member(*self.samples(X, y, getattr(self, "classes_", None))), workers)[0]
+        samples = self.samples(X, y, getattr(self, "classes_", None), weights=weights)
+        return self._train(self.member(*samples), workers)[0]
 
     def to_torch(self) -> "nn.Sequential":
         """A copy of the fitted network as plain `torch.nn` layers, in evaluation mode.
 
-        It maps float32 rows of shape (rows, columns) to logits, in the order of `classes_`.
+        It maps float32 rows of shape (rows, columns) to logits, in the order of `classes_`, or to a column of
+        predicted numbers.
         """
         check_is_fitted(self)
         require_torch()
@@ -74,44 +91,59 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
         return to_module(self.model_)
 
     def samples(
-        self, X: Matrix, y: Array, labels: Array | None = None, given: tuple[Array, Array] | None = None
+        self,
+        X: Matrix,
+        y: Array,
+        labels: Array | None = None,
+        watched: Watched | None = None,
+        weights: Array | None = None,
     ) -> tuple[Sample, Sample | None]:
         """The rows to train on, and those to score after every epoch."""
-        if y.max() < 1:
-            raise ValueError("A network needs more than one class in its training rows.")
-        weights = class_weights(self.class_weight, y, labels)
-        sample = Sample(dense(X), y, weights[y])
-        if given:
-            return sample, Sample(*given, weights[given[1]])
+        unit, by_class = self._read_target(y, labels, weights)
+        sample = _sample(dense(X), y, weights, unit, by_class)
+        if watched:
+            return sample, _sample(*watched, unit, by_class)
         if not self.early_stopping:
             return sample, None
-        held = _stratified_share(y, self.validation_fraction, Stream.VALIDATION.of(seed_of(self.random_state)))
+        strata = np.zeros(len(y)) if unit else y
+        held = _stratified_share(strata, self.validation_fraction, Stream.VALIDATION.of(seed_of(self.random_state)))
         return sample[np.flatnonzero(~held)], sample[np.flatnonzero(held)]
 
     def member(self, sample: Sample, held_out: Sample | None = None, *, keep_losses: bool = False) -> Member:
         """The training that the parameters describe."""
-        classes = int(sample.y.max()) + 1
-        blocks = self._blocks(sample.X.shape[1], classes)
+        design = self._design(sample)
         named = {"auto": 200, "full": len(sample)}
         batch_size = min(named.get(self.batch_size) or int(self.batch_size), len(sample))
         if self.batch_norm and batch_size < 2:
             raise ValueError("Batch norm needs more than one row; raise batch_size or set batch_norm=False.")
         patience = self.n_iter_no_change if self.early_stopping else None
+        # scikit-learn divides alpha by a batch's weight, and sets it against half of the squared error.
+        divisor = batch_size * sample.mean_weight / (2 if design.is_regression else 1)
         return Member(
-            design=Design(blocks, classes),
+            design=design,
             sample=sample,
             epochs=(int(self.max_iter),),
             batch_size=batch_size,
             learning_rate=float(self.learning_rate_init),
-            decays=tuple(alpha / batch_size for alpha in _alpha_by_layer(self.alpha, len(blocks))),
+            decays=tuple(alpha / divisor for alpha in _alpha_by_layer(self.alpha, len(design.blocks))),
             seed=seed_of(self.random_state),
             validation=None if held_out is None else Validation(held_out, patience, self.tol),
             keep_losses=keep_losses,
         )
 
-    def _blocks(self, columns: int, classes: int) -> tuple[Block, ...]:
+    def _read_target(self, y: Array, labels: Array | None, weights: Array | None) -> tuple[Unit | None, Array | None]:
+        """The unit of a continuous target, or else each class's weight."""
+        raise NotImplementedError
+
+    def _design(self, sample: Sample) -> Design:
+        raise NotImplementedError
+
+    def _coded_like_training(self, y: Array) -> Array:
+        raise NotImplementedError
+
+    def _blocks(self, columns: int, outputs: int) -> tuple[Block, ...]:
         hidden = checked_sizes(self.hidden_layer_sizes)
-        return dense_blocks(columns, hidden, classes, norm=bool(self.batch_norm), dropout=float(self.dropout))
+        return dense_blocks(columns, hidden, outputs, norm=bool(self.batch_norm), dropout=float(self.dropout))
 
     def _train(self, member: Member, workers: Workers) -> tuple[Network, Outcome]:
         (outcome,) = train_members([member], workers, self.device)
@@ -119,16 +151,53 @@ class NetworkClassifier(ProbabilityMixin, SolverClassifier):
             raise ValueError(DIVERGED)
         return outcome.networks[self.max_iter], outcome
 
-    def _read_validation(self, X: Any, y: Any) -> tuple[Array, Array] | None:
+    def _read_validation(self, X: Any, y: Any) -> Watched | None:
         if X is None and y is None:
             return None
         if X is None or y is None:
             raise ValueError("Give both X_val and y_val, or neither.")
         X, y = validate_data(self, X, reset=False, **self._input_rules()), column_or_1d(y)
         check_consistent_length(X, y)
+        return Watched(X, self._coded_like_training(y))
+
+
+class NetworkClassifier(ProbabilityMixin, NetworkEstimator, SolverClassifier):
+    _parameter_constraints: ClassVar[dict[str, Any]] = NetworkEstimator._parameter_constraints | {
+        "class_weight": [dict, StrOptions({"balanced"}), None]
+    }
+
+    def _read_target(self, y: Array, labels: Array | None, weights: Array | None) -> tuple[None, Array]:
+        if y.max() < 1:
+            raise ValueError("A network needs more than one class in its training rows.")
+        if weights is not None and self.class_weight == "balanced":
+            return None, weights.mean() / np.bincount(y, weights)
+        return None, class_weights(self.class_weight, y, labels)
+
+    def _design(self, sample: Sample) -> Design:
+        classes = int(sample.y.max()) + 1
+        return Design(self._blocks(sample.X.shape[1], classes), classes)
+
+    def _coded_like_training(self, y: Array) -> Array:
         if unknown := set(y.tolist()) - set(self.classes_.tolist()):
             raise ValueError(f"y_val holds labels that y lacks: {sorted(unknown, key=str)}.")
-        return X, np.searchsorted(self.classes_, y)
+        return np.searchsorted(self.classes_, y)
+
+
+class NetworkRegressor(NetworkEstimator, SolverRegressor):
+    def _read_target(self, y: Array, labels: Array | None, weights: Array | None) -> tuple[Unit, None]:
+        return Unit.of(y, weights), None
+
+    def _design(self, sample: Sample) -> Design:
+        return Design(self._blocks(sample.X.shape[1], 1), classes=0, head=Head(loss="squared-error"))
+
+    def _coded_like_training(self, y: Array) -> Array:
+        return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y_val")
+
+
+def _sample(X: Array, y: Array, weights: Array | None, unit: Unit | None, by_class: Array | None) -> Sample:
+    weights = np.ones(len(y)) if weights is None else weights
+    in_loss = weights if by_class is None else weights * by_class[y]
+    return Sample(X, unit.standardise(y) if unit else y, in_loss, unit, float(weights.mean()))
 
 
 def train_members(members: Sequence[Member], workers: Workers, device: str = "auto") -> list[Outcome]:
@@ -175,5 +244,5 @@ def _stratified_share(y: Array, share: float, random: np.random.Generator) -> Ar
         rows = random.permutation(np.flatnonzero(y == label))
         held[rows[: min(max(1, round(share * len(rows))), len(rows) - 1)]] = True
     if not held.any():
-        raise ValueError("No class has a row to spare for early stopping; set early_stopping=False.")
+        raise ValueError("There is no row to spare for early stopping; set early_stopping=False.")
     return held

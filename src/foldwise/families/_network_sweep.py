@@ -10,12 +10,12 @@ from math import ceil
 import numpy as np
 from sklearn.base import clone
 
-from foldwise.arrays import Array, dense
+from foldwise.arrays import dense
 from foldwise.engine.family import Abilities, Family, Shape, Solver
 from foldwise.engine.sweep import EncodedSplit, Job, Record
 from foldwise.failure import describe
 from foldwise.families._estimator import solve
-from foldwise.families._network import DIVERGED, NetworkClassifier, train_members
+from foldwise.families._network import DIVERGED, NetworkEstimator, Watched, train_members
 from foldwise.solvers.networks.design import Design
 from foldwise.solvers.networks.member import Member, Outcome
 from foldwise.solvers.networks.network import Network, missing_torch, predict_together
@@ -49,7 +49,7 @@ def sweep(job: Job) -> Iterator[Record]:
 
 def _plan(job: Job) -> Iterator[_Training | Record]:
     """A training for each split and path along `max_iter`, or else its settings' failures."""
-    estimators: dict[int, NetworkClassifier] = {}
+    estimators: dict[int, NetworkEstimator] = {}
     for position, setting in enumerate(job.settings):
         try:
             estimator = clone(job.estimator).set_params(**setting)
@@ -59,15 +59,15 @@ def _plan(job: Job) -> Iterator[_Training | Record]:
             yield from (Record(at, position, failure=describe(error)) for at in range(len(job.splits)))
     paths = [valid for path in job.paths("max_iter") if (valid := [at for at in path if at in estimators])]
     for at, split in enumerate(job.splits):
-        X, y = split.X_train, split.y_train
+        X, y, weights = split.X_train, split.y_train, split.weights_train
         samples: dict[str, tuple[Sample, Sample | None]] = {}
         for path in paths:
             estimator = deepcopy(estimators[path[0]])  # a RandomState must start afresh, as in a plain fit
-            key = repr([getattr(estimator, name) for name in _SAMPLE_PARAMETERS])
+            key = repr([getattr(estimator, name, None) for name in _SAMPLE_PARAMETERS])
             epochs = {position: int(estimators[position].max_iter) for position in path}
             try:
                 if key not in samples or not isinstance(estimator.random_state, int):
-                    samples[key] = estimator.samples(X, y, split.classes)
+                    samples[key] = estimator.samples(X, y, split.classes, weights=weights)
                 member = replace(estimator.member(*samples[key]), epochs=tuple(epochs.values()))
                 yield _Training(at, epochs, member, estimator.device)
             except ValueError as error:
@@ -88,19 +88,23 @@ def _read(job: Job, trainings: Sequence[_Training], outcomes: Sequence[Outcome])
 
 
 def losses_by_epoch(
-    estimator: NetworkClassifier, split: EncodedSplit, workers: Workers
+    estimator: NetworkEstimator, split: EncodedSplit, workers: Workers
 ) -> tuple[list[float], list[float]]:
     """The mean loss in each epoch on the training rows, and on the test rows whose class is among theirs."""
-    samples = estimator.samples(split.X_train, split.y_train, split.classes, watched_rows(split))
+    samples = estimator.samples(split.X_train, split.y_train, split.classes, watched_rows(split), split.weights_train)
     [outcome] = train_members([estimator.member(*samples, keep_losses=True)], workers, estimator.device)
     return outcome.losses, outcome.validation_losses
 
 
-def watched_rows(split: EncodedSplit) -> tuple[Array, Array]:
-    """The test rows that have a loss, since their class was trained on, and their class numbers."""
-    known = np.isin(split.y[split.test], split.classes)
-    return dense(split.X_test)[known], np.searchsorted(split.classes, split.y[split.test][known])
+def watched_rows(split: EncodedSplit) -> Watched:
+    """The test rows that have a loss, which among classes are those whose class was trained on."""
+    y = split.y[split.test]
+    known = np.full(len(y), True) if split.is_regression else np.isin(y, split.classes)
+    y = y if split.is_regression else np.searchsorted(split.classes, y[known])
+    return Watched(dense(split.X_test)[known], y, None if split.weights is None else split.weights[split.test][known])
 
+
+ABILITIES = Abilities(weights=True, gpu=True, why_unsuitable=lambda shape: missing_torch())
 
 network_family = partial(
     Family,
@@ -112,7 +116,7 @@ network_family = partial(
         sklearn_equivalent=lambda estimator: None,
         losses_by_epoch=losses_by_epoch,
     ),
-    can=Abilities(gpu=True, why_unsuitable=lambda shape: missing_torch()),
+    can=ABILITIES,
     default=False,
 )
 

@@ -90,7 +90,7 @@ class CNNClassifier(NetworkClassifier):
         self.random_state = random_state
         self.device = device
 
-    def _blocks(self, columns: int, classes: int) -> tuple[Block, ...]:
+    def _blocks(self, columns: int, outputs: int) -> tuple[Block, ...]:
         blocks = convolution_blocks(
             self._grid(columns),
             self._checked_channels(),
@@ -98,7 +98,7 @@ class CNNClassifier(NetworkClassifier):
             stride=None if self.stride == "auto" else int(self.stride),
             norm=bool(self.batch_norm),
         )
-        return blocks + super()._blocks(blocks[-1].outputs * prod(blocks[-1].grid), classes)
+        return blocks + super()._blocks(blocks[-1].outputs * prod(blocks[-1].grid), outputs)
 
     def _grid(self, columns: int) -> Size:
         if self.image_shape is None:

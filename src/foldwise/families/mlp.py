@@ -1,12 +1,13 @@
 """The multi-layer perceptron."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from foldwise.data.encoding.view import View
 from foldwise.engine.family import Grid, Shape
-from foldwise.families._network import NetworkClassifier
-from foldwise.families._network_sweep import batch_size_for, epochs_for, network_family
+from foldwise.families._network import NetworkClassifier, NetworkRegressor
+from foldwise.families._network_sweep import ABILITIES, batch_size_for, epochs_for, network_family
 
 
 class MLPClassifier(NetworkClassifier):
@@ -91,6 +92,52 @@ class MLPClassifier(NetworkClassifier):
         self.device = device
 
 
+class MLPRegressor(NetworkRegressor):
+    """The network of `MLPClassifier`, with the same parameters but `class_weight`, trained on squared error.
+
+    It standardises the target itself, and predicts in the target's own units. Its loss curves and `tol` are mean
+    squared errors of the standardised target, and `validation_scores_` holds R².
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> X, y = make_regression(200, 5, random_state=0)
+    >>> MLPRegressor((16,), learning_rate_init=0.01, random_state=0).fit(X, y).score(X, y) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Sequence[int] | int = (100,),
+        *,
+        batch_norm: bool = False,
+        dropout: float = 0.0,
+        alpha: Sequence[float] | float = 1e-4,
+        batch_size: int | str = "auto",
+        learning_rate_init: float = 0.001,
+        max_iter: int = 200,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-4,
+        random_state: Any = None,
+        device: str = "auto",
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.batch_norm = batch_norm
+        self.dropout = dropout
+        self.alpha = alpha
+        self.batch_size = batch_size
+        self.learning_rate_init = learning_rate_init
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.random_state = random_state
+        self.device = device
+
+
 def grid(shape: Shape) -> Grid:
     small = shape.rows < 1_500
     return {
@@ -102,13 +149,16 @@ def grid(shape: Shape) -> Grid:
     }
 
 
+_FOR_CLASSES = network_family(
+    name="mlp",
+    about="Multi-layer perceptron",
+    estimator=MLPClassifier(),
+    grid=grid,
+    view=View(selects_columns=True),
+    cost=0.3,
+)
+
 FAMILIES = (
-    network_family(
-        name="mlp",
-        about="Multi-layer perceptron",
-        estimator=MLPClassifier(),
-        grid=grid,
-        view=View(selects_columns=True),
-        cost=0.3,
-    ),
+    _FOR_CLASSES,
+    replace(_FOR_CLASSES, estimator=MLPRegressor(), can=replace(ABILITIES, probabilities=False), task="regression"),
 )

@@ -1,6 +1,7 @@
 """The default neural network: made for tables, and trained without PyTorch."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -10,10 +11,17 @@ from scipy.special import log_softmax
 
 from foldwise.arrays import Array, Matrix, dense
 from foldwise.data.encoding.view import View
-from foldwise.engine.family import Family, Grid, Shape, Solver
+from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
 from foldwise.engine.plain import configured
 from foldwise.engine.sweep import EncodedSplit, Job, Record
-from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, solve
+from foldwise.families._estimator import (
+    ProbabilityMixin,
+    SolverClassifier,
+    SolverEstimator,
+    SolverRegressor,
+    WeightsMixin,
+    solve,
+)
 from foldwise.families._network import DIVERGED, checked_sizes, seed_of
 from foldwise.families._network_sweep import watched_rows
 from foldwise.sklearn_private import Interval
@@ -23,36 +31,8 @@ from foldwise.solvers.table_network.training import Recipe, Training
 from foldwise.workers import Workers
 
 
-class TableNetworkClassifier(ProbabilityMixin, SolverClassifier):
-    """A multi-layer perceptron over normal scores of the numbers, their whitened form, and learned curves of each.
-
-    Parameters
-    ----------
-    hidden_layer_sizes : sequence of int
-        The units in each hidden layer.
-    curves : int
-        The smooth functions of its rank that are learned for each number column.
-    dropout : float
-        The share of each hidden layer's units that is dropped in training.
-    weight_decay : float
-        Each step shrinks the layers' weights by this times the learning rate.
-    learning_rate_init : float
-        Adam's rate, which each layer divides by the square root of its inputs' number.
-    batch_size : int
-        Rows in a step.
-    max_iter : int
-        The number of epochs.
-    random_state : int, RandomState or None
-        Fixes the first weights, the batches and the dropout.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True)
-    >>> TableNetworkClassifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
-    True
-    """
-
+class _TableNetworkEstimator(WeightsMixin, SolverEstimator):
+    _takes_sparse = True
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "hidden_layer_sizes": ["array-like", Interval(Integral, 1, None, closed="left")],
         "curves": [Interval(Integral, 0, None, closed="left")],
@@ -86,13 +66,13 @@ class TableNetworkClassifier(ProbabilityMixin, SolverClassifier):
         self.random_state = random_state
 
     def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> TableNetwork:
-        network = self.start(X, y).run_to(self.max_iter, workers)
+        network = self.start(X, y, weights).run_to(self.max_iter, workers)
         if not network.finite:
             raise ValueError(DIVERGED)
         self.n_iter_ = self.max_iter
         return network
 
-    def start(self, X: Matrix, y: Array) -> Training:
+    def start(self, X: Matrix, y: Array, weights: Array | None) -> Training:
         recipe = Recipe(
             hidden=checked_sizes(self.hidden_layer_sizes),
             curves=self.curves,
@@ -102,7 +82,75 @@ class TableNetworkClassifier(ProbabilityMixin, SolverClassifier):
             batch_size=self.batch_size,
             seed=seed_of(self.random_state),
         )
-        return Training(dense(X), y, recipe)
+        return Training(dense(X), y, recipe, weights)
+
+
+class TableNetworkClassifier(ProbabilityMixin, _TableNetworkEstimator, SolverClassifier):
+    """A multi-layer perceptron over normal scores of the numbers, their whitened form, and learned curves of each.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : sequence of int
+        The units in each hidden layer.
+    curves : int
+        The smooth functions of its rank that are learned for each number column.
+    dropout : float
+        The share of each hidden layer's units that is dropped in training.
+    weight_decay : float
+        Each step shrinks the layers' weights by this times the learning rate.
+    learning_rate_init : float
+        Adam's rate, which each layer divides by the square root of its inputs' number.
+    batch_size : int
+        Rows in a step.
+    max_iter : int
+        The number of epochs.
+    random_state : int, RandomState or None
+        Fixes the first weights, the batches and the dropout.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> TableNetworkClassifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+
+class TableNetworkRegressor(_TableNetworkEstimator, SolverRegressor):
+    """The network of `TableNetworkClassifier`, with the same parameters, trained on squared error.
+
+    It standardises the target itself, and predicts in the target's own units.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(1000, random_state=0)
+    >>> TableNetworkRegressor(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Sequence[int] | int = (96, 48, 48),
+        *,
+        curves: int = 2,
+        dropout: float = 0.1,
+        weight_decay: float = 0.05,
+        learning_rate_init: float = 0.07,
+        batch_size: int = 128,
+        max_iter: int = 48,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            hidden_layer_sizes,
+            curves=curves,
+            dropout=dropout,
+            weight_decay=weight_decay,
+            learning_rate_init=learning_rate_init,
+            batch_size=batch_size,
+            max_iter=max_iter,
+            random_state=random_state,
+        )
 
 
 def sweep(job: Job) -> Iterator[Record]:
@@ -111,7 +159,8 @@ def sweep(job: Job) -> Iterator[Record]:
     def along_epochs(task: tuple[int, list[int]]) -> list[Record]:
         at, path = task
         split, path = job.splits[at], sorted(path, key=lambda setting: job.params[setting]["max_iter"])
-        training = configured(job.estimator, job.settings[path[0]]).start(split.X_train, split.y_train)
+        estimator = configured(job.estimator, job.settings[path[0]])
+        training = estimator.start(split.X_train, split.y_train, split.weights_train)
         networks = [training.run_to(job.params[setting]["max_iter"], job.workers) for setting in path]
         with np.errstate(invalid="ignore"):  # as a network that has diverged would cause
             predictions = predict_together(networks, split.X_test, job.workers)
@@ -125,18 +174,23 @@ def sweep(job: Job) -> Iterator[Record]:
 
 
 def losses_by_epoch(
-    estimator: TableNetworkClassifier, split: EncodedSplit, workers: Workers
+    estimator: _TableNetworkEstimator, split: EncodedSplit, workers: Workers
 ) -> tuple[list[float], list[float]]:
-    training = estimator.start(split.X_train, split.y_train)
-    X_test, y_test = watched_rows(split)
+    """Log loss, or in a regression the mean squared error."""
+    training = estimator.start(split.X_train, split.y_train, split.weights_train)
+    X_test, y_test, weights_test = watched_rows(split)
     held_out = training.preparation(X_test, np.float32)
     networks = [training.run_to(epoch + 1, workers) for epoch in range(estimator.max_iter)]
-    return _losses(networks, training.inputs, split.y_train), _losses(networks, held_out, y_test)
+    return (
+        [_loss(network, training.inputs, split.y_train, split.weights_train) for network in networks],
+        [_loss(network, held_out, y_test, weights_test) for network in networks],
+    )
 
 
-def _losses(networks: Sequence[TableNetwork], inputs: Inputs, y: Array) -> list[float]:
-    rows = np.arange(len(y))
-    return [float(-log_softmax(network.outputs(inputs), axis=1)[rows, y].mean()) for network in networks]
+def _loss(network: TableNetwork, inputs: Inputs, y: Array, weights: Array | None) -> float:
+    outputs = network.outputs(inputs)
+    losses = (outputs[:, 0] - y) ** 2 if network.is_regression else -log_softmax(outputs, axis=1)[np.arange(len(y)), y]
+    return float(np.average(losses, weights=weights))
 
 
 def grid(shape: Shape) -> Grid:
@@ -146,20 +200,24 @@ def grid(shape: Shape) -> Grid:
     return {"batch_size": [batch_size], "max_iter": [last // 8, last // 4, last // 2, last]}
 
 
-FAMILIES = (
-    Family(
-        name="network",
-        about="neural network made for tables",
-        estimator=TableNetworkClassifier(),
-        grid=grid,
-        solver=Solver(
-            sweep=sweep,
-            fit=solve,
-            shared=("max_iter",),
-            sklearn_equivalent=lambda estimator: None,
-            losses_by_epoch=losses_by_epoch,
-        ),
-        view=View(selects_columns=True),
-        cost=0.1,
+_family = partial(
+    Family,
+    name="network",
+    about="neural network made for tables",
+    grid=grid,
+    solver=Solver(
+        sweep=sweep,
+        fit=solve,
+        shared=("max_iter",),
+        sklearn_equivalent=lambda estimator: None,
+        losses_by_epoch=losses_by_epoch,
     ),
+    view=View(selects_columns=True),
+    can=Abilities(weights=True),
+    cost=0.1,
+)
+
+FAMILIES = (
+    _family(estimator=TableNetworkClassifier()),
+    _family(estimator=TableNetworkRegressor(), can=Abilities(probabilities=False, weights=True), task="regression"),
 )

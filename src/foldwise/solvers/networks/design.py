@@ -90,8 +90,12 @@ class Head:
 @dataclass(frozen=True)
 class Design:
     blocks: tuple[Block, ...]
-    classes: int  # the last block may have more outputs than this, or one output for two classes
+    classes: int  # 0 in a regression; the last block may have more outputs, or one output for two classes
     head: Head = Head()
+
+    @property
+    def is_regression(self) -> bool:
+        return self.classes == 0
 
     @property
     def outputs(self) -> int:
@@ -114,14 +118,14 @@ class Design:
 
 
 def dense_blocks(
-    inputs: int, hidden: Sequence[int], classes: int, *, norm: bool = False, dropout: float = 0.0
+    inputs: int, hidden: Sequence[int], outputs: int, *, norm: bool = False, dropout: float = 0.0
 ) -> tuple[Block, ...]:
     """The hidden layers and the output layer."""
     blocks = []
     for units in hidden:
         blocks.append(Block(inputs, units, norm=norm, dropout=dropout))
         inputs = units
-    return (*blocks, Block(inputs, classes, relu=False))
+    return (*blocks, Block(inputs, outputs, relu=False))
 
 
 def convolution_blocks(

@@ -56,7 +56,7 @@ def _layers(block: Block, arrays: dict[str, Array], axes: int) -> Iterator[nn.Mo
 
 def _filled(module: Module, arrays: dict[str, Array]) -> Module:
     state = {
-        name: torch.tensor(arrays[name]).view(value.shape) if name in arrays else value
+        name: torch.tensor(arrays[name], dtype=torch.float32).view(value.shape) if name in arrays else value
         for name, value in module.state_dict().items()
     }
     module.load_state_dict(state, assign=True)

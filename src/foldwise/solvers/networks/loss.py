@@ -5,6 +5,7 @@ Tensors here have the outputs as their second axis.
 
 import numpy as np
 import torch
+from sklearn.metrics import r2_score
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,6 +17,8 @@ from foldwise.solvers.networks.sample import Sample
 
 def targets_for(design: Design, y: Array) -> Array:
     """(rows, outputs): one-hot, with spare outputs always 0. A single output stands for the second class."""
+    if design.is_regression:
+        return y[:, None].astype(np.float32)
     classes = np.arange(design.outputs) if design.outputs > 1 else np.array([1])
     return (y[:, None] == classes).astype(np.float32)
 
@@ -43,6 +46,8 @@ def loss_gradient(head: Head, logits: Tensor, targets: Tensor) -> Tensor:
     """The gradient of each row's loss at its logits."""
     if head.activation == "none" and head.loss == "cross-entropy":
         return logits.softmax(1).sub_(targets)
+    if head.activation == "none" and head.loss == "squared-error" and logits.shape[1] == 1:
+        return (logits - targets).mul_(2)
     with torch.inference_mode(False), torch.enable_grad():
         leaf = logits.clone().requires_grad_()
         return torch.autograd.grad(row_losses(head, leaf, targets.clone()).sum(), leaf)[0]
@@ -75,9 +80,17 @@ def as_trained(head: Head, logits: Array) -> Tensor:
 
 def read_outputs(design: Design, logits: Array) -> Prediction:
     """Classes and probabilities. Spare outputs are left out, and a tie goes to the first class."""
+    if design.is_regression:
+        return Prediction(logits[:, 0])
     with lean_torch():
         shares = output_shares(design.head, as_trained(design.head, logits))
         return Prediction.from_probabilities(_normalise(shares[:, : design.classes].double()).numpy())
+
+
+def score(design: Design, logits: Array, sample: Sample) -> float:
+    """Accuracy, or in a regression R²."""
+    answers = read_outputs(design, logits).labels
+    return float(r2_score(sample.y, answers) if design.is_regression else np.mean(answers == sample.y))
 
 
 def mean_loss(design: Design, logits: Array, sample: Sample) -> float:

@@ -1,12 +1,13 @@
 """One network's weights, as plain arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.solvers.networks.design import Block, Design
+from foldwise.solvers.networks.unit import Unit
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,13 @@ class Parameters:
     @classmethod
     def untrained(cls, design: Design, random: np.random.Generator) -> Self:
         return cls(design, tuple(_initial_arrays(block, random) for block in design.blocks))
+
+    def restored(self, unit: Unit | None) -> Self:
+        """The same network, answering in the target's own units."""
+        if unit is None:
+            return self
+        weight, bias = unit.restore(self.arrays[-1]["weight"], self.arrays[-1]["bias"])
+        return replace(self, arrays=(*self.arrays[:-1], {"weight": weight, "bias": bias}))
 
     @property
     def finite(self) -> bool:

@@ -1,8 +1,9 @@
 """The rows that a network trains on or is scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foldwise.arrays import Array, Rows
+from foldwise.solvers.networks.unit import Unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -10,11 +11,13 @@ class Sample:
     """Labelled rows. Members that hold the same sample share one copy of it."""
 
     X: Array  # (rows, columns)
-    y: Array  # (rows,) class numbers
-    weights: Array  # (rows,)
+    y: Array  # (rows,) class numbers, or numbers in standard units
+    weights: Array  # (rows,) in the loss
+    unit: Unit | None = None  # in a regression, what `y` was standardised by
+    mean_weight: float = 1.0  # how many rows one row stands for, which class weights do not change
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Rows) -> "Sample":
-        return Sample(self.X[rows], self.y[rows], self.weights[rows])
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=self.weights[rows])

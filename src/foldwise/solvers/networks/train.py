@@ -14,7 +14,7 @@ from torch import Tensor
 from foldwise.arrays import Array
 from foldwise.devices import choose_gpu
 from foldwise.solvers.networks.design import Design
-from foldwise.solvers.networks.loss import loss_gradient, mean_loss, read_outputs, row_losses, targets_for
+from foldwise.solvers.networks.loss import loss_gradient, mean_loss, row_losses, score, targets_for
 from foldwise.solvers.networks.member import Member, Outcome, Stream, Validation
 from foldwise.solvers.networks.network import Network
 from foldwise.solvers.networks.runtime import lean_torch
@@ -158,16 +158,15 @@ class _Follower:
             stopped = self._validate(epoch, network, validation, workers)
         if kept := self.best or (network if finite else None):
             due = (each for each in self.member.epochs if each == epoch or (stopped and each > epoch))
-            self.outcome.networks |= dict.fromkeys(due, kept)
+            self.outcome.networks |= dict.fromkeys(due, kept.restored(self.member.sample.unit))
         self.done = stopped or epoch == max(self.member.epochs)
 
     def _validate(self, epoch: int, network: Network, validation: Validation, workers: Workers) -> bool:
         """Score the validation rows, and say whether patience has run out."""
         logits = network.logits(validation.sample.X, workers)
         loss = mean_loss(network.design, logits, validation.sample)
-        hits = read_outputs(network.design, logits).labels == validation.sample.y
         self.outcome.validation_losses.append(loss)
-        self.outcome.validation_scores.append(float(hits.mean()))
+        self.outcome.validation_scores.append(score(network.design, logits, validation.sample))
         if validation.patience is None:
             return False
         if loss < self.best_loss - validation.tolerance:

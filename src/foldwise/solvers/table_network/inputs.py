@@ -14,6 +14,7 @@ MOST_RANKED = 128  # more numbers than this are pixels or spectra, which are tak
 KNOTS = 1024
 TAIL = 1e-3  # ranks stop this far from 0 and 1, so that their normal scores are finite
 SOFT_LIMIT = 3.0
+LEAST_SPREAD = 1e-3  # of a column's normal scores, which is near 0 if one value has nearly all the weight
 RIDGE = 0.03  # on the correlations' eigenvalues, so that whitening does not magnify mere rounding
 WHITENED_SCALE, PLAIN_SCALE = 0.5, 0.6  # beside the normal scores' 1
 
@@ -46,29 +47,35 @@ class Preparation:
         return Inputs(values, (ranks * BINS).astype(np.uint8))
 
 
-def fit_preparation(X: Array) -> Preparation:
+def fit_preparation(X: Array, weights: Array | None = None) -> Preparation:
     """Learned from at most `KNOTS` evenly spaced values of each column, and the correlations of all the rows."""
     low, high = X.min(axis=0), X.max(axis=0)
     ranked = np.flatnonzero((np.greater(X, low) & np.less(X, high)).any(axis=0))
     if len(ranked) > MOST_RANKED:
         ranked = ranked[:0]
-    knots, ranks = _knots(X[:, ranked])
+    shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
+    knots, ranks = _knots(X[:, ranked], None if weights is None else shares)
     scores = ndtri(_rank(X, ranked, knots, ranks))
 
-    centre, scale = X.mean(axis=0, dtype=float), PLAIN_SCALE * (high > low)
-    centre[ranked], scale[ranked] = scores.mean(axis=0), 1 / scores.std(axis=0)
-    scores = (scores - centre[ranked]) * scale[ranked]
-    variances, axes = np.linalg.eigh(scores.T @ scores / len(X))
+    centre, scale = np.einsum("r,rc->c", shares, X), PLAIN_SCALE * (high > low)
+    centre[ranked] = shares @ scores
+    scores -= centre[ranked]
+    scale[ranked] = 1 / np.sqrt(shares @ scores**2).clip(LEAST_SPREAD)
+    scores *= scale[ranked] * np.sqrt(shares)[:, np.newaxis]
+    variances, axes = np.linalg.eigh(scores.T @ scores)
     return Preparation(ranked, knots, ranks, centre, scale, (axes / np.sqrt(variances + RIDGE)) @ axes.T)
 
 
-def _knots(X: Array) -> tuple[Array, Array]:
+def _knots(X: Array, shares: Array | None) -> tuple[Array, Array]:
     places = np.linspace(0, len(X) - 1, min(len(X), KNOTS)).round().astype(np.intp)
     ordered = np.sort(X.T)
     knots = ordered[:, places]
     ranks = np.empty(knots.shape, np.float32)
+    below = np.linspace(0, 1, len(X) + 1)  # the share of the rows before each place in the order
     for column, (values, at) in enumerate(zip(ordered, knots, strict=True)):
-        ranks[column] = (values.searchsorted(at, "left") + values.searchsorted(at, "right")) / (2 * len(X))
+        if shares is not None:
+            below[1:] = shares[X[:, column].argsort()].cumsum()
+        ranks[column] = (below[values.searchsorted(at, "left")] + below[values.searchsorted(at, "right")]) / 2
     return np.ascontiguousarray(knots), ranks.clip(TAIL, 1 - TAIL)
 
 

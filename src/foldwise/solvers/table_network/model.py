@@ -25,6 +25,11 @@ class TableNetwork:
     biases: tuple[Array, ...]
 
     @property
+    def is_regression(self) -> bool:
+        """A regression has one output, in the target's own units. A classifier has a logit for each class."""
+        return len(self.biases[-1]) == 1
+
+    @property
     def finite(self) -> bool:
         return all(np.isfinite(array).all() for array in (self.curves, *self.weights, *self.biases))
 
@@ -46,7 +51,10 @@ def predict_together(networks: Sequence[TableNetwork], X: Matrix, workers: Worke
 
     def predict(rows: slice) -> list[Array]:
         inputs = networks[0].preparation(dense(X[rows]))
-        return [softmax(network.outputs(inputs), axis=1) for network in networks]
+        return [network.outputs(inputs) for network in networks]
 
     bands = workers.map(predict, chunks(X.shape[0], _ROWS_AT_A_TIME))
-    return [Prediction.from_probabilities(np.vstack(parts)) for parts in zip(*bands, strict=True)]
+    outputs = [np.vstack(parts) for parts in zip(*bands, strict=True)]
+    if networks[0].is_regression:
+        return [Prediction(each[:, 0]) for each in outputs]
+    return [Prediction.from_probabilities(softmax(each, axis=1)) for each in outputs]

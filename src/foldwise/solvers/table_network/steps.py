@@ -59,6 +59,11 @@ class Adam(NamedTuple):
     decays: Array  # the share that each step takes off
 
 
+class Targets(NamedTuple):
+    values: Array  # (rows, classes) one-hot, or (rows, 1) standardised numbers
+    weights: Array  # (rows,) with a mean of 1
+
+
 class Batches(NamedTuple):
     rows: Array  # (steps, batch)
     offsets: Array  # (steps, layers) where each layer's dropout starts in `mask`
@@ -68,7 +73,7 @@ class Batches(NamedTuple):
 @compiled
 def take_steps(
     inputs: Inputs,
-    targets: Array,
+    targets: Targets,
     batches: Batches,
     curves: Curves,
     scaling: Scaling,
@@ -86,7 +91,7 @@ def take_steps(
             _activate(layers[at], batches.mask, batches.offsets[step, at])
         np.dot(last.inputs, last.weights, last.outputs)
 
-        _cross_entropy_errors(last, targets, rows)
+        _loss_gradient(last, targets, rows)
         for at in range(len(layers) - 1, -1, -1):
             _gradients(layers[at])
             if at > 0:
@@ -155,19 +160,22 @@ def _activate(layer: Layer, mask: Array, offset: int) -> None:
 
 
 @hot
-def _cross_entropy_errors(last: Layer, targets: Array, rows: Array) -> None:
-    """The gradient of the batch's mean loss: probabilities less targets. Nothing else here knows of classes."""
+def _loss_gradient(last: Layer, targets: Targets, rows: Array) -> None:
+    """Of the batch's mean loss. For cross-entropy and for half the squared error alike, it is answers less targets."""
     outputs = last.outputs
     for at, row in enumerate(rows):
-        top, total = F(-np.inf), F(0)
+        top, total = F(-np.inf), F(1)
         for unit in range(outputs.shape[1]):
             outputs[at, unit] += last.bias[unit]
             top = max(top, outputs[at, unit])
+        if outputs.shape[1] > 1:
+            total = F(0)
+            for unit in range(outputs.shape[1]):
+                outputs[at, unit] = np.exp(max(outputs[at, unit] - top, F(-30)))  # subnormal numbers are slow
+                total += outputs[at, unit]
+        share = targets.weights[row] / F(len(rows))
         for unit in range(outputs.shape[1]):
-            outputs[at, unit] = np.exp(max(outputs[at, unit] - top, F(-30)))  # subnormal numbers are slow
-            total += outputs[at, unit]
-        for unit in range(outputs.shape[1]):
-            last.errors[at, unit] = (outputs[at, unit] / total - targets[row, unit]) / F(len(rows))
+            last.errors[at, unit] = (outputs[at, unit] / total - targets.values[row, unit]) * share
 
 
 @inner

@@ -8,9 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array, chunks
+from foldwise.solvers.networks.unit import Unit
 from foldwise.solvers.table_network.inputs import BINS, Inputs, fit_preparation
 from foldwise.solvers.table_network.model import TableNetwork
-from foldwise.solvers.table_network.steps import MASK_OFFSETS, Adam, Batches, Curves, Layer, Scaling, take_steps
+from foldwise.solvers.table_network.steps import (
+    MASK_OFFSETS,
+    Adam,
+    Batches,
+    Curves,
+    Layer,
+    Scaling,
+    Targets,
+    take_steps,
+)
 from foldwise.workers import Workers
 
 WAVES, WAVE_FALL = 16, 1.5  # cosines in a curve, and the power by which their heights fall
@@ -19,6 +29,7 @@ SCALE_RATE, SCALE_DECAY = 1.2, 0.15
 BIAS_RATE = 0.1
 WORK_PER_CALL = 2e9  # rows times parameters between looks at whether the study was cancelled
 ROWS_AT_A_TIME = 4096
+LEAST_WEIGHT = 1e-12  # beside a mean of 1; less would vanish in float32, and leave a class with no prior
 
 
 @dataclass(frozen=True)
@@ -39,13 +50,17 @@ class _Parameter(NamedTuple):
 
 
 class Training:
-    """A constant rate with averaged weights, so a short training is the start of a longer one."""
+    """A constant rate with averaged weights, so a short training is the start of a longer one.
 
-    def __init__(self, X: Array, y: Array, recipe: Recipe) -> None:
-        self.preparation = fit_preparation(X)
+    `y` holds class numbers, or floats for a regression.
+    """
+
+    def __init__(self, X: Array, y: Array, recipe: Recipe, weights: Array | None = None) -> None:
+        self.preparation = fit_preparation(X, weights)
         bands = [self.preparation(X[rows], np.float32) for rows in chunks(len(X), ROWS_AT_A_TIME)]
         self.inputs = Inputs(*map(np.vstack, zip(*bands, strict=True)))
-        self.targets = np.equal.outer(y, np.arange(y.max() + 1)).astype(np.float32)
+        self.unit = Unit.of(y, weights) if y.dtype.kind == "f" else None
+        self.targets = _targets(y, weights, self.unit)
         self.batch_size = min(recipe.batch_size, len(y))
         self.steps_per_epoch = -(-len(y) // self.batch_size)
         self.epochs = 0
@@ -61,12 +76,14 @@ class Training:
 
     def run_to(self, epochs: int, workers: Workers) -> TableNetwork:
         """The network once it has had this many epochs in all."""
-        epoch_work = len(self.targets) * len(self.adam.values)
+        epoch_work = len(self.targets.values) * len(self.adam.values)
         while self.epochs < epochs:
             count = min(epochs - self.epochs, max(1, int(WORK_PER_CALL / epoch_work)))
             self._run(self.draw_batches(count), self.epochs * self.steps_per_epoch, workers)
             self.epochs += count
         coefficients, scales, *dense = self.split(self.adam.average.copy())
+        if self.unit:
+            dense[-2:] = self.unit.restore(*dense[-2:])
         weights = (scales[:, np.newaxis] * dense[0], *dense[2::2])
         return TableNetwork(self.preparation, self._curves.basis @ coefficients, weights, tuple(dense[1::2]))
 
@@ -74,7 +91,7 @@ class Training:
         """An epoch's last batch is filled up from its first."""
         rows, offsets = [], []
         for _ in range(epochs):
-            order = self._random.permutation(len(self.targets))
+            order = self._random.permutation(len(self.targets.values))
             rows.append(np.resize(order, (self.steps_per_epoch, self.batch_size)))
             offsets.append(self._random.integers(MASK_OFFSETS, size=(self.steps_per_epoch, len(self._layers))))
         return Batches(np.vstack(rows), np.vstack(offsets), self._mask)
@@ -93,10 +110,16 @@ class Training:
             take_steps(self.inputs, self.targets, part, *state, steps_before + steps.start)
 
 
-def _parameters(inputs: Inputs, targets: Array, recipe: Recipe, random: np.random.Generator) -> list[_Parameter]:
+def _targets(y: Array, weights: Array | None, unit: Unit | None) -> Targets:
+    values = unit.standardise(y)[:, np.newaxis] if unit else np.equal.outer(y, np.arange(y.max() + 1))
+    weights = np.ones(len(y)) if weights is None else (weights / weights.mean()).clip(LEAST_WEIGHT)
+    return Targets(values.astype(np.float32), weights.astype(np.float32))
+
+
+def _parameters(inputs: Inputs, targets: Targets, recipe: Recipe, random: np.random.Generator) -> list[_Parameter]:
     """A layer's rate falls with its inputs' number as its weights do, so one learning rate suits any width."""
     curves = recipe.curves * inputs.bins.shape[1]
-    *widths, outputs = curves + inputs.values.shape[1], *recipe.hidden, targets.shape[1]
+    widths, outputs = [curves + inputs.values.shape[1], *recipe.hidden], targets.values.shape[1]
     parameters = [
         _Parameter(random.normal(0, 0.05, (WAVES, curves)), CURVE_RATE, CURVE_DECAY),
         _Parameter(np.ones(widths[0]), SCALE_RATE, SCALE_DECAY),
@@ -107,7 +130,8 @@ def _parameters(inputs: Inputs, targets: Array, recipe: Recipe, random: np.rando
         parameters.append(_Parameter(random.normal(0, 0.3, units), BIAS_RATE, 0))
     size = widths[-1] ** -0.5  # the last layer starts near the baseline's answer
     parameters.append(_Parameter(random.normal(0, size / 10, (widths[-1], outputs)), size, recipe.weight_decay))
-    parameters.append(_Parameter(np.log(targets.mean(axis=0, dtype=float)), BIAS_RATE, 0))
+    means = np.average(targets.values, axis=0, weights=targets.weights.astype(float))
+    parameters.append(_Parameter(np.log(means) if outputs > 1 else np.zeros(1), BIAS_RATE, 0))
     return parameters
 
 
