@@ -1,121 +1,157 @@
-"""Gradient boosting by LightGBM: one binned data set, and one run to the last round for all round counts."""
+"""Gradient boosting by LightGBM: one run to the last round serves all round counts."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from math import sqrt
 from typing import Any
 
 import lightgbm
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator
 
 from foldwise.arrays import Array, Matrix, Prediction
 from foldwise.data.encoding.view import View
-from foldwise.engine.family import Family, Grid, Shape, Solver
-from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
+from foldwise.engine.family import Abilities, Family, Grid, Shape
+from foldwise.engine.sweep import EncodedSplit, Setting
 from foldwise.families._paths import only
-from foldwise.solvers.linear import probabilities
+from foldwise.families._rounds import Rounds, round_counts, small_categories, with_regression
+from foldwise.solvers.boosting.model import from_scores
 from foldwise.stored import stored
 from foldwise.workers import Workers
 
-_WRAPPERS_OWN = ("n_estimators", "class_weight", "importance_type", "objective")
-_LEAVE_BINS_ALONE = (
-    "n_estimators",
-    "num_leaves",
-    "max_depth",
-    "learning_rate",
-    "colsample_bytree",
-    "reg_lambda",
-)
+LARGE = 10_000  # rows, from which a run is long, and so worth stopping early
+WATCHED_SHARE, MOST_WATCHED = 0.05, 5000  # of the training rows, set aside to tell when to stop
+_NOT_PASSED_ON = ("n_estimators", "class_weight", "importance_type", "objective", "early_stopping_round")
 
 
 @stored("lightgbm")
 @dataclass(frozen=True)
 class Boosted:
     text: str
+    is_regression: bool = False
 
     @cached_property
     def _booster(self) -> lightgbm.Booster:
         return lightgbm.Booster(model_str=self.text)
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
-        return _from_logits(_logits(self._booster, X, num_threads=1))
+        return from_scores(_scores(self._booster, X), self.is_regression)
 
 
-def _logits(booster: lightgbm.Booster, X: Matrix, **options: Any) -> Array:
-    return np.reshape(np.asarray(booster.predict(X, raw_score=True, **options)), (X.shape[0], -1))
+def _scores(booster: lightgbm.Booster, X: Matrix, **span: Any) -> Array:
+    return np.asarray(booster.predict(X, raw_score=True, num_threads=1, **span))
 
 
-def _from_logits(logits: Array) -> Prediction:
-    return Prediction.from_decisions(logits, probabilities(logits))
+def _train(params: Setting, split: EncodedSplit, workers: Workers) -> lightgbm.Booster:
+    X, y, weights = split.X_train, split.y_train, split.weights_train
+    native = {name: value for name, value in params.items() if name not in _NOT_PASSED_ON and value is not None}
+    native |= _objective(split)
+    # LightGBM would store a mostly constant column sparsely, which is slower, and only a sparse table needs it.
+    native["is_enable_sparse"] = sp.issparse(X)
+
+    patience = params["early_stopping_round"]
+    watched = watched_rows(y) if patience else np.zeros(len(y), bool)
+
+    def part(rows: Array) -> dict[str, Any]:
+        return {"data": X[rows], "label": y[rows], "weight": None if weights is None else weights[rows]}
+
+    data = lightgbm.Dataset(**part(~watched), categorical_feature=small_categories(split), params=native)
+    booster = lightgbm.Booster(native, data)
+    if watched.any():
+        booster.add_valid(data.create_valid(**part(watched), params=data.get_params()), "watched")
+    losses = []
+    for done in range(params["n_estimators"]):
+        workers.check()
+        booster.update()
+        if watched.any():
+            losses.append(booster.eval_valid()[0][2])
+            if done - np.argmin(losses) >= patience:
+                break
+    return booster
 
 
-def _binned(X: Matrix, y: Array) -> lightgbm.Dataset:
-    """LightGBM would store a mostly constant column sparsely, which is slower, and only a sparse table needs it."""
-    return lightgbm.Dataset(X, y, params={"is_enable_sparse": sp.issparse(X)})
+def _objective(split: EncodedSplit) -> dict[str, Any]:
+    if split.is_regression:
+        return {"objective": "regression"}
+    classes = len(split.classes)
+    return {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
 
 
-def _train(params: Setting, data: lightgbm.Dataset, classes: int, workers: Workers) -> lightgbm.Booster:
-    native = {name: value for name, value in params.items() if name not in _WRAPPERS_OWN and value is not None}
-    native |= {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
-    watch = [lambda _: workers.check()]
-    return lightgbm.train(native, data, params["n_estimators"], callbacks=watch, keep_training_booster=True)
+def watched_rows(y: Array) -> Array:
+    """A mask of evenly spaced rows of each class. A class too small to spare any keeps them all."""
+    step = max(round(1 / WATCHED_SHARE), len(y) // MOST_WATCHED)
+    watched, classes = np.zeros(len(y), bool), np.zeros(len(y)) if y.dtype.kind == "f" else y
+    for label in np.unique(classes):
+        watched[np.flatnonzero(classes == label)[step - 1 :: step]] = True
+    return watched
 
 
-def fit(estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Boosted:
-    X, y = split.X_train, split.y_train
-    return Boosted(_train(estimator.get_params(), _binned(X, y), y.max() + 1, workers).model_to_string())
+def _stages(booster: lightgbm.Booster, X: Matrix, counts: Sequence[int], workers: Workers) -> Iterator[Array]:
+    scores: Any = 0
+    for start, stop in pairwise([0, *counts]):
+        stop = min(stop, booster.current_iteration())
+        if stop > start:
+            scores = scores + _scores(booster, X, start_iteration=start, num_iteration=stop - start)
+        yield scores
 
 
-def sweep(job: Job) -> Iterator[Record]:
-    for at, split in enumerate(job.splits):
-        X_test, binned = split.X_test, dict[int, lightgbm.Dataset]()
-        for group in job.paths(*_LEAVE_BINS_ALONE):
-            binned |= dict.fromkeys(group, _binned(split.X_train, split.y_train))
-        for group in job.paths("n_estimators"):
-            group.sort(key=lambda setting: job.params[setting]["n_estimators"])
-            booster = _train(job.params[group[-1]], binned[group[0]], len(split.classes), job.workers)
-            done, logits = 0, np.zeros((1, 1))
-            for setting in group:
-                rounds = min(job.params[setting]["n_estimators"], booster.current_iteration())
-                if rounds > done:
-                    span = {"start_iteration": done, "num_iteration": rounds - done}
-                    done, logits = rounds, logits + _logits(booster, X_test, num_threads=1, **span)
-                job.workers.check()
-                yield Record(at, setting, _from_logits(logits))
+_ROUNDS = Rounds(_train, _stages, lambda booster, is_regression: Boosted(booster.model_to_string(), is_regression))
 
 
 def _grid(shape: Shape) -> Grid:
     """Each round grows a tree for every class, so many classes get fewer, longer steps."""
     many, wide, small = shape.classes > 4, shape.columns > 100, shape.rows < max(2000, 200 * shape.classes)
-    rounds = [3, 6, 12, 20, 30] if shape.classes > 40 else [5, 10, 20, 40, 70] if many else [10, 25, 50, 100, 200]
-    return {
-        "num_leaves": [4, 12] if small or wide else [6, 31],
-        "n_estimators": rounds,
-        "learning_rate": [0.25 if many else 0.1],
-        "colsample_bytree": [round(min(0.7, 2 / sqrt(min(shape.columns, max(1000, 2 * shape.rows)))), 3)],
+    share = min(0.7, 2 / sqrt(min(shape.columns, max(1000, 2 * shape.rows))))
+    rounds = 30 if shape.classes > 40 else 60 if many else 150
+    common: dict[str, list[Any]] = {
+        "learning_rate": [0.2 if many else 0.1],
+        "n_estimators": round_counts(rounds),
+        "colsample_bytree": [round(share, 3)],
         "min_child_samples": [min(20, max(2, shape.rows // 30))],
         "max_bin": [15 if wide else 63 if small else 255],
     }
+    if shape.rows >= LARGE:
+        return common | {
+            "num_leaves": [31 if many or wide else 127],
+            "n_estimators": round_counts(rounds if wide else 4 * rounds),
+            "early_stopping_round": [30],
+        }
+    random_cuts = common | {
+        "extra_trees": [True],
+        "num_leaves": [10],
+        "colsample_bytree": [round(min(0.8, 2 * share), 3)],
+        "min_child_samples": [min(4, max(2, shape.rows // 30))],
+        "max_bin": [15 if wide else 31],
+    }
+    return [random_cuts, common | {"num_leaves": [8 if small or wide else 24]}]
 
 
-FAMILIES = (
+_FIXED: dict[str, Any] = {
+    "reg_lambda": 1.0,
+    "n_jobs": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+    # LightGBM's defaults, given so that a grid may name them:
+    "max_bin": 255,
+    "extra_trees": False,
+    "max_cat_to_onehot": 4,
+    "early_stopping_round": 0,
+}
+
+FAMILIES = with_regression(
     Family(
         name="boosting",
         about="gradient-boosted trees (LightGBM)",
-        estimator=lightgbm.LGBMClassifier(
-            reg_lambda=1.0, n_jobs=1, deterministic=True, force_col_wise=True, verbose=-1, max_bin=255
-        ),
+        estimator=lightgbm.LGBMClassifier(**_FIXED),
         grid=_grid,
-        solver=Solver(
-            sweep=sweep,
-            fit=fit,
-            shared=("n_estimators", "num_leaves"),
-            why_plain=only(boosting_type=["gbdt"], objective=[None], class_weight=[None]),
-        ),
-        view=View("unscaled", sparse=True, selects_columns=True),
+        solver=replace(_ROUNDS.solver, why_plain=only(boosting_type=["gbdt"], objective=[None], class_weight=[None])),
+        view=View("native", sparse=True, selects_columns=True),
+        can=Abilities(weights=True),
         cost=0.3,
+        version=2,
     ),
+    lightgbm.LGBMRegressor(**_FIXED),
 )
