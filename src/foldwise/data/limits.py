@@ -9,6 +9,11 @@ SPARSE_COLUMNS = 5_000_000
 CELLS = 1_000_000_000
 SHEET_CELLS = 100_000_000  # a sheet is held as a full rectangle, at 32 bytes a cell
 CLASSES = 1_000
+ROW_BYTES = 50_000_000  # in a file that is read in parts, where a lost quote would make a row endless
+
+# One part of a long file has about this much text, and at least this many rows.
+PART_BYTES = 1 << 21
+PART_ROWS = 2_000
 
 # Tables shrink 3 to 30 times. Far beyond that, refusing early saves unpacking gigabytes first.
 _EXPANSION = 200

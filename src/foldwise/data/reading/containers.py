@@ -99,11 +99,11 @@ def as_cells(values: Any) -> Cells:
         case "b" if isinstance(column.dtype, np.dtype):
             column = column.astype("category")  # so that only two values are spelled out
     if not isinstance(column.dtype, pd.StringDtype):
-        column = _spelled(column)
+        column = spelled(column)
     return pa.chunked_array(pa.array(column)).combine_chunks().cast(pa.string()).fill_null("")
 
 
-def _spelled(column: pd.Series) -> pd.Series:
+def spelled(column: pd.Series) -> pd.Series:
     if column.dtype == "category":  # each level is spelled once
         levels = pd.array([as_text(level) for level in column.cat.categories], dtype="string")
         return pd.Series(levels.take(column.cat.codes.to_numpy(), allow_fill=True))

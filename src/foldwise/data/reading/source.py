@@ -1,44 +1,44 @@
 """Open whatever was given as data. A file's content decides its format, never its extension."""
 
-import bz2
-import gzip
 import io
 import lzma
 import os
 import re
 import struct
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from csv import Error as CsvError
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-import chardet
-from pyarrow import ArrowException
+from pyarrow import ArrowException, BufferReader
 from python_calamine import CalamineError
 
 from foldwise.data import limits
 from foldwise.data.options import Reading
+from foldwise.data.reading import packing
 from foldwise.data.reading.containers import from_python
 from foldwise.data.reading.formats import arff, binary, foreign, jsonlines, libsvm, named
 from foldwise.data.reading.formats.delimited import read_delimited
 from foldwise.data.reading.formats.workbook import check_extent, read_workbook
 from foldwise.data.reading.table import Content, Table
+from foldwise.data.reading.text import FORMATS, detect_encoding, encoding_name, whole_text
 from foldwise.errors import InputError
 from foldwise.wording import listed
 
-_COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-    b"\xfd7zXZ": lzma.open,
-}
 _MAPPED_FROM = 10_000_000  # bytes; a large file is read in place, which spares a copy
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252"]
-_END_MARK = b"\x1a"  # old Windows programs end a file with it
+_BINARY_FORMATS = {
+    "zip": re.compile(packing.ZIP),
+    "xls": re.compile(rb"\xd0\xcf\x11\xe0"),
+    "Parquet": re.compile(rb"PAR1\x15"),
+    "Feather": binary.FEATHER_SIGNATURE,
+    "Stata": binary.STATA_SIGNATURE,
+    "idx": binary.IDX_SIGNATURE,
+}
 _NOT_A_TABLE = re.compile(rb'\s*(?:\[\s*[\[{]|\{\s*"|<[?!]|<html|<table|%PDF)|.{0,99}[\x01-\x08]|.?\0.\0')
-_FORMATS = "delimited text, xlsx, xls, Parquet, Feather, Stata, JSON Lines, ARFF, libsvm, idx or npz"
 # What the libraries raise for a file that is cut short or is not what its first bytes claim.
 _DAMAGE = (
     *(OSError, EOFError, ValueError, LookupError, OverflowError, RuntimeError),
@@ -48,15 +48,29 @@ _DAMAGE = (
 
 def read(source: Any, reading: Reading, expected: Collection[str] = ()) -> Table:
     """`expected` are column names that the caller will look for, which help to find the sheet and header."""
+    if path := as_path(source):
+        with naming_file(path):
+            return _parse(_content(path), path, reading, expected)
     if not isinstance(source, str | os.PathLike):
-        return from_python(source)
-    if isinstance(source, str) and source.startswith("openml:"):
-        return named.read_openml(source.removeprefix("openml:"))
-    path = Path(source).expanduser()
-    if str(source) in named.BUNDLED and not path.is_file():
+        return source if isinstance(source, Table) else from_python(source)
+    if str(source) in named.BUNDLED:
         return named.read_bundled(str(source))
+    return named.read_openml(str(source).removeprefix("openml:"))
+
+
+def as_path(source: Any) -> Path | None:
+    """None for a Python object, and for a data set given by name."""
+    if not isinstance(source, str | os.PathLike) or (isinstance(source, str) and source.startswith("openml:")):
+        return None
+    path = Path(source).expanduser()
+    return None if str(source) in named.BUNDLED and not path.is_file() else path
+
+
+@contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Whatever goes wrong in reading becomes an error that names the file."""
     try:
-        return _parse(_content(path), path, reading, expected)
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except _DAMAGE as error:
@@ -70,37 +84,52 @@ def _content(path: Path) -> Content:
     limits.check(size := path.stat().st_size, limits.BYTES, "bytes")
     with path.open("rb") as file:
         content = mmap(file.fileno(), 0, access=ACCESS_READ) if size > _MAPPED_FROM else file.read()
-    for signature, open_packed in _COMPRESSIONS.items():
-        if content[: len(signature)] == signature:
-            with open_packed(io.BytesIO(content)) as stream:
-                unpacked = stream.read(limits.most_unpacked(len(content)) + 1)
-            limits.check_unpacked(len(unpacked), len(content))
-            return unpacked
-    return content
+    if (unpack := packing.unpacker(content[: packing.START])) is None:
+        return content
+    with unpack(io.BytesIO(content)) as stream:
+        unpacked = stream.read(limits.most_unpacked(len(content)) + 1)
+    limits.check_unpacked(len(unpacked), len(content))
+    return unpacked
+
+
+def binary_format(content: Content) -> str | None:
+    """None for text."""
+    start = content[: foreign.START]
+    foreign.refuse_foreign(start)
+    return next((format for format, signature in _BINARY_FORMATS.items() if signature.match(start)), None)
+
+
+def text_format(text: Content) -> str:
+    if jsonlines.SIGNATURE.match(text):
+        return "JSON Lines"
+    if _NOT_A_TABLE.match(text):
+        raise InputError(f"This is not a table. Save it as {FORMATS}, or set --encoding.")
+    if arff.SIGNATURE.match(text):
+        return "ARFF"
+    return "libsvm" if libsvm.SIGNATURE.match(text) else "delimited text"
 
 
 def _parse(content: Content, path: Path, reading: Reading, expected: Collection[str]) -> Table:
-    start = content[: foreign.START]
-    foreign.refuse_foreign(start)
-    if start.startswith(b"PK\x03\x04"):
-        return _parse_zip(bytes(content), path, reading, expected)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        return read_workbook(bytes(content), reading, expected)
-    if start.startswith(b"PAR1\x15"):
-        return binary.read_parquet(bytes(content))
-    if binary.FEATHER_SIGNATURE.match(start):
-        return binary.read_feather(bytes(content))
-    if binary.STATA_SIGNATURE.match(start):
-        return binary.read_stata(bytes(content))
-    if binary.IDX_SIGNATURE.match(start):
-        return binary.read_idx(bytes(content), _labels_beside(path))
+    match binary_format(content):
+        case "zip":
+            return _parse_zip(bytes(content), path, reading, expected)
+        case "xls":
+            return read_workbook(bytes(content), reading, expected)
+        case "Parquet":
+            return binary.read_parquet(bytes(content))
+        case "Feather":
+            return binary.read_feather(bytes(content))
+        case "Stata":
+            return binary.read_stata(bytes(content))
+        case "idx":
+            return binary.read_idx(bytes(content), _labels_beside(path))
     return _parse_text(content, reading, expected)
 
 
 def _parse_zip(content: bytes, path: Path, reading: Reading, expected: Collection[str]) -> Table:
     with ZipFile(io.BytesIO(content)) as archive:
         limits.check_unpacked(sum(member.file_size for member in archive.infolist()), len(content))
-        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        names = packing.members(archive)
         if all(name.endswith(".npy") for name in names):
             return binary.read_npz(content)
         if {"[Content_Types].xml", "mimetype"} & set(names):
@@ -118,42 +147,17 @@ def _labels_beside(images: Path) -> bytes | None:
 
 
 def _parse_text(content: Content, reading: Reading, expected: Collection[str]) -> Table:
-    content, encoding = _as_utf8(content, reading.encoding)
-    content = _with_line_feeds(content)
-    if not re.search(rb"\S", content):
+    encoding = reading.encoding or detect_encoding(BufferReader(content))
+    text = whole_text(content, encoding)
+    if not re.search(rb"\S", text):
         raise InputError("The file is empty.")
-    if jsonlines.SIGNATURE.match(content):
-        table = jsonlines.read_json_lines(bytes(content))
-    elif _NOT_A_TABLE.match(content):
-        raise InputError(f"This is not a table. Save it as {_FORMATS}, or set --encoding.")
-    elif arff.SIGNATURE.match(content):
-        table = arff.read_arff(bytes(content), reading.gaps)
-    elif libsvm.SIGNATURE.match(content):
-        table = libsvm.read_libsvm(bytes(content))
-    else:
-        table = read_delimited(content, reading, expected)
-    return table.noting({"format": table.reading["format"], "encoding": encoding})
-
-
-def _with_line_feeds(content: Content) -> Content:
-    """With a line feed, and nothing else, at the end of every line."""
-    if content[-1:] == b"\n" and content.find(b"\r") < 0:
-        return content
-    text = bytes(content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    text = text.removesuffix(_END_MARK)
-    return text if text.endswith(b"\n") else text + b"\n"
-
-
-def _as_utf8(content: Content, encoding: str | None) -> tuple[Content, str]:
-    if encoding is None:
-        whole = bytes(content).removesuffix(_END_MARK)
-        detected = chardet.detect(whole, max_bytes=len(whole) + 1, include_encodings=_ENCODINGS, compat_names=False)
-        encoding = detected["encoding"]
-    if encoding is None:
-        raise InputError(f"This is not text in a usual encoding. Set --encoding, or save it as {_FORMATS}.")
-    try:
-        text = str(content, encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"The text cannot be read as {encoding} ({error}). Set another --encoding.") from None
-    # ASCII is UTF-8 already, and a large file stays mapped.
-    return content if encoding == "ascii" else text.encode(), encoding.replace("_", "-").removesuffix("-sig")
+    match format := text_format(text):
+        case "JSON Lines":
+            table = jsonlines.read_json_lines(bytes(text))
+        case "ARFF":
+            table = arff.read_arff(bytes(text), reading.gaps)
+        case "libsvm":
+            table = libsvm.read_libsvm(bytes(text))
+        case _:
+            table = read_delimited(text, reading, expected)
+    return table.noting({"format": format, "encoding": encoding_name(encoding)})

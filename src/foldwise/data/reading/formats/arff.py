@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array
 from foldwise.data import limits
-from foldwise.data.reading.cells import GAP_WORDS, among, matches, strings
+from foldwise.data.reading.cells import GAP_WORDS, among, matches
 from foldwise.data.reading.formats.java_dates import parse_java_dates
 from foldwise.data.reading.table import Cells, Table, distinct_names
 from foldwise.errors import InputError
@@ -158,7 +158,7 @@ def _column(attribute: _Attribute, cells: Sequence[str | None], lines: Sequence[
     else:
         return text
     unread = np.flatnonzero(np.isnan(values))
-    if len(invalid := unread[~among(strings(cells[row] or "" for row in unread), [*GAP_WORDS, *gaps])]):
+    if len(invalid := unread[~among(text.take(unread).fill_null(""), [*GAP_WORDS, *gaps])]):
         row = int(invalid[0])
         raise InputError(
             f'Line {lines[row].number} has "{cells[row]}" for the {attribute.kind} attribute "{attribute.name}". '

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +16,10 @@ from foldwise.arrays import Array
 from foldwise.data import limits
 from foldwise.data.options import Reading
 from foldwise.data.reading.cells import pieces, scan
-from foldwise.data.reading.formats.grid import Grid, find_table
+from foldwise.data.reading.formats.cutting import find_table, find_table_parts
+from foldwise.data.reading.formats.grid import Grid
 from foldwise.data.reading.table import Cells, Content, Table, loosely
+from foldwise.data.reading.text import numbered
 from foldwise.errors import InputError
 from foldwise.workers import Shared
 
@@ -41,22 +44,69 @@ def _restore_cell_limit(limit: int, last: bool) -> None:
 _long_cells = Shared(take=lambda: csv.field_size_limit(limits.BYTES), leave=_restore_cell_limit)
 
 
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    width: int  # cells in most lines
+    spaced: bool  # whether spaces stand before quotes
+
+    @classmethod
+    def of(cls, content: Content, reading: Reading, expected: Collection[str]) -> Self:
+        head = _head(content)
+        with _long_cells:
+            separator = _given(reading.separator) if reading.separator else _guess(head, expected)
+            return cls(separator, _shape(head, separator)[0], any(f'{separator} "' in line for line in head))
+
+    @property
+    def notes(self) -> dict[str, str]:
+        return {"separator": _NAMES.get(self.separator, self.separator)}
+
+    def tidy(self, content: Content) -> Content:
+        """With one separator between cells, and each quote at its cell's start, where Arrow honours it."""
+        if self.separator == " ":
+            return re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", content))
+        if self.spaced:
+            return re.sub(b"(?<=" + re.escape(self.separator.encode()) + b') +"', b'"', content)
+        return content
+
+    def grid(self, content: Content, first_line: int = 1) -> Grid:
+        with _long_cells:
+            return _split(content, self.separator, self.width, first_line)
+
+
 def read_delimited(content: Content, reading: Reading, expected: Collection[str]) -> Table:
     """`content` is UTF-8 whose lines end in a line feed."""
-    with _long_cells:
-        return _read(content, reading, expected)
+    dialect = _Dialect.of(content, reading, expected)
+    return find_table(dialect.grid(dialect.tidy(content)), reading.header, expected).noting(dialect.notes)
 
 
-def _read(content: Content, reading: Reading, expected: Collection[str]) -> Table:
-    head = _head(content)
-    separator = _given(reading.separator) if reading.separator else _guess(head, expected)
-    if separator == " ":
-        content = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", content))
-    elif any(f'{separator} "' in line for line in head):  # Arrow honours a quote only at a cell's start
-        content = re.sub(b"(?<=" + re.escape(separator.encode()) + b') +"', b'"', content)
-    grid, blank_lines = _split(content, separator, _shape(head, separator)[0])
-    table = find_table(grid, reading.header, expected).counting({"empty rows": blank_lines})
-    return table.noting({"format": "delimited text", "separator": _NAMES.get(separator, separator)})
+def read_delimited_parts(
+    blocks: Callable[[], Iterator[bytes]], reading: Reading, expected: Collection[str]
+) -> Iterator[Table]:
+    dialect = _Dialect.of(next(blocks()), reading, expected)
+
+    def grids() -> Iterator[Grid]:
+        whole_rows = _whole_rows((bytes(dialect.tidy(block)) for block in blocks()), dialect.separator)
+        return (dialect.grid(block, line) for line, block in numbered(whole_rows))
+
+    return (part.noting(dialect.notes) for part in find_table_parts(grids, reading.header, expected))
+
+
+def _whole_rows(blocks: Iterable[bytes], separator: str) -> Iterator[bytes]:
+    """The same text, cut only where no quote is open. A quote opens only at a cell's start."""
+    within_cell = b"[^\n%s]" % re.escape(separator.encode())
+    rows = re.compile(rb'(?:(?:[^\n"]++|(?<=%s)"|"(?:[^"]++|"")*+")*+\n)*+' % within_cell)
+    rest = b""
+    for block in blocks:
+        text = rest + block
+        end = match.end() if b'"' in text and (match := rows.match(text)) else len(text)
+        if end:
+            yield text[:end]
+        if len(rest := text[end:]) > limits.ROW_BYTES:
+            break  # and `_split` names the line of the open quote
+    if rest:
+        yield rest
+        limits.check(len(rest), limits.ROW_BYTES, "bytes in one row")
 
 
 def _head(content: Content) -> list[str]:
@@ -100,8 +150,8 @@ def _records(lines: Iterable[str], separator: str, *, strict: bool = False) -> A
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 
-def _split(content: Content, separator: str, width: int) -> tuple[Grid, int]:
-    """The grid, and the count of blank lines. Arrow splits the lines of `width` cells, Python the rest."""
+def _split(content: Content, separator: str, width: int, first_line: int) -> Grid:
+    """Arrow splits the lines of `width` cells, Python the rest."""
     characters = np.frombuffer(content, np.uint8)
     line_count = sum(scan(content, lambda band: int(np.count_nonzero(band == _FEED))))
     limits.check_shape(line_count, width)
@@ -116,12 +166,14 @@ def _split(content: Content, separator: str, width: int) -> tuple[Grid, int]:
         lines = np.flatnonzero(np.diff(np.flatnonzero(characters == _FEED), prepend=-1) > 1) + 1
     blank_lines = line_count - len(lines)
     if count != len(lines):
-        lines = np.array(list(_first_lines(content, separator)))
-    grid = Grid(columns, lines, np.full(count, width, np.int32))
+        lines = np.array(list(_first_lines(content, separator, first_line)))
+    else:
+        lines = lines + (first_line - 1)
+    grid = Grid(columns, lines, np.full(count, width, np.int32), blank_lines)
     if ragged:
         rows = [next(_records([text], separator)) for text in ragged.values()]
         grid = _merge(grid, Grid.of(rows, lines[list(ragged)]), np.array(list(ragged)))
-    return grid, blank_lines
+    return grid
 
 
 def _split_regular(content: Content, separator: str, width: int, ragged: dict[int, str] | None = None) -> list[Cells]:
@@ -147,15 +199,15 @@ def _split_regular(content: Content, separator: str, width: int, ragged: dict[in
     return table.columns
 
 
-def _first_lines(content: Content, separator: str) -> Iterator[int]:
+def _first_lines(content: Content, separator: str, first_line: int) -> Iterator[int]:
     """The line on which each row starts, when some span lines. A lost quote would swallow rows unseen."""
     records = _records(io.TextIOWrapper(io.BytesIO(content), "utf-8"), separator, strict=True)
-    line = 1
+    line = first_line
     try:
         for record in records:
             if record:
                 yield line
-            line = records.line_num + 1
+            line = records.line_num + first_line
     except csv.Error:
         raise InputError(
             f"Line {line} opens a quote that is not closed at the end of its cell. "
@@ -170,8 +222,7 @@ def _merge(regular: Grid, ragged: Grid, positions: Array) -> Grid:
     is_ragged = np.zeros(len(regular.lines), bool)
     is_ragged[positions] = True
     order = np.argsort(np.argsort(is_ragged, kind="stable"), kind="stable")
-    parts = [
-        grid.columns + [pa.repeat("", len(grid.columns[0]))] * (width - len(grid.columns)) for grid in (regular, ragged)
-    ]
-    columns = [pa.concat_arrays(pieces(one) + pieces(other)).take(order) for one, other in zip(*parts, strict=True)]
-    return Grid(columns, regular.lines, np.concatenate([regular.lengths[~is_ragged], ragged.lengths])[order])
+    pairs = zip(regular.padded(width).columns, ragged.padded(width).columns, strict=True)
+    columns = [pa.concat_arrays(pieces(one) + pieces(other)).take(order) for one, other in pairs]
+    lengths = np.concatenate([regular.lengths[~is_ragged], ragged.lengths])[order]
+    return Grid(columns, regular.lines, lengths, regular.blank_lines)

@@ -2,12 +2,16 @@
 
 import json
 import re
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import pandas as pd
 
 from foldwise.data import limits
 from foldwise.data.reading.containers import from_frame, records_frame
+from foldwise.data.reading.frames import from_frames
 from foldwise.data.reading.table import Table
+from foldwise.data.reading.text import numbered
 from foldwise.errors import InputError
 
 SIGNATURE = re.compile(rb'\s*+\{[ \t]*+".*\}[ \t]*\n')
@@ -15,8 +19,16 @@ SIGNATURE = re.compile(rb'\s*+\{[ \t]*+".*\}[ \t]*\n')
 
 def read_json_lines(content: bytes) -> Table:
     limits.check(content.count(b"\n"), limits.ROWS, "rows")
-    records = [_record(number, line) for number, line in enumerate(content.split(b"\n"), 1) if line.strip()]
-    return replace(from_frame(records_frame(records)), reading={"format": "JSON Lines"})
+    return from_frame(_frame(1, content))
+
+
+def read_json_lines_parts(blocks: Callable[[], Iterator[bytes]]) -> Iterator[Table]:
+    return from_frames(lambda: (_frame(line, block) for line, block in numbered(blocks()) if block.strip()))
+
+
+def _frame(first_line: int, content: bytes) -> pd.DataFrame:
+    lines = enumerate(content.split(b"\n"), first_line)
+    return records_frame([_record(number, line) for number, line in lines if line.strip()])
 
 
 def _record(number: int, line: bytes) -> dict[str, Any]:

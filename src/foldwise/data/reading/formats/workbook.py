@@ -10,7 +10,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from foldwise.data import limits
 from foldwise.data.options import Reading
 from foldwise.data.reading.containers import as_text
-from foldwise.data.reading.formats.grid import Grid, find_table
+from foldwise.data.reading.formats.cutting import find_table
+from foldwise.data.reading.formats.grid import Grid
 from foldwise.data.reading.table import Table, loosely
 from foldwise.errors import InputError
 from foldwise.wording import listed
