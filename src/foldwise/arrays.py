@@ -47,6 +47,18 @@ class Prediction:
         return Prediction(np.concatenate(labels), *joined)
 
 
+def is_sparse(X: object) -> bool:
+    """Asks without importing SciPy, which a model that serves dense rows does not wait for."""
+    return hasattr(type(X), "tocsr")
+
+
+def scipy_sparse() -> Any:
+    """The module, for code that meets sparse rows only now and then."""
+    import scipy.sparse
+
+    return scipy.sparse
+
+
 def dense(X: Matrix) -> Array:
     return X.toarray() if hasattr(X, "toarray") else np.asarray(X)
 

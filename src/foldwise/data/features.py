@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, Rows
+from foldwise.arrays import Array, Matrix, Rows, is_sparse, scipy_sparse
 
 GAP = -1
 UNSEEN = -2
@@ -60,12 +59,20 @@ class Features:
 
 
 def stack(parts: Sequence[Matrix]) -> Matrix:
-    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.vstack(parts)
+    return scipy_sparse().vstack(parts, format="csr") if is_sparse(parts[0]) else np.vstack(parts)
+
+
+def joined(parts: Sequence[Matrix], *, sparse: bool) -> Matrix:
+    """The parts' columns, in float32."""
+    if not sparse:
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+    sp = scipy_sparse()
+    return sp.hstack([sp.csr_matrix(part, dtype=np.float32) for part in parts], format="csr")
 
 
 def swap_columns(own: Matrix, lent: Matrix, taken: Array) -> Matrix:
     """`own`, with the columns of `lent` where `taken` is true."""
-    if not sp.issparse(own):
+    if not is_sparse(own):
         return np.where(taken, lent, own)
     columns = np.arange(len(taken))
-    return sp.hstack([own, lent], format="csr")[:, np.where(taken, columns + len(taken), columns)]
+    return scipy_sparse().hstack([own, lent], format="csr")[:, np.where(taken, columns + len(taken), columns)]

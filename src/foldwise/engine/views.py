@@ -2,24 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, Rows
+from foldwise.arrays import Array, Matrix, Rows, is_sparse
 from foldwise.data.dataset import Dataset
+from foldwise.data.encoding.block import Lesson
 from foldwise.data.encoding.categories import fit_flags
 from foldwise.data.encoding.choice import DENSE_COLUMNS, is_wide_sparse
-from foldwise.data.encoding.encoder import Encoder, fit_encoder
-from foldwise.data.encoding.outcomes import FOLDS, bands
+from foldwise.data.encoding.encoder import Encoder, Learner
+from foldwise.data.encoding.outcomes import FOLDS, Outcomes
 from foldwise.data.encoding.text import TOPICS
 from foldwise.data.encoding.view import View
-from foldwise.data.features import stack
+from foldwise.data.encoding.weighted import bands, some
 from foldwise.engine.family import Shape
 from foldwise.engine.sweep import EncodedSplit
 from foldwise.problem.folds import Split
@@ -27,6 +27,7 @@ from foldwise.problem.folds import Split
 Value = TypeVar("Value")
 
 CACHE_BYTES = 400_000_000
+LESSON_BYTES = 400_000_000
 
 
 def shape_of(data: Dataset, *, rebalance: bool = False) -> Shape:
@@ -39,31 +40,40 @@ def shape_of(data: Dataset, *, rebalance: bool = False) -> Shape:
 
 
 def _cells(X: Matrix) -> Array:
-    return X.data if sp.issparse(X) else X
+    return X.data if is_sparse(X) else X
 
 
 def encode(data: Dataset, view: View, train: Rows, test: Rows) -> tuple[Encoder | None, EncodedSplit]:
     """What is learned from the training rows, and the split as a model takes it. The raw view learns nothing."""
     if view.form == "raw":
-        return None, EncodedSplit(data.raw, data.y, train, test)
-    encoder, X = fit_encoder(data.features[train], data.y[train], _in_effect(view, data), _kept_together(data, train))
-    if len(test):
-        X = stack([X, encoder(data.features, test)])
-    rows, positions = np.concatenate([train, test]), np.arange(len(train) + len(test))
-    return encoder, EncodedSplit(X, data.y[rows], positions[: len(train)], positions[len(train) :], encoder.categories)
+        return None, EncodedSplit(data.raw, data.y, train, test, weights=data.weights)
+    view, learner = _in_effect(view, data), _learner(data, train, test)
+    return _split(data, learner, view, learner.lessons(words=view.words))
+
+
+def _learner(data: Dataset, train: Rows, test: Rows) -> Learner:
+    outcomes = Outcomes(data.y[train], _kept_together(data, train), some(data.weights, train))
+    return Learner(data.features, train, test, outcomes)
+
+
+def _split(data: Dataset, learner: Learner, view: View, lessons: list[Lesson]) -> tuple[Encoder, EncodedSplit]:
+    encoder, X = learner.encode(view, lessons)
+    rows = np.concatenate([learner.train, learner.test])
+    train, test = np.split(np.arange(len(rows)), [len(learner.train)])
+    return encoder, EncodedSplit(X, data.y[rows], train, test, encoder.categories, some(data.weights, rows))
 
 
 def _kept_together(data: Dataset, train: Rows) -> Array | None:
     """Groups, or stretches of time: within one, rows tell more of each other than they will of new rows."""
     if data.groups is not None:
         return data.groups[train]
-    return None if data.time is None else bands(data.time[train], FOLDS)
+    return None if data.time is None else bands(data.time[train], FOLDS, some(data.weights, train))
 
 
 def _in_effect(view: View, data: Dataset) -> View:
     """The view without the wishes that change nothing on this table, so that more families share one matrix."""
     numbers = data.features.numbers
-    wide = data.image is None and numbers.shape[1] > DENSE_COLUMNS and not sp.issparse(numbers)
+    wide = data.image is None and numbers.shape[1] > DENSE_COLUMNS and not is_sparse(numbers)
     return View(
         view.form,
         sparse=view.sparse and is_wide_sparse(numbers),
@@ -75,7 +85,7 @@ def _in_effect(view: View, data: Dataset) -> View:
 class Views:
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self._splits = _Cache()
+        self._splits, self._lessons = _Cache(CACHE_BYTES), _Cache(LESSON_BYTES)
 
     @cached_property
     def _native_is_unscaled(self) -> bool:
@@ -89,19 +99,39 @@ class Views:
             return encode(self.data, view, train, test)[1]
         if view.form == "native" and self._native_is_unscaled:
             view = replace(view, form="unscaled")
-        key = (_in_effect(view, self.data), *(split.key for split in splits))
-        return self._splits.get(key, lambda: encode(self.data, view, train, test)[1], _bytes_of)
+        view, key = _in_effect(view, self.data), tuple(split.key for split in splits)
+        return self._splits.get((view, key), lambda: self._encode(view, train, test, key), _bytes_of)
+
+    def _encode(self, view: View, train: Rows, test: Rows, key: Hashable) -> EncodedSplit:
+        learner = _learner(self.data, train, test)
+        shared = self._lessons.get(
+            (view.words, key),
+            lambda: _Shared(learner.lessons(words=view.words)),
+            lambda made: sum(2 * _matrix_bytes(lesson.columns) for lesson in made.lessons),  # tables are no larger
+        )
+        return _split(self.data, learner, view, shared.lessons)[1]
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """A list that a cache can refer to weakly."""
+
+    lessons: list[Lesson]
 
 
 def _bytes_of(split: EncodedSplit) -> int:
-    cell = 8 if sp.issparse(split.X) else 4  # a sparse cell has an index too
-    return cell * split.X.size + 16 * len(split.y)
+    return _matrix_bytes(split.X) + 16 * len(split.y)
+
+
+def _matrix_bytes(X: Matrix) -> int:
+    return (8 if is_sparse(X) else 4) * X.size  # a sparse cell has an index too
 
 
 class _Cache:
     """Families visit the splits in a cycle, so keeping the first values that fit beats evicting old ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_bytes: int) -> None:
+        self._most_bytes = most_bytes
         self._values: dict[Hashable, Any] = {}
         self._in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()  # those that did not fit too
         self._making: dict[Hashable, Lock] = defaultdict(Lock)
@@ -117,6 +147,6 @@ class _Cache:
                 return value
             value = self._in_use[key] = make()
             with self._lock:
-                if self._bytes + size(value) <= CACHE_BYTES:
+                if self._bytes + size(value) <= self._most_bytes:
                     self._values[key], self._bytes = value, self._bytes + size(value)
             return value

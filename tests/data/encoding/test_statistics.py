@@ -23,7 +23,7 @@ def numbers(*columns):
 
 
 def fitted(features, y, groups=None):
-    [only] = fit_statistics(features, Outcomes(y, groups), scaled=False)
+    [only] = fit_statistics(features, Outcomes(y, groups))
     return only
 
 
@@ -38,7 +38,7 @@ def test_the_statistics_are_those_of_a_plain_loop_over_the_other_folds(continuou
     level, effects, y = levels_with_effects(60, 400)
     y = y + effects[level] if continuous else y
     outcomes, found = Outcomes(y), fitted(categories(level), y)
-    target = (y - y.min()) / np.ptp(y)
+    target = outcomes.values[:, 0]
     count, mean = found.block(categories([0]))[0][0]
     own = target[level == 0]
     smoothing = (own.sum() - mean * len(own)) / (mean - target.mean())
@@ -47,7 +47,7 @@ def test_the_statistics_are_those_of_a_plain_loop_over_the_other_folds(continuou
     for row in range(len(y)):
         others = target[(level == level[row]) & (outcomes.folds != outcomes.folds[row])]
         expected = (others.sum() + smoothing * target.mean()) / (len(others) + smoothing)
-        np.testing.assert_allclose(found.training[row], [np.log1p(len(others)), expected], atol=1e-4)
+        np.testing.assert_allclose(found.columns[row], [np.log1p(len(others)), expected], atol=1e-4)
 
 
 def test_a_level_that_training_lacked_has_no_count_and_the_overall_mean():
@@ -58,8 +58,8 @@ def test_a_level_that_training_lacked_has_no_count_and_the_overall_mean():
 def test_a_row_never_sees_its_own_group():
     groups = np.arange(600) // 6
     y = np.random.default_rng(0).integers(2, size=100)[groups]
-    assert np.ptp(fitted(categories(groups), y, groups).training, axis=0).max() == 0
-    assert roc_auc_score(y, fitted(categories(groups), y).training[:, 1]) == 1
+    assert np.ptp(fitted(categories(groups), y, groups).columns, axis=0).max() == 0
+    assert roc_auc_score(y, fitted(categories(groups), y).columns[:, 1]) == 1
 
 
 @given(st.integers(0, 100), st.integers(2, 5))

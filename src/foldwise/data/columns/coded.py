@@ -6,9 +6,8 @@ from math import isqrt
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, Rows, chunks, dense
+from foldwise.arrays import Array, Matrix, Rows, chunks, dense, is_sparse, scipy_sparse
 from foldwise.data.columns.dates import are_digit_dates
 from foldwise.data.columns.infer import Column, Conventions, Unclear, infer
 from foldwise.data.columns.rule import NUMBER, Rule, stray_cells
@@ -96,7 +95,7 @@ class Coded:
 
 def _holds_dates(matrix: Matrix) -> bool:
     """Whether some column holds dates such as 20240131. The first rows rule out nearly all."""
-    if sp.issparse(matrix):
+    if is_sparse(matrix):
         return False
     suspects = np.flatnonzero((matrix[:10] > 10_000_000).any(axis=0))
     return any(are_digit_dates(matrix[:, column].astype(np.float64)) for column in suspects)
@@ -113,9 +112,9 @@ def date_positions(measured: Sequence[str], rules: Mapping[str, Rule]) -> tuple[
 def as_floats(matrix: Matrix) -> Matrix:
     """In float32 where that loses nothing."""
     dtype = np.float32 if np.can_cast(matrix.dtype, np.float32) else np.float64
-    if not sp.issparse(matrix):
+    if not is_sparse(matrix):
         return np.ascontiguousarray(matrix, dtype)
-    matrix = sp.csr_array(matrix, dtype=dtype, copy=True)  # SciPy sorts a matrix's indices in place
+    matrix = scipy_sparse().csr_array(matrix, dtype=dtype, copy=True)  # SciPy sorts a matrix's indices in place
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
@@ -136,7 +135,7 @@ def side_by_side(columns: Sequence[Array], rows: int, dtype: type) -> Array:
 def find_image(sample: Matrix) -> tuple[int, int] | None:
     """The shape of flattened square images, told by a pixel being most like the one below it."""
     side = isqrt(sample.shape[1])
-    if side < 8 or side * side != sample.shape[1] or sp.issparse(sample):
+    if side < 8 or side * side != sample.shape[1] or is_sparse(sample):
         return None
     if not np.isfinite(sample).all():
         return None

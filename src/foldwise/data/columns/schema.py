@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, dense
+from foldwise.arrays import Array, Matrix, dense, is_sparse, scipy_sparse
 from foldwise.data.columns.coded import as_floats, date_positions, side_by_side
 from foldwise.data.columns.dates import as_moments
 from foldwise.data.columns.numerals import parse_numbers
@@ -41,7 +40,7 @@ class Schema:
 
     @classmethod
     def of(cls, table: Table, names: tuple[str, ...], rules: dict[str, Rule], features: Features) -> Self:
-        sparse = sp.issparse(features.numbers)
+        sparse = is_sparse(features.numbers)
         bare = sparse or (table.matrix is not None and not table.named)
         return cls(
             names,
@@ -127,7 +126,7 @@ class Schema:
             numbers = as_floats(cut(table.matrix, columns=[table.positions[name] for name in measured]))
         else:
             numbers = side_by_side(coded(measured), len(table), float)
-        numbers = sp.csr_array(numbers) if self.sparse else dense(numbers)
+        numbers = scipy_sparse().csr_array(numbers) if self.sparse else dense(numbers)
         dtype = np.float32 if self.single else np.float64
         codes = side_by_side(coded(self.categories), len(table), np.int32)
         texts = tuple(read_text(table[name], letters=self.rules[name].letters) for name in self.texts)
@@ -191,13 +190,15 @@ def blank_out(table: Table, marks: Sequence[str]) -> Table:
 
     if table.matrix is None:
         return replace(table, columns=[blank(cells) for cells in table.columns])
-    if not sp.issparse(matrix := table.matrix):
+    if not is_sparse(matrix := table.matrix):
         return replace(table, matrix=blank(matrix))
-    return replace(table, matrix=sp.csr_array((blank(matrix.data), matrix.indices, matrix.indptr), matrix.shape))
+    cells = (blank(matrix.data), matrix.indices, matrix.indptr)
+    return replace(table, matrix=scipy_sparse().csr_array(cells, matrix.shape))
 
 
 def _with_zeros(table: Table, names: tuple[str, ...]) -> Table:
     """Exactly the named columns, of which the absent ones are zero."""
+    sp = scipy_sparse()
     spare: Matrix = sp.hstack([table.matrix, sp.csr_array((len(table), 1))], format="csr")
     positions = [table.positions.get(name, len(table.names)) for name in names]
     if min(positions) == len(table.names) and not names[0].isdecimal():

@@ -5,9 +5,8 @@ An n-gram's column comes from its hash. So a row is coded alike alone or in a ta
 
 import numpy as np
 import pyarrow.compute as pc
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix
+from foldwise.arrays import Array, Matrix, scipy_sparse
 from foldwise.data.features import Text
 from foldwise.data.reading.cells import GAPS, among, distinct, is_text, pick, tidy
 from foldwise.data.reading.table import Cells
@@ -64,7 +63,7 @@ def _count_letters(strings: Array, length: int) -> Matrix:
     known: dict[str, int] = {}
     columns = np.array([known.setdefault(word, len(known)) for cell in words for word in cell], np.int32)
     starts = np.cumsum([0, *map(len, words)], dtype=np.int32)
-    held = sp.csr_matrix((np.ones(len(columns), np.float32), columns, starts), (len(words), len(known)))
+    held = scipy_sparse().csr_matrix((np.ones(len(columns), np.float32), columns, starts), (len(words), len(known)))
     return held @ _count(list(known), analyzer="char_wb", ngram_range=(2, 4))
 
 
@@ -72,11 +71,11 @@ def _count(strings: list[str], **tokens: object) -> Matrix:
     from sklearn.feature_extraction.text import HashingVectorizer  # slow to import, and most tables hold no text
 
     if not strings:
-        return sp.csr_matrix((0, HASHES), dtype=np.float32)
+        return scipy_sparse().csr_matrix((0, HASHES), dtype=np.float32)
     counter = HashingVectorizer(n_features=HASHES, alternate_sign=False, norm=None, dtype=np.float32, **tokens)
     return counter.transform(strings)
 
 
 def _damped(counts: Matrix) -> Matrix:
     counts.sort_indices()
-    return sp.csr_matrix((1 + np.log(counts.data), counts.indices, counts.indptr), counts.shape)
+    return scipy_sparse().csr_matrix((1 + np.log(counts.data), counts.indices, counts.indptr), counts.shape)

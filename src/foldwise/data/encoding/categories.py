@@ -1,10 +1,13 @@
 """Category columns as they are: a flag for each common level, or one column of codes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from foldwise.arrays import Array, Matrix
+from foldwise.data.columns.schema import Schema
+from foldwise.data.encoding.block import Origin
 from foldwise.data.encoding.choice import commonest
 from foldwise.data.features import UNSEEN, Features
 from foldwise.stored import stored
@@ -24,11 +27,47 @@ class Flags:
         return sum(map(len, self.levels))
 
     def __call__(self, features: Features) -> list[Matrix]:
-        return [codes[:, np.newaxis] == levels for codes, levels in zip(features.codes.T, self.levels, strict=True)]
+        if not self.levels:
+            return []
+        rows, spare = len(features), self._columns.unknown
+        flags = np.zeros((rows, spare + 1), bool)
+        flags.ravel()[self._columns(features.codes) + np.arange(0, flags.size, spare + 1)[:, np.newaxis]] = True
+        return [flags[:, :spare]]
+
+    def origins(self, schema: Schema) -> list[Origin]:
+        columns = zip(schema.categories, self.levels, strict=True)
+        return [Origin(_flag_name(schema, name, code), (name,)) for name, codes in columns for code in codes]
+
+    @cached_property
+    def _columns(self) -> "_Lookup":
+        """Each level's column. One that has none gets a spare column, after the others."""
+        tables, start = [], 0
+        for levels in self.levels:
+            tables.append(np.full(levels.max() - UNSEEN + 2, self.width))
+            tables[-1][levels - UNSEEN] = start + np.arange(len(levels))
+            start += len(levels)
+        return _Lookup(tables)
 
 
-def fit_flags(codes: Array) -> Flags:
-    return Flags([commonest(_level_counts(column), _most_flags(codes)) + UNSEEN for column in codes.T])
+class _Lookup:
+    """A table for each category, all read in one step. A table starts at UNSEEN, and ends with all higher codes."""
+
+    def __init__(self, tables: list[Array]) -> None:
+        lengths = np.array([len(table) for table in tables])
+        self.values, self.unknown = np.concatenate(tables), tables[0][-1]
+        self.ends = np.cumsum(lengths) - 1
+        self.zeros = self.ends + 1 - lengths - UNSEEN
+
+    def __call__(self, codes: Array) -> Array:
+        return self.values.take(np.minimum(codes + self.zeros, self.ends))
+
+
+def _flag_name(schema: Schema, name: str, code: int) -> str:
+    return f"{name} is missing" if code < 0 else f"{name} = {schema.rules[name].levels[code]}"
+
+
+def fit_flags(codes: Array, weights: Array | None = None) -> Flags:
+    return Flags([commonest(_level_counts(column, weights), _most_flags(codes)) + UNSEEN for column in codes.T])
 
 
 def many_valued(codes: Array) -> Array:
@@ -53,12 +92,18 @@ class Ranks:
         return len(self.ranks)
 
     def __call__(self, features: Features) -> list[Matrix]:
-        columns = zip(features.codes.T, self.ranks, strict=True)
-        return [ranks.take(codes - UNSEEN, mode="clip")[:, np.newaxis] for codes, ranks in columns]
+        return [self._lookup(features.codes)] if self.ranks else []
+
+    def origins(self, schema: Schema) -> list[Origin]:
+        return [Origin(name, (name,)) for name in schema.categories]
+
+    @cached_property
+    def _lookup(self) -> _Lookup:
+        return _Lookup(self.ranks)
 
 
-def fit_ranks(codes: Array) -> Ranks:
-    return Ranks([_ranks(_level_counts(column)) for column in codes.T])
+def fit_ranks(codes: Array, weights: Array | None = None) -> Ranks:
+    return Ranks([_ranks(_level_counts(column, weights)) for column in codes.T])
 
 
 def _ranks(counts: Array) -> Array:
@@ -68,6 +113,6 @@ def _ranks(counts: Array) -> Array:
     return ranks
 
 
-def _level_counts(codes: Array) -> Array:
+def _level_counts(codes: Array, weights: Array | None = None) -> Array:
     """How often each code occurs, starting from the lowest, which is UNSEEN."""
-    return np.bincount(codes - UNSEEN)
+    return np.bincount(codes - UNSEEN, weights)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Array, Matrix, dense
+from foldwise.data.columns.schema import Schema
+from foldwise.data.encoding.block import Origin
 from foldwise.data.features import Features
 from foldwise.stored import stored
 
@@ -26,6 +28,12 @@ class Calendar:
 
     def __call__(self, features: Features) -> list[Matrix]:
         return [self._columns(_place(features, column, part), PERIODS[part]) for column, part in self.parts]
+
+    def origins(self, schema: Schema) -> list[Origin]:
+        waves = [f" ({wave} {harmonic})" for wave in ("sine", "cosine") for harmonic in HARMONICS]
+        parts = [(schema.measured[column], part) for column, part in self.parts]
+        suffixes = waves if self.waves else [""]
+        return [Origin(f"{name}: {part}{suffix}", (name,)) for name, part in parts for suffix in suffixes]
 
     def _columns(self, places: Array, period: int) -> Array:
         """A gap lies at the centre of the circle, or after the last place."""

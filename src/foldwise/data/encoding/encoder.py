@@ -1,12 +1,14 @@
 """Compose a model's matrix from blocks, one for each kind of column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix, Rows, chunks
-from foldwise.data.encoding.block import Block
+from foldwise.arrays import Array, Matrix, Rows, chunks, is_sparse
+from foldwise.data.columns.schema import Schema
+from foldwise.data.encoding.block import Block, Lesson, Origin
 from foldwise.data.encoding.categories import Flags, Ranks, fit_flags, fit_ranks
 from foldwise.data.encoding.dates import fit_calendar
 from foldwise.data.encoding.numbers import Numbers, SparseNumbers, fit_numbers
@@ -14,7 +16,7 @@ from foldwise.data.encoding.outcomes import Outcomes
 from foldwise.data.encoding.statistics import fit_statistics
 from foldwise.data.encoding.text import fit_text
 from foldwise.data.encoding.view import View
-from foldwise.data.features import Features
+from foldwise.data.features import Features, joined
 from foldwise.stored import formerly, stored
 
 BAND_CELLS = 500_000  # encoded at a time: few enough to stay in the cache, and enough that threads seldom swap the GIL
@@ -28,16 +30,11 @@ class Encoder:
 
     def __call__(self, features: Features, rows: Rows | None = None) -> Matrix:
         """The float32 matrix for rows that it has not learned from."""
-        rows = np.arange(len(features)) if rows is None else rows
-        if self.sparse:
-            return _side_by_side(self._parts(features[rows]), sparse=True)
-        out = np.empty((len(rows), self.width), np.float32)
-        many_steps = features.codes.size or features.texts or sp.issparse(features.numbers)
-        for band in chunks(len(rows), max(BAND_CELLS // max(1, self.width), 1000 if many_steps else 1)):
-            np.concatenate(self._parts(features[rows[band]]), axis=1, out=out[band], casting="same_kind")
-        return out
+        if rows is None and len(features) * self.width <= BAND_CELLS:
+            return joined(_parts(self.blocks, features), sparse=self.sparse)
+        return _matrix(self, features, np.arange(len(features)) if rows is None else rows, [])
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(block.width for block in self.blocks)
 
@@ -51,33 +48,70 @@ class Encoder:
             start += block.width
         return ()
 
-    def _parts(self, features: Features) -> list[Matrix]:
-        return [part for block in self.blocks for part in block(features)]
+    def origins(self, schema: Schema) -> list[Origin]:
+        """For each column of the matrix, its name and the columns of `schema` that it comes from."""
+        return [origin for block in self.blocks for origin in block.origins(schema)]
 
 
-def fit_encoder(features: Features, y: Array, view: View, groups: Array | None = None) -> tuple[Encoder, Matrix]:
+@dataclass(frozen=True)
+class Learner:
+    """One split of a table, from whose training rows an encoder is learned."""
+
+    features: Features  # the whole table's
+    train: Rows
+    test: Rows
+    outcomes: Outcomes  # of the training rows
+
+    @cached_property
+    def _training(self) -> Features:
+        return self.features[self.train]
+
+    def lessons(self, *, words: bool) -> list[Lesson]:
+        """What all views of the split share, if they agree in `words`."""
+        features, outcomes = self._training, self.outcomes
+        lessons = [*fit_statistics(features, outcomes), *fit_text(features, outcomes, words=words)]
+        return [lesson.extended(self.features[self.test]) for lesson in lessons] if len(self.test) else lessons
+
+    def encode(self, view: View, lessons: Sequence[Lesson]) -> tuple[Encoder, Matrix]:
+        """The encoder, and the matrix of the training rows followed by the test rows."""
+        features, weights, scaled = self._training, self.outcomes.weights, view.form == "scaled"
+        numbers = fit_numbers(features.numbers, self.outcomes, view)
+        categories = (fit_ranks if view.form == "native" else fit_flags)(features.codes, weights)
+        lessons = [lesson.scaled() for lesson in lessons] if scaled else lessons
+        ready = [lesson.columns for lesson in lessons]
+        blocks = [numbers, categories, fit_calendar(features, waves=scaled), *(lesson.block for lesson in lessons)]
+        encoder = Encoder(blocks, isinstance(numbers, SparseNumbers) or any(map(is_sparse, ready)))
+        return encoder, _matrix(encoder, self.features, np.concatenate([self.train, self.test]), ready)
+
+
+def fit_encoder(
+    features: Features, y: Array, view: View, groups: Array | None = None, weights: Array | None = None
+) -> tuple[Encoder, Matrix]:
     """What is learned from these training rows, and their own matrix.
 
     That matrix is cross-fitted, with `groups` kept whole, so it differs from what the encoder makes of the same
-    rows. `y` holds class numbers, or floats for a continuous target.
+    rows. `y` holds class numbers, or floats for a continuous target. A row of weight 2 counts as two such rows
+    in one group.
     """
-    scaled = view.form == "scaled"
-    numbers = fit_numbers(features.numbers, y, view)
-    categories = fit_ranks(features.codes) if view.form == "native" else fit_flags(features.codes)
-    direct = Encoder([numbers, categories, fit_calendar(features, waves=scaled)], isinstance(numbers, SparseNumbers))
-    outcomes = Outcomes(y, groups)
-    fitted = [*fit_statistics(features, outcomes, scaled=scaled), *fit_text(features, outcomes, view)]
-    if not fitted:
-        return direct, direct(features)
-    parts = [direct(features), *(each.training for each in fitted)]
-    encoder = Encoder([*direct.blocks, *(each.block for each in fitted)], any(map(sp.issparse, parts)))
-    return encoder, _side_by_side(parts, sparse=encoder.sparse)
+    learner = Learner(features, np.arange(len(y)), np.arange(0), Outcomes(y, groups, weights))
+    return learner.encode(view, learner.lessons(words=view.words))
 
 
-def _side_by_side(parts: list[Matrix], *, sparse: bool) -> Matrix:
-    if not sparse:
-        return np.concatenate(parts, axis=1, dtype=np.float32)
-    return sp.hstack([sp.csr_matrix(part, dtype=np.float32) for part in parts], format="csr")
+def _matrix(encoder: Encoder, features: Features, rows: Rows, ready: list[Matrix]) -> Matrix:
+    """`ready` holds the columns of the encoder's last blocks for these rows, a matrix for each."""
+    blocks = encoder.blocks[: len(encoder.blocks) - len(ready)]
+    if encoder.sparse:
+        return joined([*_parts(blocks, features[rows]), *ready], sparse=True)
+    out = np.empty((len(rows), encoder.width), np.float32)
+    many_steps = features.codes.size or features.texts or is_sparse(features.numbers)
+    for band in chunks(len(rows), max(BAND_CELLS // max(1, encoder.width), 1000 if many_steps else 1)):
+        parts = [*_parts(blocks, features[rows[band]]), *(columns[band] for columns in ready)]
+        np.concatenate(parts, axis=1, out=out[band], casting="same_kind")
+    return out
+
+
+def _parts(blocks: Sequence[Block], features: Features) -> list[Matrix]:
+    return [part for block in blocks for part in block(features)]
 
 
 @formerly("encoder")

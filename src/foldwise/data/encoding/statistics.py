@@ -1,15 +1,19 @@
 """Many-valued categories, and pairs of them, as numbers: how common each level is, and its mean target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import comb
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from foldwise.arrays import Array, Matrix
-from foldwise.data.encoding.block import Fitted, inverse
+from foldwise.data.columns.schema import Schema
+from foldwise.data.encoding.block import Lesson, Origin, Scaling, inverse, numbered
 from foldwise.data.encoding.categories import MANY_LEVELS, many_valued
 from foldwise.data.encoding.outcomes import FOLDS, Outcomes
+from foldwise.data.encoding.weighted import moments, weigh
 from foldwise.data.encoding.whole_numbers import find_codes
 from foldwise.data.features import Features
 from foldwise.stored import stored
@@ -37,7 +41,17 @@ class Statistics:
         positions = [_positions(values, self.levels[at]) for at, values in enumerate(columns)]
         for at, (first, second) in enumerate(self.pairs, len(columns)):
             positions.append(_positions(_pair(positions[first], positions[second]), self.levels[at]))
-        return [table[lines] for table, lines in zip(self.tables, positions, strict=True)]
+        return [table.take(lines, axis=0) for table, lines in zip(self.tables, positions, strict=True)]
+
+    def origins(self, schema: Schema) -> list[Origin]:
+        names = [*(schema.categories[at] for at in self.categories), *(schema.measured[at] for at in self.numbers)]
+        sources = [*((name,) for name in names), *((names[first], names[second]) for first, second in self.pairs)]
+        parts = ["frequency", *numbered("mean target", self.tables[0].shape[1] - 1)]
+        return [Origin(f"{' & '.join(each)}: {part}", each) for each in sources for part in parts]
+
+    def rescaled(self, centre: Array, scale: Array) -> Self:
+        parts = zip(self.tables, np.split(centre, len(self.tables)), np.split(scale, len(self.tables)), strict=True)
+        return replace(self, tables=[(table - centres) * scales for table, centres, scales in parts])
 
 
 @dataclass(frozen=True)
@@ -48,25 +62,27 @@ class _Learned:
     positions: Array  # (rows,) among the levels
     smoothing: float  # the lower, the more the levels differ
     table: Array  # a line for each level, from all rows
-    training: Array  # a line for each row, from the other folds
+    training: Array  # a column for each row, from the other folds
 
 
-def fit_statistics(features: Features, outcomes: Outcomes, *, scaled: bool) -> list[Fitted]:
+def fit_statistics(features: Features, outcomes: Outcomes) -> list[Lesson]:
     """One block, or none if no column has many levels."""
     categories, numbers = many_valued(features.codes), find_codes(features, outcomes)
-    learned = [_learn(values, outcomes, scaled) for values in _columns(features, categories, numbers)]
+    learned = [_learn(values, outcomes) for values in _columns(features, categories, numbers)]
     if not learned:
         return []
     pairs = _choose_pairs(learned)
     for first, second in pairs:
-        learned.append(_learn(_pair(learned[first].positions, learned[second].positions), outcomes, scaled))
+        learned.append(_learn(_pair(learned[first].positions, learned[second].positions), outcomes))
     block = Statistics(categories, numbers, pairs, [each.levels for each in learned], [each.table for each in learned])
-    return [Fitted(block, np.hstack([each.training for each in learned]))]
+    training = np.ascontiguousarray(np.vstack([each.training for each in learned]).T)
+    centre, variance = moments(training, outcomes.weights)
+    return [Lesson(block, training, Scaling(centre, SPREAD * inverse(np.sqrt(variance)), block.rescaled))]
 
 
 def _columns(features: Features, categories: Array, numbers: Array) -> list[Array]:
     """A gap among numbers is a level too, so it needs a value that equals itself."""
-    wholes = [np.nan_to_num(features.numbers[:, at], nan=np.inf) for at in numbers]
+    wholes = [np.fmin(features.numbers[:, at], np.inf) + 0 for at in numbers]  # adding makes minus zero zero
     return [*features.codes[:, categories].T, *wholes]
 
 
@@ -85,42 +101,39 @@ def _pair(first: Array, second: Array) -> Array:
 
 def _positions(values: Array, levels: Array) -> Array:
     """Where each value is among the sorted levels, or one past their end."""
-    positions = np.searchsorted(levels, values)
+    positions = levels.searchsorted(values)
     return np.where(levels.take(positions, mode="clip") == values, positions, len(levels))
 
 
-def _learn(values: Array, outcomes: Outcomes, scaled: bool) -> _Learned:
+def _learn(values: Array, outcomes: Outcomes) -> _Learned:
     """A tally is a count of rows, followed by the sums of their deviations from the mean target."""
-    levels, positions = np.unique(values, return_inverse=True)
+    positions, levels = pd.factorize(values, sort=True)
     lines = len(levels) + 1
-    cells = outcomes.folds * lines + positions
-    sums = [np.bincount(cells, weights, FOLDS * lines) for weights in (None, *outcomes.deviations.T)]
-    by_fold = np.column_stack(sums)  # (folds * lines, tally)
-    totals = by_fold.reshape(FOLDS, lines, -1).sum(axis=0)
-    smoothing = _smoothing(totals[:-1], outcomes.variance)
-    table = _from_tallies(totals, smoothing)
-    training = _from_tallies(totals.take(positions, axis=0) - by_fold.take(cells, axis=0), smoothing)
-    if scaled:
-        centre, scale = training.mean(axis=0), SPREAD * inverse(training.std(axis=0))
-        table, training = (table - centre) * scale, (training - centre) * scale
-    else:  # the means themselves, since some families take nothing negative
-        means = np.append(0, outcomes.mean)
-        table, training = np.maximum(table + means, 0), np.maximum(training + means, 0)
-    return _Learned(levels, positions, smoothing, table.astype(np.float32), training.astype(np.float32))
+    cells = positions * FOLDS + outcomes.folds
+    amounts = [outcomes.counts, *weigh(outcomes.deviations, outcomes.counts).T]
+    totals = np.array([np.bincount(positions, each, lines) for each in amounts], float)  # (tally, lines)
+    others = totals.take(positions, axis=1)
+    for tallies, each in zip(others, amounts, strict=True):
+        tallies -= np.bincount(cells, each).take(cells)
+    smoothing = _smoothing(totals[:, :-1], outcomes.variance)
+    table, training = (_from_tallies(tallies, smoothing, outcomes.mean) for tallies in (totals, others))
+    return _Learned(levels, positions, smoothing, np.ascontiguousarray(table.T), training)
 
 
-def _from_tallies(tallies: Array, smoothing: float) -> Array:
-    counts, sums = tallies[:, :1], tallies[:, 1:]
-    return np.hstack([np.log1p(counts), sums / (counts + smoothing)])
+def _from_tallies(tallies: Array, smoothing: float, mean: Array) -> Array:
+    """Logs of counts, then means. Some families take nothing negative, not even by rounding."""
+    counts, sums = tallies[0].astype(np.float32), tallies[1:].astype(np.float32)
+    means = sums / (counts + smoothing) + mean.astype(np.float32)[:, np.newaxis]
+    return np.maximum(np.vstack([np.log1p(counts), means]), 0)
 
 
 def _smoothing(totals: Array, variance: float) -> float:
     """The variance within levels over that between them, by a one-way analysis of variance."""
-    counts, sums = totals[:, 0], totals[:, 1:]
+    counts, sums = totals[0], totals[1:]
     rows, levels = counts.sum(), len(counts)
     if not 1 < levels < rows:
         return SMOOTHING[1]
-    explained = (np.square(sums).sum(axis=1) / counts).sum()
+    explained = (np.square(sums) / counts).sum()
     within = (rows * variance - explained) / (rows - levels)
     between = (explained - (levels - 1) * within) / (rows - np.square(counts).sum() / rows)
     return float(np.clip(within / between, *SMOOTHING)) if between > 0 else SMOOTHING[1]

@@ -1,16 +1,16 @@
 """Text columns: TF-IDF of their n-grams for linear models, and a few dense columns for the others."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Matrix
-from foldwise.data.encoding.block import Fitted, inverse
-from foldwise.data.encoding.choice import greatest
+from foldwise.arrays import Array, Matrix, scipy_sparse
+from foldwise.data.columns.schema import Schema
+from foldwise.data.encoding.block import Lesson, Origin, Scaling, inverse, numbered
+from foldwise.data.encoding.choice import greatest, holders
 from foldwise.data.encoding.outcomes import FOLDS, Outcomes
-from foldwise.data.encoding.view import View
+from foldwise.data.encoding.weighted import moments, some, total, weigh
 from foldwise.data.features import Features
 from foldwise.stored import stored
 
@@ -62,97 +62,108 @@ class Ngrams:
     def sized(self, X: Matrix) -> Matrix:
         return _with_values(X, X.data * self.sizes[X.indices])
 
+    def origins(self, schema: Schema) -> list[Origin]:
+        """An n-gram is known only by its hash."""
+        name, unit = schema.texts[self.vocabulary.text], self.vocabulary.unit
+        return [Origin(f"{name}: {unit} #{ngram}", (name,)) for ngram in self.vocabulary.ngrams.tolist()]
+
 
 @stored("text-scores")
 @dataclass(frozen=True)
 class TextScores:
-    """Weighted sums of TF-IDF."""
+    """Weighted sums of TF-IDF: how far a text leans to each class, then its topics."""
 
     vocabulary: Vocabulary
     weights: Array  # (n-grams, columns)
+    topics: int
     centre: Array
+    scale: Array
 
     @property
     def width(self) -> int:
         return len(self.centre)
 
     def __call__(self, features: Features) -> list[Matrix]:
-        return [self.vocabulary.tf_idf(features) @ self.weights - self.centre]
+        return [(self.vocabulary.tf_idf(features) @ self.weights - self.centre) * self.scale]
+
+    def origins(self, schema: Schema) -> list[Origin]:
+        name = schema.texts[self.vocabulary.text]
+        leanings = numbered(f"leaning of {self.vocabulary.unit}", self.width - self.topics)
+        return [Origin(f"{name}: {part}", (name,)) for part in [*leanings, *numbered("topic", self.topics)]]
+
+    def rescaled(self, centre: Array, scale: Array) -> Self:
+        return replace(self, centre=centre, scale=scale)
 
 
-def fit_text(features: Features, outcomes: Outcomes, view: View) -> list[Fitted]:
-    fitted = []
-    for text in range(len(features.texts)):
-        for unit in UNITS:
-            vocabulary = _fit_vocabulary(features, text, unit)
-            X = vocabulary.tf_idf(features)
-            if view.words:
-                fitted.append(_fit_ngrams(vocabulary, X, outcomes))
-                continue
-            scores = [_leanings(X, outcomes)]
-            if unit == "words":
-                scores.append(_topics(X, vocabulary.idf))
-            fitted.append(_as_block(vocabulary, scores, scaled=view.form == "scaled"))
-    return fitted
+def fit_text(features: Features, outcomes: Outcomes, *, words: bool) -> list[Lesson]:
+    """For each text and unit: its n-grams if a family takes `words`, and otherwise its scores."""
+    texts = range(len(features.texts))
+    vocabularies = [_fit_vocabulary(features, outcomes.counts, text, unit) for text in texts for unit in UNITS]
+    fit = _fit_ngrams if words else _fit_scores
+    return [fit(vocabulary, vocabulary.tf_idf(features), outcomes) for vocabulary in vocabularies]
 
 
-def _fit_vocabulary(features: Features, text: int, unit: Unit) -> Vocabulary:
-    holders = np.bincount(_counts(features, text, unit).indices, minlength=1)
-    ngrams = np.flatnonzero(holders >= min(2, holders.max()))  # never none: a model needs a column
+def _fit_vocabulary(features: Features, weights: Array | None, text: int, unit: Unit) -> Vocabulary:
+    counts = _counts(features, text, unit)
+    # However light they are, two rows are enough.
+    rows = holders(counts, None if weights is None else np.maximum(weights, 1))
+    ngrams = np.flatnonzero(rows >= min(2, rows.max()))  # never none: a model needs a column
+    held = rows if weights is None else holders(counts, weights)
     if len(ngrams) > MOST_NGRAMS:
-        ngrams = ngrams[greatest(holders[ngrams], MOST_NGRAMS)]
-    idf = 1 + np.log((1 + len(features)) / (1 + holders[ngrams]))
+        ngrams = ngrams[greatest(held[ngrams], MOST_NGRAMS)]
+    idf = 1 + np.log((1 + total(weights, len(features))) / (1 + held[ngrams]))
     return Vocabulary(text, unit, ngrams.astype(np.int32), idf.astype(np.float32))
 
 
-def _fit_ngrams(vocabulary: Vocabulary, X: Matrix, outcomes: Outcomes) -> Fitted:
-    sizes = np.sqrt(np.abs(_log_ratios(_tally(X, outcomes.flags))).max(axis=1)) + 1e-3
+def _fit_ngrams(vocabulary: Vocabulary, X: Matrix, outcomes: Outcomes) -> Lesson:
+    sizes = np.sqrt(np.abs(_log_ratios(_tally(X, _sides(outcomes)))).max(axis=1)) + 1e-3
     block = Ngrams(vocabulary, (sizes / sizes.mean()).astype(np.float32))
-    return Fitted(block, block.sized(X))
+    return Lesson(block, block.sized(X))
 
 
-@dataclass(frozen=True)
-class _Scores:
-    weights: Array  # (n-grams, columns)
-    training: Array  # (rows, columns)
-    spread: Array  # what the scaled view divides each column by
+def _fit_scores(vocabulary: Vocabulary, X: Matrix, outcomes: Outcomes) -> Lesson:
+    ratios, leanings = _leanings(X, outcomes)
+    axes = _topics(X, vocabulary.idf, outcomes.counts) if vocabulary.unit == "words" else ratios[:, :0]
+    training, topics = np.hstack([leanings, X @ axes]), axes.shape[1]
+    centre, variance = moments(training, outcomes.weights)
+    if topics:
+        variance[-topics:] = variance[-topics:].sum() / TOPIC_VARIANCE
+    zeros = np.zeros(len(centre), np.float32)
+    block = TextScores(vocabulary, np.hstack([ratios, axes]), topics, zeros, zeros + 1)
+    return Lesson(block, training, Scaling(centre, inverse(np.sqrt(variance)), block.rescaled))
 
 
-def _leanings(X: Matrix, outcomes: Outcomes) -> _Scores:
-    """How far a text's n-grams lean to each class, as naive Bayes sees it. Cross-fitted."""
-    folds = [np.flatnonzero(outcomes.folds == fold) for fold in range(FOLDS)]
-    everything = _tally(X, outcomes.flags)
+def _leanings(X: Matrix, outcomes: Outcomes) -> tuple[Array, Array]:
+    """How far each n-gram leans to each class, as naive Bayes sees it, and how far each row does, cross-fitted."""
+    sides = _sides(outcomes)
+    everything = _tally(X, sides)
     training = np.empty(outcomes.flags.shape, np.float32)
-    for rows in folds:
-        held_out = X[rows]
-        training[rows] = held_out @ _log_ratios(everything - _tally(held_out, outcomes.flags[rows]))
-    return _Scores(_log_ratios(everything), training, training.std(axis=0))
+    for fold in range(FOLDS):
+        held_out = X[rows := np.flatnonzero(outcomes.folds == fold)]
+        training[rows] = held_out @ _log_ratios(np.maximum(everything - _tally(held_out, sides[rows]), 0))
+    return _log_ratios(everything), training
 
 
-def _topics(X: Matrix, idf: Array) -> _Scores:
-    """The main axes of the commonest n-grams, by three steps of subspace iteration."""
-    common = greatest(-idf, TOPIC_NGRAMS)
-    sample = X[:: 1 + X.shape[0] // TOPIC_ROWS][:, common]
+def _topics(X: Matrix, idf: Array, weights: Array | None) -> Array:
+    """The main axes of the commonest n-grams, as (n-grams, topics), by three steps of subspace iteration."""
+    common, rows = greatest(-idf, TOPIC_NGRAMS), slice(None, None, 1 + X.shape[0] // TOPIC_ROWS)
+    sample = X[rows][:, common]
     axes = np.random.default_rng(0).standard_normal((len(common), TOPICS), np.float32)
     for _ in range(3):
-        axes = np.linalg.svd(sample.T @ (sample @ axes), full_matrices=False)[0]
-    weights = np.zeros((X.shape[1], axes.shape[1]), np.float32)
-    weights[common] = axes
-    training = X @ weights
-    return _Scores(weights, training, np.full(axes.shape[1], np.sqrt(training.var(axis=0).sum() / TOPIC_VARIANCE)))
+        axes = np.linalg.svd(sample.T @ weigh(sample @ axes, some(weights, rows)), full_matrices=False)[0]
+    topics = np.zeros((X.shape[1], axes.shape[1]), np.float32)
+    topics[common] = axes * np.sign(np.power(axes, 3).sum(axis=0))  # rounding would otherwise choose the signs
+    return topics
 
 
-def _as_block(vocabulary: Vocabulary, scores: list[_Scores], *, scaled: bool) -> Fitted:
-    weights, training = np.hstack([each.weights for each in scores]), np.hstack([each.training for each in scores])
-    centre = training.mean(axis=0)
-    scale = inverse(np.concatenate([each.spread for each in scores])).astype(np.float32) if scaled else 1
-    return Fitted(TextScores(vocabulary, weights * scale, centre * scale), (training - centre) * scale)
+def _sides(outcomes: Outcomes) -> Array:
+    """(rows, 2 * flags): what each row counts for among those with each flag, and among those without."""
+    return weigh(np.hstack([outcomes.flags, 1 - outcomes.flags]), outcomes.counts).astype(np.float32)
 
 
-def _tally(X: Matrix, flags: Array) -> Array:
-    """(2, n-grams, flags): how many rows hold each n-gram, among those with each flag and those without."""
-    held = _with_values(X, np.ones_like(X.data))
-    return np.stack(np.hsplit(held.T @ np.hstack([flags, 1 - flags], dtype=np.float32), 2))
+def _tally(X: Matrix, sides: Array) -> Array:
+    """(2, n-grams, flags): how many rows hold each n-gram, on each side of each flag."""
+    return np.stack(np.hsplit(_with_values(X, np.ones_like(X.data)).T @ sides, 2))
 
 
 def _log_ratios(tally: Array) -> Array:
@@ -165,4 +176,4 @@ def _counts(features: Features, text: int, unit: Unit) -> Matrix:
 
 
 def _with_values(X: Matrix, values: Array) -> Matrix:
-    return sp.csr_matrix((values, X.indices, X.indptr), X.shape)
+    return scipy_sparse().csr_matrix((values, X.indices, X.indptr), X.shape)

@@ -4,11 +4,11 @@ Such a column stays a number, and gets a category's statistics too. So a wrong g
 """
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array
+from foldwise.arrays import Array, is_sparse
 from foldwise.data.encoding.categories import MANY_LEVELS
 from foldwise.data.encoding.outcomes import Outcomes
+from foldwise.data.encoding.weighted import moments, some, weigh
 from foldwise.data.features import Features
 
 FEWEST_LEVELS = 8
@@ -23,12 +23,13 @@ def find_codes(features: Features, outcomes: Outcomes) -> Array:
     """Positions among the number columns."""
     suspects = _suspects(features)
     rows = slice(None, None, 1 + len(features) // SAMPLE)
-    found = [at for at in suspects if _is_code(features.numbers[rows, at], outcomes.deviations[rows])]
+    weights = some(outcomes.counts, rows)
+    found = [at for at in suspects if _is_code(features.numbers[rows, at], outcomes.deviations[rows], weights)]
     return np.array(found, np.intp)
 
 
 def _suspects(features: Features) -> Array:
-    if sp.issparse(features.numbers):
+    if is_sparse(features.numbers):
         return np.empty(0, np.intp)
     head = features.numbers[:: 1 + len(features) // HEAD]
     whole = np.flatnonzero(~(head > np.floor(head)).any(axis=0))
@@ -37,13 +38,15 @@ def _suspects(features: Features) -> Array:
     return np.setdiff1d(varied, features.dates) if len(varied) <= MOST_SUSPECTS else np.empty(0, np.intp)
 
 
-def _is_code(values: Array, deviations: Array) -> bool:
+def _is_code(values: Array, deviations: Array, weights: Array | None) -> bool:
     known = np.abs(values) < 2**53
-    levels, positions, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    if len(levels) < FEWEST_LEVELS or len(levels) > 0.9 * len(positions):
+    levels, positions = np.unique(values[known], return_inverse=True)
+    weights = some(weights, known)
+    counts = np.bincount(positions, weights)
+    if len(levels) < FEWEST_LEVELS or len(levels) > 0.9 * counts.sum():
         return False
     heaped = len(levels) > MANY_LEVELS and _is_heaped(levels, counts)
-    return heaped or _is_jagged(positions, counts, deviations[known])
+    return heaped or _is_jagged(positions, counts, deviations[known], weights)
 
 
 def _is_heaped(levels: Array, counts: Array) -> bool:
@@ -58,10 +61,10 @@ def _is_heaped(levels: Array, counts: Array) -> bool:
     return bool(ties >= len(counts) and ties > HEAPED * near_ties)
 
 
-def _is_jagged(positions: Array, counts: Array, deviations: Array) -> bool:
+def _is_jagged(positions: Array, counts: Array, deviations: Array, weights: Array | None) -> bool:
     """Whether the target differs between neighbouring values beyond chance, and about as much as between any two."""
-    means = np.column_stack([np.bincount(positions, each) for each in deviations.T]) / counts[:, np.newaxis]
-    noise = deviations.var(axis=0).sum()
+    sums = np.column_stack([np.bincount(positions, each) for each in weigh(deviations, weights).T])
+    means, noise = sums / counts[:, np.newaxis], moments(deviations, weights)[1].sum()
     if not noise > 0:
         return False
     # Each of these is 0 by chance, and both are the levels' signal over the noise if their order means nothing.
