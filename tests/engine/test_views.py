@@ -64,3 +64,10 @@ def test_a_level_that_lasts_one_stretch_of_time_says_nothing_in_training():
     hour = np.arange(500) // 10
     data = load(pd.DataFrame({"batch": pd.Categorical(hour)}), hour % 2, Selection(time=hour, categories="batch"))
     assert np.ptp(encode(data, View(), np.arange(500), np.arange(0))[1].X[:, -1]) == 0
+
+
+def test_a_model_that_reads_no_columns_gets_none():
+    data = wide(0)
+    encoder, split = encode(data, View("none"), SPLIT.test, SPLIT.train)
+    assert (split.X_train.shape, split.X_test.shape, encoder(data.features).shape) == ((20, 0), (40, 0), (60, 0))
+    np.testing.assert_array_equal(Views(data).encode(View("none"), [SPLIT]).y_train, data.y[SPLIT.train])

@@ -47,6 +47,10 @@ def encode(data: Dataset, view: View, train: Rows, test: Rows) -> tuple[Encoder 
     """What is learned from the training rows, and the split as a model takes it. The raw view learns nothing."""
     if view.form == "raw":
         return None, EncodedSplit(data.raw, data.y, train, test, weights=data.weights)
+    if view.form == "none":
+        return Encoder([], sparse=False), _as_split(
+            data, np.empty((len(train) + len(test), 0), np.float32), train, test
+        )
     view, learner = _in_effect(view, data), _learner(data, train, test)
     return _split(data, learner, view, learner.lessons(words=view.words))
 
@@ -58,9 +62,14 @@ def _learner(data: Dataset, train: Rows, test: Rows) -> Learner:
 
 def _split(data: Dataset, learner: Learner, view: View, lessons: list[Lesson]) -> tuple[Encoder, EncodedSplit]:
     encoder, X = learner.encode(view, lessons)
-    rows = np.concatenate([learner.train, learner.test])
-    train, test = np.split(np.arange(len(rows)), [len(learner.train)])
-    return encoder, EncodedSplit(X, data.y[rows], train, test, encoder.categories, some(data.weights, rows))
+    return encoder, _as_split(data, X, learner.train, learner.test, encoder.categories)
+
+
+def _as_split(data: Dataset, X: Matrix, train: Rows, test: Rows, categories: tuple[int, ...] = ()) -> EncodedSplit:
+    """`X` holds the training rows, then the test rows."""
+    rows = np.concatenate([train, test])
+    first, last = np.split(np.arange(len(rows)), [len(train)])
+    return EncodedSplit(X, data.y[rows], first, last, categories, some(data.weights, rows))
 
 
 def _kept_together(data: Dataset, train: Rows) -> Array | None:
@@ -95,7 +104,7 @@ class Views:
     def encode(self, view: View, splits: Sequence[Split]) -> EncodedSplit:
         """Splits with the same training rows, as one whose test rows are theirs in turn."""
         train, test = splits[0].train, np.concatenate([split.test for split in splits])
-        if view.form == "raw":
+        if view.form in ("raw", "none"):
             return encode(self.data, view, train, test)[1]
         if view.form == "native" and self._native_is_unscaled:
             view = replace(view, form="unscaled")

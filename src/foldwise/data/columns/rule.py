@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -28,6 +27,7 @@ from foldwise.data.reading.cells import (
     strings,
     tidy,
 )
+from foldwise.data.reading.containers import as_pandas_text
 from foldwise.data.reading.table import Cells
 from foldwise.stored import stored
 from foldwise.wording import counted, listed
@@ -89,7 +89,7 @@ class Rule:
         text = strings(self.levels).take(pa.array(values, mask=values < 0))
         if (unseen := values == UNSEEN).any():
             text = pc.if_else(unseen, tidy(as_strings(cells)), text)
-        return pd.array(text, dtype="str")
+        return as_pandas_text(text)
 
 
 NUMBER = Rule()

@@ -1,7 +1,8 @@
 """The training table's feature columns, and how to code new rows as those were coded."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,13 @@ from foldwise.arrays import Array, Matrix, dense, is_sparse, scipy_sparse
 from foldwise.data.columns.coded import as_floats, date_positions, side_by_side
 from foldwise.data.columns.dates import as_moments
 from foldwise.data.columns.numerals import parse_numbers
+from foldwise.data.columns.records import CellMemory, as_records
 from foldwise.data.columns.rule import NUMBER, Rule, stray_cells, unseen_cells
 from foldwise.data.columns.text import read_text
 from foldwise.data.features import UNSEEN, Features, swap_columns
 from foldwise.data.finding import Finding
 from foldwise.data.reading.cells import among, is_text, map_parts, strings, tidy
-from foldwise.data.reading.containers import cut, from_python
+from foldwise.data.reading.containers import as_pandas_text, cut, from_python
 from foldwise.data.reading.table import Cells, Table
 from foldwise.errors import InputError
 from foldwise.stored import stored
@@ -56,20 +58,24 @@ class Schema:
     def kinds(self) -> dict[str, str]:
         return {name: self.rule(name).kind for name in self.names}
 
-    @property
+    @cached_property
     def categories(self) -> list[str]:
         """The columns of `Features.codes`."""
         return [name for name, rule in self.rules.items() if rule.kind == "category"]
 
-    @property
+    @cached_property
     def measured(self) -> list[str]:
         """The columns of `Features.numbers`."""
         return [name for name in self.names if self.rule(name).is_measured]
 
-    @property
+    @cached_property
     def texts(self) -> list[str]:
         """The columns of `Features.texts`."""
         return [name for name, rule in self.rules.items() if rule.kind == "text"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what it has worked out or remembered, so that use changes neither its pickle nor its hash."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def rule(self, name: str) -> Rule:
         return self.rules.get(name, NUMBER)
@@ -79,9 +85,40 @@ class Schema:
 
     def read(self, X: Any) -> tuple[Features, list[Finding]]:
         """New rows from Python, and what the user should know about them."""
-        table = self.conform(from_python(X))
-        features = self.code_table(table)
-        return features, self.findings(table, features)
+        if (features := self._code_records(X)) is None:
+            table = self.conform(from_python(X))
+            features = self.code_table(table)
+            return features, self.findings(table, features)
+        if features.codes.min(initial=0) > UNSEEN:
+            return features, []
+        return features, [unseen_cells(name, count, len(features)) for name, count in self.unseen(features).items()]
+
+    def _code_records(self, X: Any) -> Features | None:
+        """The quick way for a few dicts. None where it takes a table to read them, or to say what is wrong."""
+        if self.sparse or self.texts or (records := as_records(X)) is None:
+            return None
+        try:
+            columns = [code([record[name] for record in records]) for name, code in self._memories.items()]
+            lines = np.array(columns, float).T
+        except (KeyError, OverflowError):
+            return None
+        numbers = lines[:, : len(self.measured)].astype(np.float32 if self.single else np.float64, order="C")
+        return Features(numbers, lines[:, len(self.measured) :].astype(np.int32, order="C"), self._dates)
+
+    @cached_property
+    def _dates(self) -> tuple[int, ...]:
+        return date_positions(self.measured, self.rules)
+
+    @cached_property
+    def _memories(self) -> dict[str, CellMemory]:
+        marks = set(_marked_numbers(self.gaps).tolist()) if self.gaps else set()
+        rules = {name: self.rule(name) for name in (*self.measured, *self.categories)}
+        return {
+            name: CellMemory(
+                partial(_code_cells, rule, self.gaps), rule.levels, marks if rule.kind == "number" else None
+            )
+            for name, rule in rules.items()
+        }
 
     def findings(self, table: Table, features: Features) -> list[Finding]:
         """The cells of new rows that could not be read, and the categories that training lacked."""
@@ -120,8 +157,7 @@ class Schema:
         def coded(names: list[str]) -> list[Array]:
             return map_parts(lambda name: self.rule(name).code(table[name]), names, len(table))
 
-        measured = self.measured
-        dates = date_positions(measured, self.rules)
+        measured, dates = self.measured, self._dates
         if table.matrix is not None and not dates:
             numbers = as_floats(cut(table.matrix, columns=[table.positions[name] for name in measured]))
         else:
@@ -147,7 +183,7 @@ class Schema:
         for name in frame.columns[list(features.dates)]:
             frame[name] = as_moments(frame[name].to_numpy())
         for name, text in zip(self.texts, features.texts, strict=True):
-            frame[name] = pd.array(text.cells, dtype="str")
+            frame[name] = as_pandas_text(strings(text.cells))
         return frame[list(self.names)]
 
     def _positions(self, table: Table) -> list[int]:
@@ -173,11 +209,22 @@ class Schema:
         )
 
 
+def _code_cells(rule: Rule, marks: Sequence[str], cells: Cells) -> Array | None:
+    """None if some cannot be read."""
+    [cells] = blank_out(Table(("",), [cells]), marks).columns
+    values = rule.code(cells)
+    return None if stray_cells("", rule, cells, values) else values
+
+
+def _marked_numbers(marks: Sequence[str]) -> Array:
+    return parse_numbers(strings(marks), "point")
+
+
 def blank_out(table: Table, marks: Sequence[str]) -> Table:
     """Empty the cells that hold one of the user's marks for a gap."""
     if not marks:
         return table
-    numbers = parse_numbers(strings(marks), "point")
+    numbers = _marked_numbers(marks)
 
     def blank(cells: Cells) -> Cells:
         if is_text(cells):

@@ -30,6 +30,8 @@ class Encoder:
 
     def __call__(self, features: Features, rows: Rows | None = None) -> Matrix:
         """The float32 matrix for rows that it has not learned from."""
+        if not self.blocks:
+            return np.empty((len(features if rows is None else rows), 0), np.float32)
         if rows is None and len(features) * self.width <= BAND_CELLS:
             return joined(_parts(self.blocks, features), sparse=self.sparse)
         return _matrix(self, features, np.arange(len(features)) if rows is None else rows, [])

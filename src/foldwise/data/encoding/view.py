@@ -20,7 +20,7 @@ class View:
         `Encoder.categories`, which numbers every level of the training rows from 0, commonest first. A gap is a
         level like any other, and a level that training lacked is NaN.
 
-        "raw" is the rows as the user gave them.
+        "raw" is the rows as the user gave them, and "none" is a matrix of no columns, for a model that reads none.
     sparse : bool
         Whether the family can take a CSR matrix.
     selects_columns : bool
@@ -30,7 +30,7 @@ class View:
         reduced to some twenty dense columns.
     """
 
-    form: Literal["scaled", "unscaled", "native", "raw"] = "scaled"
+    form: Literal["scaled", "unscaled", "native", "raw", "none"] = "scaled"
     sparse: bool = False
     selects_columns: bool = False
     words: bool = False
