@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from sklearn.datasets import load_wine
 from foldwise.errors import Cancelled
 from foldwise.solvers.table_network import steps, training
 from foldwise.solvers.table_network.inputs import BINS, KNOTS, MOST_RANKED, fit_preparation
+from foldwise.solvers.table_network.product import multiply
 from foldwise.solvers.table_network.training import Recipe, Training
 from foldwise.workers import Workers
 
@@ -76,6 +78,23 @@ def test_the_model_computes_what_training_does(wine):
     probabilities = still.run_to(1, Workers()).predict(wine[0][rows], Workers()).probabilities
     errors = still._layers[-1].errors * len(rows)
     np.testing.assert_allclose(probabilities - still.targets.values[rows], errors, atol=1e-4)
+
+
+@numba.njit
+def products(left, right, out, turned):
+    multiply(left, right, out)
+    multiply(right.T, left.T, turned)
+
+
+@given(*[st.integers(1, 5)] * 3)
+def test_the_product_is_numpys_for_any_shapes(rows, inner, columns):
+    random = np.random.default_rng(0)
+    left, right, out, turned = (
+        random.random(shape, np.float32)
+        for shape in [(rows, inner), (inner, columns), (rows, columns), (columns, rows)]
+    )
+    products(left, right, out, turned)
+    np.testing.assert_allclose([out, turned.T], [left @ right] * 2, rtol=1e-5)
 
 
 def test_pauses_change_nothing(wine, monkeypatch):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.solvers.compiled import U, compiled, hot, inner
+from foldwise.solvers.compiled import U, compiled, hot
 from foldwise.solvers.table_network.inputs import Inputs
+from foldwise.solvers.table_network.product import multiply
 
 F = np.float32
 
@@ -87,26 +88,26 @@ def take_steps(
         _look_up(inputs, rows, curves, first.inputs)
         _scale(scaling, first.weights)
         for at in range(len(layers) - 1):
-            np.dot(layers[at].inputs, layers[at].weights, layers[at].outputs)
+            multiply(layers[at].inputs, layers[at].weights, layers[at].outputs)
             _activate(layers[at], batches.mask, batches.offsets[step, at])
-        np.dot(last.inputs, last.weights, last.outputs)
+        multiply(last.inputs, last.weights, last.outputs)
 
         _loss_gradient(last, targets, rows)
         for at in range(len(layers) - 1, -1, -1):
             _gradients(layers[at])
             if at > 0:
-                np.dot(layers[at].errors, layers[at].weights.T, layers[at - 1].errors)
+                multiply(layers[at].errors, layers[at].weights.T, layers[at - 1].errors)
         _curve_gradient(inputs.bins, rows, curves, first)
         _scale_gradient(scaling, first.weight_gradient)
         _update(adam, steps_before + step + 1)
 
 
-@inner
+@hot
 def _look_up(inputs: Inputs, rows: Array, curves: Curves, out: Array) -> None:
     """Fill `out` with the rows' points on the curves, and then their values."""
     count, ranked = curves.table.shape[1], inputs.bins.shape[1]
     if count:
-        np.dot(curves.basis, curves.coefficients, curves.table)
+        multiply(curves.basis, curves.coefficients, curves.table)
     for at, row in enumerate(rows):
         for start in range(0, count, max(1, ranked)):
             for column in range(ranked):
@@ -116,19 +117,21 @@ def _look_up(inputs: Inputs, rows: Array, curves: Curves, out: Array) -> None:
             out[at, U(count + column)] = inputs.values[row, column]
 
 
-@inner
+@hot
 def _curve_gradient(bins: Array, rows: Array, curves: Curves, first: Layer) -> None:
     count, ranked = curves.table.shape[1], bins.shape[1]
     if not count:
         return
-    np.dot(first.errors, first.weights[:count].T, curves.errors)
-    curves.table.fill(0)
+    multiply(first.errors, first.weights[:count].T, curves.errors)
+    for at in range(len(curves.table)):
+        for curve in range(count):
+            curves.table[at, curve] = 0
     for at, row in enumerate(rows):
         for start in range(0, count, ranked):
             for column in range(ranked):
                 curve = U(start + column)
                 curves.table[bins[row, column], curve] += curves.errors[at, curve]
-    np.dot(curves.basis.T, curves.table, curves.gradient)
+    multiply(curves.basis.T, curves.table, curves.gradient)
 
 
 @hot
@@ -178,14 +181,15 @@ def _loss_gradient(last: Layer, targets: Targets, rows: Array) -> None:
             last.errors[at, unit] = (outputs[at, unit] / total - targets.values[row, unit]) * share
 
 
-@inner
+@hot
 def _gradients(layer: Layer) -> None:
-    layer.bias_gradient.fill(0)
+    for unit in range(len(layer.bias)):
+        layer.bias_gradient[unit] = 0
     for row in range(len(layer.errors)):
         for unit in range(len(layer.bias)):
             layer.errors[row, unit] *= layer.slopes[row, unit]
             layer.bias_gradient[unit] += layer.errors[row, unit]
-    np.dot(layer.inputs.T, layer.errors, layer.weight_gradient)
+    multiply(layer.inputs.T, layer.errors, layer.weight_gradient)
 
 
 @hot
