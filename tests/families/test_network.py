@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
-from sklearn.datasets import load_wine
-from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.datasets import load_wine, make_friedman1
+from sklearn.metrics import log_loss, mean_squared_error, r2_score
+from sklearn.model_selection import ParameterGrid
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from foldwise import stored
+from foldwise.engine.family import Shape
 from foldwise.engine.plain import plain_sweep
 from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.families import network
@@ -144,6 +146,29 @@ def test_a_regressions_losses_are_weighted_squared_errors():
     assert held_out[-1] == pytest.approx(
         mean_squared_error(split.y[1::2], predicted, sample_weight=WEIGHTS[1::2]), 1e-4
     )
+
+
+@pytest.mark.parametrize(("noise", "dropout", "least"), [(0, 0, 0.97), (5, 0.2, 0.35)])
+def test_the_regression_grid_suits_precise_and_noisy_targets(noise, dropout, least):
+    X, y = make_friedman1(3000, 20, noise=noise, random_state=0)
+    settings = list(ParameterGrid(network.regression_grid(Shape(1000, 20, 0))))
+    job = Job(
+        TableNetworkRegressor(random_state=0), [EncodedSplit(X, y, np.arange(1000), np.arange(1000, 3000))], settings
+    )
+    scores = {record.setting: r2_score(y[1000:], record.prediction.labels) for record in network.sweep(job)}
+    best = max(scores, key=scores.get)
+    assert settings[best]["dropout"] == dropout
+    assert scores[best] > least
+
+
+def test_a_stored_network_predicts_without_numba(tmp_path):
+    (tmp_path / "model").write_bytes(stored.dumps(clone(ESTIMATORS[0]).fit(X, y).model_))
+    code = (
+        "import sys, numpy, foldwise.solvers.table_network.model; from foldwise import stored, workers;"
+        "model = stored.loads(open('model', 'rb').read()); model.predict(numpy.ones((1, 13)), workers.Workers());"
+        "sys.exit('numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=False).returncode == 0
 
 
 def test_it_needs_no_pytorch():

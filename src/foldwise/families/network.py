@@ -97,7 +97,7 @@ class TableNetworkClassifier(ProbabilityMixin, _TableNetworkEstimator, SolverCla
     dropout : float
         The share of each hidden layer's units that is dropped in training.
     weight_decay : float
-        Each step shrinks the layers' weights by this times the learning rate.
+        Each step shrinks the layers' weights by this times the learning rate, and the curves and scales by more.
     learning_rate_init : float
         Adam's rate, which each layer divides by the square root of its inputs' number.
     batch_size : int
@@ -136,9 +136,9 @@ class TableNetworkRegressor(_TableNetworkEstimator, SolverRegressor):
         curves: int = 2,
         dropout: float = 0.1,
         weight_decay: float = 0.05,
-        learning_rate_init: float = 0.07,
+        learning_rate_init: float = 0.05,
         batch_size: int = 128,
-        max_iter: int = 48,
+        max_iter: int = 32,
         random_state: Any = None,
     ) -> None:
         super().__init__(
@@ -194,17 +194,29 @@ def _loss(network: TableNetwork, inputs: Inputs, y: Array, weights: Array | None
 
 
 def grid(shape: Shape) -> Grid:
-    """Larger tables take larger batches, which cost less for each row, and fewer epochs."""
-    batch_size = 32 if shape.rows < 300 else 64 if shape.rows < 1_500 else 128 if shape.rows < 15_000 else 256
-    last = 48 if shape.rows < 6_000 else 24 if shape.rows < 15_000 else 16 if shape.rows < 60_000 else 8
+    batch_size, last = _schedule(shape)
     return {"batch_size": [batch_size], "max_iter": [last // 8, last // 4, last // 2, last]}
+
+
+def regression_grid(shape: Shape) -> Grid:
+    """A noisy target needs dropout and a strong decay, and a precise one loses much by either."""
+    batch_size, most = _schedule(shape)
+    last = min(most, 32)
+    noisy = {"dropout": [0.2], "weight_decay": [0.2], "max_iter": [last // 4, last // 2]}
+    precise = {"dropout": [0.0], "weight_decay": [0.02], "max_iter": [last // 4, last // 2, last]}
+    return [{"batch_size": [batch_size], **each} for each in (noisy, precise)]
+
+
+def _schedule(shape: Shape) -> tuple[int, int]:
+    """The batch size and the most epochs. Larger tables take larger batches, which cost less for each row."""
+    batch_size = 32 if shape.rows < 300 else 64 if shape.rows < 1_500 else 128 if shape.rows < 15_000 else 256
+    return batch_size, 48 if shape.rows < 6_000 else 24 if shape.rows < 15_000 else 16 if shape.rows < 60_000 else 8
 
 
 _family = partial(
     Family,
     name="network",
     about="neural network made for tables",
-    grid=grid,
     solver=Solver(
         sweep=sweep,
         fit=solve,
@@ -218,6 +230,11 @@ _family = partial(
 )
 
 FAMILIES = (
-    _family(estimator=TableNetworkClassifier()),
-    _family(estimator=TableNetworkRegressor(), can=Abilities(probabilities=False, weights=True), task="regression"),
+    _family(estimator=TableNetworkClassifier(), grid=grid),
+    _family(
+        estimator=TableNetworkRegressor(),
+        grid=regression_grid,
+        can=Abilities(probabilities=False, weights=True),
+        task="regression",
+    ),
 )

@@ -24,9 +24,8 @@ from foldwise.solvers.table_network.steps import (
 from foldwise.workers import Workers
 
 WAVES, WAVE_FALL = 16, 1.5  # cosines in a curve, and the power by which their heights fall
-CURVE_RATE, CURVE_DECAY = 0.3, 1.2  # these are all multiples of the learning rate
-SCALE_RATE, SCALE_DECAY = 1.2, 0.15
-BIAS_RATE = 0.1
+CURVE_RATE, SCALE_RATE, BIAS_RATE = 0.3, 1.2, 0.1  # multiples of the learning rate
+CURVE_DECAY, SCALE_DECAY = 24, 3  # multiples of the weight decay
 WORK_PER_CALL = 2e9  # rows times parameters between looks at whether the study was cancelled
 ROWS_AT_A_TIME = 4096
 LEAST_WEIGHT = 1e-12  # beside a mean of 1; less would vanish in float32, and leave a class with no prior
@@ -121,8 +120,8 @@ def _parameters(inputs: Inputs, targets: Targets, recipe: Recipe, random: np.ran
     curves = recipe.curves * inputs.bins.shape[1]
     widths, outputs = [curves + inputs.values.shape[1], *recipe.hidden], targets.values.shape[1]
     parameters = [
-        _Parameter(random.normal(0, 0.05, (WAVES, curves)), CURVE_RATE, CURVE_DECAY),
-        _Parameter(np.ones(widths[0]), SCALE_RATE, SCALE_DECAY),
+        _Parameter(random.normal(0, 0.05, (WAVES, curves)), CURVE_RATE, CURVE_DECAY * recipe.weight_decay),
+        _Parameter(np.ones(widths[0]), SCALE_RATE, SCALE_DECAY * recipe.weight_decay),
     ]
     for fan_in, units in pairwise(widths):
         size = fan_in**-0.5
@@ -153,7 +152,8 @@ def _lay_out(values: list[Array], gradients: list[Array], batch: int) -> tuple[C
     count = values[0].shape[1]
     curves = Curves(_cosines(), values[0], gradients[0], room(BINS, count), room(batch, count))
     scaling = Scaling(values[1], gradients[1], values[2])
-    layers, inputs = [], room(batch, len(scaling.scales))
+    layers: list[Layer] = []
+    inputs = room(batch, len(scaling.scales))
     for at in range(2, len(values), 2):
         outputs, slopes, errors = (room(batch, len(values[at + 1])) for _ in range(3))
         weights = values[at] if layers else values[at].copy()  # the first layer's are scaled afresh in each step
