@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 import foldwise
 from foldwise.data.encoding.encoder import fit_encoder
 from foldwise.data.encoding.outcomes import FOLDS, MOST_COLUMNS, Outcomes
-from foldwise.data.encoding.statistics import PAIR_COLUMNS, fit_statistics
+from foldwise.data.encoding.statistics import PAIR_COLUMNS, SEARCHED_ROWS, fit_statistics
 from foldwise.data.encoding.view import View
 from foldwise.data.encoding.whole_numbers import find_codes
 from foldwise.data.features import UNSEEN, Features
@@ -82,6 +82,24 @@ def test_a_pair_shows_what_neither_of_its_categories_does():
     lines = np.hstack(fitted(categories(first, second)[:6000], y[:6000]).block(categories(first, second)[6000:]))
     alone, _, together = (roc_auc_score(y[6000:], means) for means in lines[:, 1::2].T)
     assert alone < 0.55 and together > 0.98
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_long_table_gets_just_the_pairs_that_tell(continuous):
+    rng = np.random.default_rng(0)
+    month, day, age, shop, item = rng.integers([12, 31, 60, 200, 300], size=(SEARCHED_ROWS, 5)).T
+    y = 2 * rng.normal(size=(12, 31))[month, day] + rng.normal(size=200)[shop] + rng.logistic(size=SEARCHED_ROWS)
+    features = Features(numbers(age, month, day).numbers, categories(shop, month % 2, item).codes)
+    block = fitted(features, y if continuous else (y > 0).astype(int)).block
+    assert (block.categories.tolist(), block.numbers.tolist(), block.pairs) == ([0, 2], [1, 2], [(2, 3)])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("classes", [1, 2, 5])
+def test_a_long_table_of_noise_gets_no_pairs(classes):
+    rng = np.random.default_rng(classes)
+    features = categories(*rng.integers([3, 20, 50, 500, 5000], size=(SEARCHED_ROWS, 5)).T)
+    assert fitted(features, rng.integers(classes, size=SEARCHED_ROWS)).block.pairs == []
 
 
 def test_pairs_add_a_bounded_number_of_columns():

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 import foldwise
@@ -96,3 +97,13 @@ def test_noise_with_a_text_column_scores_at_chance(model):
     result = foldwise.compare(pd.DataFrame({"note": cells}), y, models=model, metric="auc", cv=3, repeats=1, jobs=1)
     [record] = [each for each in result.summary()["leaderboard"] if each["model"] == model]
     assert abs(record["score"] - 0.5) < 0.06
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_text_tells_of_a_skewed_continuous_target(view):
+    rng = np.random.default_rng(0)
+    words, effects = rng.integers(300, size=(900, 8)), rng.normal(size=300)
+    features, worth = features_of([" ".join(f"w{word}" for word in row) for row in words]), effects[words].sum(axis=1)
+    encoder, training = fit_encoder(features[:700], np.exp(worth[:700]), view)
+    model = Ridge().fit(training, worth[:700])
+    assert model.score(encoder(features[700:]), worth[700:]) > 0.3

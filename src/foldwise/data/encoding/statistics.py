@@ -1,7 +1,7 @@
 """Many-valued categories, and pairs of them, as numbers: how common each level is, and its mean target."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import chain, combinations
 from math import comb
 from typing import Self
 
@@ -13,12 +13,15 @@ from foldwise.data.columns.schema import Schema
 from foldwise.data.encoding.block import Lesson, Origin, Scaling, inverse, numbered
 from foldwise.data.encoding.categories import MANY_LEVELS, many_valued
 from foldwise.data.encoding.outcomes import FOLDS, Outcomes
+from foldwise.data.encoding.pairs import telling_pairs
 from foldwise.data.encoding.weighted import moments, weigh
-from foldwise.data.encoding.whole_numbers import find_codes
+from foldwise.data.encoding.whole_numbers import find_codes, with_few_levels
 from foldwise.data.features import Features
 from foldwise.stored import stored
 
 PAIR_COLUMNS = 80  # the most that pairs may add to a matrix
+SEARCHED_ROWS = 20_000  # from here on there is evidence to choose pairs by, and a needless column is dear
+MOST_SEARCHED = 16  # columns
 SMOOTHING = (1.0, 200.0)  # the least and most rows' worth of the overall mean that a level's mean is mixed with
 SPREAD = 0.5  # when scaled. That of a flag: at 1, these many noisy columns drown the others in a distance
 
@@ -27,7 +30,7 @@ SPREAD = 0.5  # when scaled. That of a flag: at 1, these many noisy columns drow
 @dataclass(frozen=True)
 class Statistics:
     categories: Array  # positions among the category columns
-    numbers: Array  # positions of the number columns that may be codes; these follow the categories
+    numbers: Array  # positions of the number columns that may be codes, or are in a pair; these follow the categories
     pairs: list[tuple[int, int]]  # positions among both; these come last
     levels: list[Array]  # for each of them all, the values that training held, sorted
     tables: list[Array]  # (levels + 1, columns); the last line is for levels that training lacked
@@ -37,7 +40,8 @@ class Statistics:
         return sum(table.shape[1] for table in self.tables)
 
     def __call__(self, features: Features) -> list[Matrix]:
-        columns = _columns(features, self.categories, self.numbers)
+        places = [*self.categories.tolist(), *(features.codes.shape[1] + self.numbers).tolist()]
+        columns = [_column(features, at) for at in places]
         positions = [_positions(values, self.levels[at]) for at, values in enumerate(columns)]
         for at, (first, second) in enumerate(self.pairs, len(columns)):
             positions.append(_positions(_pair(positions[first], positions[second]), self.levels[at]))
@@ -66,33 +70,76 @@ class _Learned:
 
 
 def fit_statistics(features: Features, outcomes: Outcomes) -> list[Lesson]:
-    """One block, or none if no column has many levels."""
-    categories, numbers = many_valued(features.codes), find_codes(features, outcomes)
-    learned = [_learn(values, outcomes) for values in _columns(features, categories, numbers)]
-    if not learned:
+    """One block, or none if no column has many levels and no pair tells.
+
+    Here a column is known by its place among the categories followed by the numbers.
+    """
+    count = features.codes.shape[1]
+    coded = [*many_valued(features.codes).tolist(), *(count + find_codes(features, outcomes)).tolist()]
+    singles = {at: _learn(_column(features, at), outcomes) for at in coded}
+    if len(features) < SEARCHED_ROWS:
+        pairs = _likely_pairs(singles)
+    else:
+        searched = _searched(features, singles)
+        singles |= {at: _learn(_column(features, at), outcomes) for at in searched if at not in singles}
+        pairs = _tested_pairs(singles, searched, coded, outcomes)
+    if not (used := sorted({*coded, *chain(*pairs)})):
         return []
-    pairs = _choose_pairs(learned)
-    for first, second in pairs:
-        learned.append(_learn(_pair(learned[first].positions, learned[second].positions), outcomes))
-    block = Statistics(categories, numbers, pairs, [each.levels for each in learned], [each.table for each in learned])
+    learned = [singles[at] for at in used]
+    learned += [_learn(_pair(singles[first].positions, singles[second].positions), outcomes) for first, second in pairs]
+    places = np.array(used, np.intp)
+    block = Statistics(
+        places[places < count],
+        places[places >= count] - count,
+        [(used.index(first), used.index(second)) for first, second in pairs],
+        [each.levels for each in learned],
+        [each.table for each in learned],
+    )
     training = np.ascontiguousarray(np.vstack([each.training for each in learned]).T)
     centre, variance = moments(training, outcomes.weights)
     return [Lesson(block, training, Scaling(centre, SPREAD * inverse(np.sqrt(variance)), block.rescaled))]
 
 
-def _columns(features: Features, categories: Array, numbers: Array) -> list[Array]:
+def _column(features: Features, at: int) -> Array:
     """A gap among numbers is a level too, so it needs a value that equals itself."""
-    wholes = [np.fmin(features.numbers[:, at], np.inf) + 0 for at in numbers]  # adding makes minus zero zero
-    return [*features.codes[:, categories].T, *wholes]
+    if at < (count := features.codes.shape[1]):
+        return features.codes[:, at]
+    return np.fmin(features.numbers[:, at - count], np.inf) + 0  # adding makes minus zero zero
 
 
-def _choose_pairs(learned: list[_Learned]) -> list[tuple[int, int]]:
+def _likely_pairs(singles: dict[int, _Learned]) -> list[tuple[int, int]]:
     """All pairs among the most telling of the many-valued columns."""
-    many = [at for at, each in enumerate(learned) if len(each.levels) > MANY_LEVELS]
-    many.sort(key=lambda at: learned[at].smoothing)
-    while comb(len(many), 2) * learned[0].table.shape[1] > PAIR_COLUMNS:
+    many = [at for at in _most_telling(singles) if len(singles[at].levels) > MANY_LEVELS]
+    while many and comb(len(many), 2) > _most_pairs(singles):
         many.pop()
     return list(combinations(sorted(many), 2))
+
+
+def _searched(features: Features, singles: dict[int, _Learned]) -> list[int]:
+    """Where to look for pairs: the coded columns, then other categories and whole numbers, the finest first."""
+    count = features.codes.shape[1]
+    others = [*range(count), *(count + with_few_levels(features)).tolist()]
+    head = features[:: 1 + len(features) // 1000]
+    others.sort(key=lambda at: -len(np.unique(_column(head, at))))
+    return list(dict.fromkeys([*_most_telling(singles), *others]))[:MOST_SEARCHED]
+
+
+def _tested_pairs(
+    singles: dict[int, _Learned], searched: list[int], coded: list[int], outcomes: Outcomes
+) -> list[tuple[int, int]]:
+    if len(searched) < 2:
+        return []
+    effects = np.vstack([singles[at].training[1:] for at in searched]).T
+    found = telling_pairs({at: singles[at].positions for at in searched}, coded, effects, outcomes)
+    return sorted(found[: _most_pairs(singles)])
+
+
+def _most_telling(singles: dict[int, _Learned]) -> list[int]:
+    return sorted(singles, key=lambda at: singles[at].smoothing)
+
+
+def _most_pairs(singles: dict[int, _Learned]) -> int:
+    return PAIR_COLUMNS // max(each.table.shape[1] for each in singles.values())
 
 
 def _pair(first: Array, second: Array) -> Array:

@@ -11,7 +11,7 @@ from foldwise.data.encoding.outcomes import Outcomes
 from foldwise.data.encoding.weighted import moments, some, weigh
 from foldwise.data.features import Features
 
-FEWEST_LEVELS = 8
+FEWEST_LEVELS, FEW_LEVELS = 8, 100
 MOST_SUSPECTS = 32  # a table with more such columns holds pixels or counts
 SAMPLE, HEAD = 20_000, 200  # rows
 HEAPED = 3  # times as many ties as a smooth distribution would have
@@ -26,6 +26,14 @@ def find_codes(features: Features, outcomes: Outcomes) -> Array:
     weights = some(outcomes.counts, rows)
     found = [at for at in suspects if _is_code(features.numbers[rows, at], outcomes.deviations[rows], weights)]
     return np.array(found, np.intp)
+
+
+def with_few_levels(features: Features) -> Array:
+    """Positions of the columns of whole numbers such as an hour, or a day of the month."""
+    head = slice(None, None, 1 + len(features) // (10 * HEAD))
+    return np.array(
+        [at for at in _suspects(features) if len(np.unique(features.numbers[head, at])) <= FEW_LEVELS], np.intp
+    )
 
 
 def _suspects(features: Features) -> Array:
