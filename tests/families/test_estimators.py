@@ -7,9 +7,18 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from foldwise import ForestClassifier, LogisticClassifier, SVMClassifier
+from foldwise.families.trees import ForestRegressor
 
 
-@parametrize_with_checks([SVMClassifier(), ForestClassifier(20), LogisticClassifier()])
+def expected_failures(estimator):
+    reason = "the bootstrap draws among the rows, so repeating one changes the draws"
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if getattr(estimator, "bootstrap", False) else {}
+
+
+@parametrize_with_checks(
+    [SVMClassifier(), ForestClassifier(20), ForestRegressor(20), LogisticClassifier()],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
 

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from sklearn.base import clone
 from sklearn.datasets import make_regression
 from sklearn.model_selection import KFold, LeaveOneOut, ParameterGrid
 
@@ -13,13 +15,15 @@ from foldwise import stored
 from foldwise.engine import dispatch
 from foldwise.engine.family import Shape
 from foldwise.engine.plain import configured, plain_sweep
-from foldwise.engine.sweep import EncodedSplit, Job
+from foldwise.engine.sweep import CAPPED, EncodedSplit, Job
 from foldwise.families import built_in
 from foldwise.workers import Workers, open_workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
 
-LINEAR = ["baseline", "ridge"]
+LINEAR, TREES = ["baseline", "ridge", "lasso", "elastic-net"], ["tree", "forest", "extra-trees"]
+TO_TOLERANCE = ["lasso", "elastic-net"]
+TREE_GRID = {"n_estimators": [1, 4], "max_depth": [2, None], "min_samples_split": [2, 0.1]}
 KINDS = ["plain", "duplicated", "badly scaled", "wide", "weighted", "constant"]
 
 
@@ -44,9 +48,11 @@ def table(kind):
 
 def job_for(name, kind, folds=KFold(3), **more):  # noqa: B008
     family, (X, y, weights) = built_in("regression")[name], table(kind)
-    settings = list(ParameterGrid({**family.grid(Shape(*X.shape, 0)), **more}))
+    grid = {**TREE_GRID, "random_state": [0]} if name in TREES else family.grid(Shape(*X.shape, 0))
+    converged = {"tol": [1e-12], "max_iter": [1_000_000]} if name in TO_TOLERANCE else {}
+    settings = list(ParameterGrid({**grid, **converged, **more}))
     splits = [EncodedSplit(X, y, *rows, weights=weights) for rows in folds.split(X)]
-    return family, Job(family.estimator, splits, settings)
+    return family, Job(clone(family.estimator), splits, settings)
 
 
 def with_rows(job, X):
@@ -59,12 +65,34 @@ def answers(records):
     return np.concatenate([record.prediction.labels for record in records])
 
 
+def tolerance(name):
+    return 1e-4 if name in TO_TOLERANCE else 1e-6
+
+
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", LINEAR)
+@pytest.mark.parametrize("name", LINEAR + TREES)
 def test_the_fast_sweep_agrees_with_the_plain_one(name, kind):
-    family, job = job_for(name, kind, **({} if name == "baseline" else {"fit_intercept": [True, False]}))
+    """Binned trees differ from scikit-learn's draw by draw, so test_trees.py compares them with those."""
+    has_choice = name in LINEAR[1:] and (name, kind) not in product(TO_TOLERANCE, ["badly scaled"])
+    family, job = job_for(name, kind, **({"fit_intercept": [True, False]} if has_choice else {}))
     assert not any(dispatch.why_plain(family, params) for params in job.params)
-    np.testing.assert_allclose(answers(family.solver.sweep(job)), answers(plain_sweep(job)), atol=1e-6)
+    np.testing.assert_allclose(answers(family.solver.sweep(job)), answers(plain_sweep(job)), atol=tolerance(name))
+
+
+@pytest.mark.parametrize("kind", ["plain", "wide"])
+@pytest.mark.parametrize("name", TO_TOLERANCE)
+def test_at_the_default_tolerance_each_settings_score_is_scikit_learns(name, kind):
+    family, job = job_for(name, kind, tol=[1e-4], max_iter=[10_000])
+    ours, theirs = (
+        np.square(answers(sweep(job)).reshape(len(job.settings), -1) - job.splits[0].y).mean(axis=1)
+        for sweep in (family.solver.sweep, plain_sweep)
+    )
+    np.testing.assert_allclose(ours, theirs, atol=0.002)
+
+
+def test_a_lasso_that_stops_at_its_cap_says_so():
+    family, job = job_for("lasso", "wide", alpha=[0.003], max_iter=[2])
+    assert {record.note for record in family.solver.sweep(job)} == {CAPPED}
 
 
 @pytest.mark.parametrize("kind", ["plain", "wide", "weighted"])
@@ -79,10 +107,10 @@ def test_sparse_rows_give_the_answers_of_dense_ones(name, kind):
     family, job = job_for(name, kind)
     X = np.maximum(job.splits[0].X, 0)
     dense, sparse = (answers(family.solver.sweep(with_rows(job, form))) for form in (X, sp.csr_matrix(X)))
-    np.testing.assert_allclose(sparse, dense, atol=1e-6)
+    np.testing.assert_allclose(sparse, dense, atol=tolerance(name))
 
 
-@pytest.mark.parametrize("name", LINEAR)
+@pytest.mark.parametrize("name", LINEAR + TREES)
 def test_the_fitted_model_is_the_swept_one_and_survives_storing(name):
     family, job = job_for(name, "weighted")
     split, setting = job.splits[0], job.settings[-1]
@@ -92,7 +120,7 @@ def test_the_fitted_model_is_the_swept_one_and_survives_storing(name):
     np.testing.assert_allclose(model.predict(split.X_test[3:4], Workers()).labels, swept[3:4], atol=1e-12)
 
 
-@pytest.mark.parametrize("name", LINEAR)
+@pytest.mark.parametrize("name", LINEAR + TREES)
 def test_neither_threads_nor_held_out_targets_change_anything(name):
     family, job = job_for(name, "plain")
     split = job.splits[0]

@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.model_selection import train_test_split
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from foldwise import ForestClassifier
 from foldwise.data.encoding.encoder import fit_encoder
@@ -12,6 +13,7 @@ from foldwise.data.encoding.view import View
 from foldwise.data.load import load
 from foldwise.data.options import Selection
 from foldwise.families import built_in
+from foldwise.families.trees import ForestRegressor
 from foldwise.solvers.trees.binning import BINS, bin_columns
 from foldwise.workers import Workers
 from tests.real_tables import TARGETS
@@ -39,6 +41,27 @@ def test_a_full_tree_fits_distinct_rows_exactly(seed, splitter, scale):
     rng = np.random.default_rng(seed)
     X, y = scale * rng.normal(size=(200, 3)), rng.integers(0, 3, 200)
     assert one_tree(splitter=splitter).fit(X, y).score(X, y) == 1
+
+
+@given(st.integers(0, 1000), st.integers(1, 3), st.integers(1, 8), st.sampled_from([0, 0.1]), st.booleans())
+def test_a_regression_tree_is_scikit_learns(seed, depth, leaf, fraction, weighted):
+    rng = np.random.default_rng(seed)
+    X = rng.poisson(rng.uniform(0.2, 30, 4), (120, 4))
+    y, weights = 1e6 + X[:, 0] + rng.standard_t(3, 120), rng.lognormal(size=120) if weighted else None
+    params = {"max_depth": depth, "min_samples_leaf": 1 if weighted else leaf, "min_weight_fraction_leaf": fraction}
+    ours, theirs = (
+        tree.fit(X, y, sample_weight=weights).score(X, y, sample_weight=weights)
+        for tree in (ForestRegressor(1, bootstrap=False, random_state=0, **params), DecisionTreeRegressor(**params))
+    )
+    assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@given(st.integers(0, 1000), st.sampled_from(["best", "random"]), st.sampled_from([1e-30, 1, 1e30]))
+def test_a_full_regression_tree_gives_back_its_targets_beside_a_wild_one(seed, splitter, scale):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(200, 3)), scale * np.append(rng.normal(size=199), 1e5)
+    tree = ForestRegressor(1, bootstrap=False, splitter=splitter, random_state=seed).fit(X, y)
+    np.testing.assert_allclose(tree.predict(X), y, rtol=0, atol=1e-9 * np.ptp(y))
 
 
 @given(st.integers(0, 1000), st.integers(2, 4), st.sampled_from([0.5, 1.0]))
@@ -98,4 +121,19 @@ def test_accuracy_equals_scikit_learns_on_real_tables(real_data, file):
                 for model in (ours, family.solver.sklearn_equivalent(ours))
             ]
             gaps.append(scores[0] - scores[1])
+        assert abs(np.mean(gaps)) <= 0.002 + 4 * np.std(gaps, ddof=1) / np.sqrt(len(gaps)), name
+
+
+@pytest.mark.parametrize("table", ["bike_sharing", "concrete", "diamonds"])
+def test_error_equals_scikit_learns_on_real_tables(real_data, table):
+    X = pd.read_csv(real_data / "suite" / f"{table}.csv.gz", nrows=1000)
+    y, X = X.pop("target").to_numpy(float), pd.get_dummies(X).to_numpy(float)
+    for name in ("tree", "forest", "extra-trees"):
+        family, gaps = built_in("regression")[name], []
+        for seed in range(6):
+            train, test, y_train, y_test = train_test_split(X, y, test_size=0.5, random_state=seed)
+            ours = clone(family.estimator).set_params(random_state=seed)
+            ours.set_params(n_estimators=min(ours.n_estimators, 15))
+            models = ours, family.solver.sklearn_equivalent(ours)
+            gaps.append(np.subtract(*(model.fit(train, y_train).score(test, y_test) for model in models)))
         assert abs(np.mean(gaps)) <= 0.002 + 4 * np.std(gaps, ddof=1) / np.sqrt(len(gaps)), name

@@ -4,38 +4,45 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
-from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.arrays import Matrix, Prediction
+from foldwise.engine.plain import plain_fit
 from foldwise.engine.sweep import EncodedSplit, Fit, Job, Model, Record, Setting
+from foldwise.solvers.moments import Moments
 from foldwise.workers import Workers
 
 
 def _one_by_one(models: Sequence[Model], X: Matrix, workers: Workers) -> list[Prediction]:
+    X = X.astype(float, copy=False)
     return [model.predict(X, workers) for model in models]
+
+
+def _moments(split: EncodedSplit, workers: Workers) -> Moments:
+    return Moments(split.X_train, split.y_train, split.weights_train, workers)
 
 
 @dataclass(frozen=True)
 class Along:
-    """A solver that returns a model for each of several values of one parameter."""
+    """A solver that makes, from the class moments, a model for each of several values of one parameter."""
 
     parameter: str
-    solver: Callable[[Matrix, Array, list[Any], Workers], Sequence[Model]]
+    solver: Callable[[Moments, list[Any]], Sequence[Model]]
     predict: Callable[[Any, Matrix, Workers], Sequence[Prediction]] = _one_by_one
 
     def sweep(self, job: Job) -> Iterator[Record]:
         values = [params[self.parameter] for params in job.params]
         for at, split in enumerate(job.splits):
-            models = self.solver(split.X_train, split.y_train, values, job.workers)
+            models = self.solver(_moments(split, job.workers), values)
             yield from (Record(at, *pair) for pair in enumerate(self.predict(models, split.X_test, job.workers)))
 
     def fit(self, estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Model:
-        return self.solver(split.X_train, split.y_train, [getattr(estimator, self.parameter)], workers)[0]
+        return self.solver(_moments(split, workers), [getattr(estimator, self.parameter)])[0]
 
 
 def frozen_by(freeze: Callable[[Any], Model]) -> Fit:
     """The `fit` of a family that scikit-learn fits, and `freeze` then turns into plain arrays."""
-    return lambda estimator, split, workers: freeze(clone(estimator).fit(split.X_train, split.y_train))
+    return lambda estimator, split, workers: freeze(plain_fit(estimator, split, workers).estimator)
 
 
 def only(**allowed: Sequence[Any]) -> Callable[[Setting], str | None]:

@@ -10,21 +10,22 @@ from sklearn.tree import DecisionTreeClassifier
 
 from foldwise.arrays import Array, Matrix, dense
 from foldwise.data.encoding.view import View
-from foldwise.engine.family import Family, Grid, Shape, Solver
+from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
 from foldwise.engine.sweep import Job, Record, Setting
-from foldwise.families._estimator import DecisionMixin, ProbabilityMixin, SolverClassifier, solve
-from foldwise.families.trees import ForestClassifier, tree_rules, tree_seeds
+from foldwise.families._estimator import DecisionMixin, ProbabilityMixin, SolverClassifier, WeightsMixin, solve
+from foldwise.families.trees import FEW_CUTS, ForestClassifier, tree_rules, tree_seeds
 from foldwise.sklearn_private import Interval
 from foldwise.solvers.trees.adaboost import WeightedVote, boost, from_shares
-from foldwise.solvers.trees.binning import as_float32
+from foldwise.solvers.trees.binning import as_float32, bin_columns
 from foldwise.solvers.trees.forest import Forest, count_votes, from_votes
 from foldwise.solvers.trees.growing import Trees
+from foldwise.solvers.trees.sample import Sample
 from foldwise.workers import Workers
 
 _OF_TREES = ("n_estimators", "max_depth", "max_features", "random_state")
 
 
-class AdaBoost(ProbabilityMixin, DecisionMixin, SolverClassifier):
+class AdaBoost(WeightsMixin, ProbabilityMixin, DecisionMixin, SolverClassifier):
     """scikit-learn's `AdaBoostClassifier`, with its trees' `max_depth` and `max_features` as its own parameters."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -48,15 +49,16 @@ class AdaBoost(ProbabilityMixin, DecisionMixin, SolverClassifier):
         self.random_state = random_state
 
     def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> WeightedVote:
-        trees = _trees(self.get_params(), dense(X), y, workers)
+        trees = _trees(self.get_params(), dense(X), y, weights, workers)
         return WeightedVote(Forest([tuple(tree) for tree in trees], int(y.max()) + 1))
 
 
-def _trees(params: Setting, X: Array, y: Array, workers: Workers) -> list[Trees]:
-    forest = ForestClassifier(**{name: params[name] for name in _OF_TREES})
-    rules = tree_rules(forest.get_params(), X.shape[1], y, np.ones(y.max() + 1))._replace(bootstrap=False, min_leaf=0)
+def _trees(params: Setting, X: Array, y: Array, weights: Array | None, workers: Workers) -> list[Trees]:
+    X, sample = as_float32(X), Sample.of(y, weights)
+    forest = ForestClassifier(bootstrap=False, **{name: params[name] for name in _OF_TREES})
+    rules = tree_rules(forest.get_params(), X.shape[1], sample, np.ones(y.max() + 1))._replace(cuts=FEW_CUTS)
     seeds = tree_seeds(params["random_state"], params["n_estimators"])
-    return list(boost(X, y, rules, seeds, params["learning_rate"], workers))
+    return list(boost(X, bin_columns(X, workers, weights), sample, rules, seeds, params["learning_rate"], workers))
 
 
 def sweep(job: Job) -> Iterator[Record]:
@@ -64,7 +66,7 @@ def sweep(job: Job) -> Iterator[Record]:
         X, X_test = dense(split.X_train), as_float32(dense(split.X_test))
         for group in job.paths("n_estimators"):
             group.sort(key=lambda setting: job.params[setting]["n_estimators"])
-            trees = _trees(job.params[group[-1]], X, split.y_train, job.workers)
+            trees = _trees(job.params[group[-1]], X, split.y_train, split.weights_train, job.workers)
             done, votes = 0, np.zeros(1, np.int64)
             for setting in group:
                 rounds = job.params[setting]["n_estimators"]
@@ -95,6 +97,7 @@ FAMILIES = (
         grid=_grid,
         solver=Solver(sweep=sweep, fit=solve, shared=("n_estimators",), sklearn_equivalent=_in_sklearn),
         view=View("unscaled"),
+        can=Abilities(weights=True),
         cost=0.05,
         default=False,
     ),

@@ -1,21 +1,12 @@
 """The nearest class mean."""
 
-import numpy as np
 from sklearn.neighbors import NearestCentroid
 
-from foldwise.arrays import Array
 from foldwise.engine.family import Abilities, Family, Solver
 from foldwise.families._paths import Along, only
-from foldwise.solvers.linear import Linear
-from foldwise.workers import Workers
+from foldwise.solvers.moments import centroid_path
 
-
-def _centroids(X: Array, y: Array, metrics: list[str], workers: Workers) -> list[Linear]:
-    means = np.array([X[y == c].mean(axis=0, dtype=float) for c in range(y.max() + 1)])
-    return [Linear(means.T, -(means**2).sum(axis=1) / 2)] * len(metrics)
-
-
-_CENTROIDS = Along("metric", _centroids)
+_CENTROIDS = Along("metric", centroid_path)
 FAMILIES = (
     Family(
         name="centroid",
@@ -26,7 +17,7 @@ FAMILIES = (
             fit=_CENTROIDS.fit,
             why_plain=only(metric=["euclidean"], shrink_threshold=[None], priors=["uniform"]),
         ),
-        can=Abilities(probabilities=False),
+        can=Abilities(probabilities=False, weights=True),
         cost=0.0015,
         default=False,
     ),

@@ -8,22 +8,23 @@ from sklearn.linear_model import LogisticRegression
 
 from foldwise.arrays import Array, Matrix
 from foldwise.data.encoding.view import View
-from foldwise.engine.family import Family, Solver
+from foldwise.engine.family import Abilities, Family, Solver
 from foldwise.engine.sweep import CAPPED, Job, Record, Setting
 from foldwise.families._estimator import (
     DecisionMixin,
     ProbabilityMixin,
     SolverClassifier,
-    class_weights,
+    WeightsMixin,
     solve,
 )
+from foldwise.families._weights import by_row
 from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.linear import Linear
 from foldwise.solvers.logistic.newton import Problem, logistic_path
 from foldwise.workers import Workers
 
 
-class LogisticClassifier(ProbabilityMixin, DecisionMixin, SolverClassifier):
+class LogisticClassifier(WeightsMixin, ProbabilityMixin, DecisionMixin, SolverClassifier):
     """Multinomial logistic regression with an L2 penalty, solved to convergence on columns of any scale.
 
     Parameters
@@ -66,27 +67,28 @@ class LogisticClassifier(ProbabilityMixin, DecisionMixin, SolverClassifier):
         self.max_iter = max_iter
 
     def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Linear:
-        [(model, steps)] = _path([self.get_params()], X, y, getattr(self, "classes_", None), workers)
+        [(model, steps)] = _path([self.get_params()], X, y, getattr(self, "classes_", None), weights, workers)
         self.converged_, self.n_iter_ = steps <= self.max_iter, min(steps, self.max_iter)
         self.coef_, self.intercept_ = model.weights.T, model.intercepts
         return model
 
 
 def _path(
-    params: list[Setting], X: Matrix, y: Array, classes: Array | None, workers: Workers
+    params: list[Setting], X: Matrix, y: Array, classes: Array | None, weights: Array | None, workers: Workers
 ) -> Iterator[tuple[Linear, int]]:
     first, costs = params[0], [each["C"] for each in params]
-    problem = Problem(X, y, class_weights(first["class_weight"], y, classes)[y], first["fit_intercept"])
+    problem = Problem(X, y, by_row(first["class_weight"], y, classes, weights), first["fit_intercept"])
     return logistic_path(problem, costs, first["tol"], first["max_iter"], workers)
 
 
 def sweep(job: Job) -> Iterator[Record]:
     def one_split(at: int) -> list[Record]:
         split, records = job.splits[at], []
-        X_test = split.X_test
+        X_test, weights = split.X_test, split.weights_train
         for group in job.paths("C"):
             group.sort(key=lambda setting: job.params[setting]["C"])
-            models = _path([job.params[s] for s in group], split.X_train, split.y_train, split.classes, job.workers)
+            params: list[Setting] = [job.params[setting] for setting in group]
+            models = _path(params, split.X_train, split.y_train, split.classes, weights, job.workers)
             for setting, (model, steps) in zip(group, models, strict=True):
                 prediction = model.predict(X_test, job.workers)
                 records.append(
@@ -111,6 +113,7 @@ FAMILIES = (
             sklearn_equivalent=lambda estimator: LogisticRegression(**estimator.get_params() | {"max_iter": 10_000}),
         ),
         view=View(sparse=True, words=True),
+        can=Abilities(weights=True),
         cost=0.01,
     ),
 )

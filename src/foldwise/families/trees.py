@@ -1,6 +1,7 @@
 """A tree, a random forest and extra trees: grown once in full, then cut to each depth, size and count."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import ceil, log2, sqrt
 from numbers import Integral, Real
 from threading import Lock
@@ -8,19 +9,28 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
-from foldwise.arrays import Array, Matrix, dense
+from foldwise.arrays import Array, Matrix, Prediction, TaskKind, dense
 from foldwise.data.encoding.view import View
-from foldwise.engine.family import Family, Grid, Shape, Solver
-from foldwise.engine.sweep import Job, Record
-from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, class_weights, solve
+from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
+from foldwise.engine.sweep import Job, Record, Setting
+from foldwise.families._estimator import (
+    ProbabilityMixin,
+    SolverClassifier,
+    SolverEstimator,
+    SolverRegressor,
+    WeightsMixin,
+    solve,
+)
+from foldwise.families._weights import by_class
 from foldwise.sklearn_private import Interval, RealNotInt, StrOptions
 from foldwise.solvers.trees.binning import BINS, Binned, as_float32, bin_columns
 from foldwise.solvers.trees.forest import UNLIMITED, Forest, add_votes, batches, from_votes
 from foldwise.solvers.trees.growing import grow
+from foldwise.solvers.trees.sample import Sample
 from foldwise.solvers.trees.splitting import Rules
 from foldwise.workers import Workers
 
@@ -30,10 +40,35 @@ _COUNT = Interval(Integral, 1, None, closed="left")
 _SHARE = Interval(RealNotInt, 0, 1, closed="right")
 
 
-class ForestClassifier(ProbabilityMixin, SolverClassifier):
+class _Forest(WeightsMixin, SolverEstimator):
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "n_estimators": [_COUNT],
+        "max_depth": [_COUNT, None],
+        "min_samples_split": [Interval(Integral, 2, None, closed="left"), _SHARE],
+        "min_samples_leaf": [_COUNT, _SHARE],
+        "min_weight_fraction_leaf": [Interval(Real, 0, 0.5, closed="both")],
+        "max_features": [_COUNT, _SHARE, StrOptions({"sqrt", "log2"}), None],
+        "bootstrap": ["boolean"],
+        "splitter": [StrOptions({"best", "random"})],
+        "random_state": ["random_state"],
+        "n_jobs": [Integral, None],
+    }
+
+    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Forest:
+        params, data, sample = self.get_params(), bin_columns(dense(X), workers, weights), Sample.of(y, weights)
+        rules = tree_rules(
+            params, X.shape[1], sample, _class_weights(params, y, getattr(self, "classes_", None), weights)
+        )
+        seeds = tree_seeds(params["random_state"], params["n_estimators"])
+        grown = workers.map(lambda part: grow(data, sample, rules, seeds[part]), batches([len(seeds)], len(y)))
+        return Forest([tuple(trees) for trees in grown], len(rules.class_weights), sample.span)
+
+
+class ForestClassifier(_Forest, ProbabilityMixin, SolverClassifier):
     """A random forest, or extra trees, on columns binned to at most 256 values.
 
     With the bootstrap, a small node tries only some evenly spaced cuts. A random cut is drawn among the bins.
+    Without the bootstrap, a row of weight 2 counts as two rows in `min_samples_split` and `min_samples_leaf` too.
 
     Parameters
     ----------
@@ -56,17 +91,8 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "n_estimators": [_COUNT],
-        "max_depth": [_COUNT, None],
-        "min_samples_split": [Interval(Integral, 2, None, closed="left"), _SHARE],
-        "min_samples_leaf": [_COUNT, _SHARE],
-        "min_weight_fraction_leaf": [Interval(Real, 0, 0.5, closed="both")],
-        "max_features": [_COUNT, _SHARE, StrOptions({"sqrt", "log2"}), None],
-        "bootstrap": ["boolean"],
-        "splitter": [StrOptions({"best", "random"})],
+        **_Forest._parameter_constraints,
         "class_weight": [StrOptions({"balanced"}), dict, None],
-        "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
     }
 
     def __init__(
@@ -96,74 +122,136 @@ class ForestClassifier(ProbabilityMixin, SolverClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def solve(self, X: Matrix, y: Array, workers: Workers, weights: Array | None = None) -> Forest:
-        weights = class_weights(self.class_weight, y, getattr(self, "classes_", None))
-        data, rules = bin_columns(dense(X), workers), tree_rules(self.get_params(), X.shape[1], y, weights)
-        seeds = tree_seeds(self.random_state, self.n_estimators)
-        grown = workers.map(lambda part: grow(data, y, rules, seeds[part]), batches([len(seeds)], len(y)))
-        return Forest([tuple(trees) for trees in grown], len(weights))
+
+class ForestRegressor(_Forest, SolverRegressor):
+    """The trees of `ForestClassifier` for a continuous target, split by squared error.
+
+    Answers are exact to about a billionth of the range of the training targets.
+
+    Parameters
+    ----------
+    n_estimators, max_depth, min_samples_split, min_weight_fraction_leaf, max_features, bootstrap, random_state
+        As in scikit-learn's `RandomForestRegressor`.
+    min_samples_leaf, splitter, n_jobs
+        As in `ForestClassifier`.
+
+    Examples
+    --------
+    >>> forest = ForestRegressor(bootstrap=False).fit([[0], [1], [8], [9]], [2.0, 2.0, 7.5, 7.5])
+    >>> forest.predict([[7]]).tolist()
+    [7.5]
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        bootstrap: bool = True,
+        splitter: str = "best",
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.bootstrap = bootstrap
+        self.splitter = splitter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
 
 def tree_seeds(random_state: Any, count: int) -> Array:
     return check_random_state(random_state).randint(1 << 63, size=count, dtype=np.uint64)
 
 
-def _row_count(amount: float, rows: int) -> int:
+def _class_weights(params: Setting, y: Array, labels: Array | None, weights: Array | None) -> Array:
+    """A regression's trees keep their answers as the shares of two classes."""
+    return by_class(params["class_weight"], y, labels, weights) if "class_weight" in params else np.ones(2)
+
+
+def _row_count(amount: float, rows: float) -> int:
     return int(amount) if isinstance(amount, Integral) else ceil(amount * rows)
 
 
-def tree_rules(params: dict[str, Any], columns: int, y: Array, weights: Array) -> Rules:
-    weights = np.maximum(weights / (weights.max() or 1), 1e-9)
-    tries: Any = params["max_features"]
+def _tries(max_features: Any, columns: int) -> int:
     named: dict[Any, float] = {"sqrt": sqrt(columns), "log2": log2(columns), None: columns}
-    tries = named.get(tries, tries) if isinstance(tries, Integral | str | None) else tries * columns
+    is_share = not isinstance(max_features, Integral | str | None)
+    tries = max_features * columns if is_share else named.get(max_features, max_features)
+    return min(max(1, int(tries)), columns)
+
+
+def tree_rules(params: Setting, columns: int, sample: Sample, class_weights: Array) -> Rules:
+    """The bootstrap draws rows whatever they weigh, so only without it do the limits count weights as rows."""
+    class_weights = np.maximum(class_weights / (class_weights.max() or 1), 1e-9)
+    row_weight, total = 0.0 if params["bootstrap"] else sample.row_weight, float(sample.weights.sum(dtype=float))
+    rows = total / row_weight if row_weight else len(sample.y)
+    leaf = _row_count(params["min_samples_leaf"], rows)
+    if (share := params["min_weight_fraction_leaf"]) and sample.span is None:
+        share *= np.average(class_weights[sample.y], weights=sample.weights)
     return Rules(
-        tries=min(max(1, int(tries)), columns),
+        tries=_tries(params["max_features"], columns),
         cuts=0 if params["splitter"] == "random" else FEW_CUTS if params["bootstrap"] else BINS,
         max_depth=int(params["max_depth"] or UNLIMITED),
-        min_split=_row_count(params["min_samples_split"], len(y)),
-        min_leaf=_row_count(params["min_samples_leaf"], len(y)),
-        min_weight=float(params["min_weight_fraction_leaf"] * weights[y].sum() * (1 - 1e-6)),
+        min_split=_row_count(params["min_samples_split"], rows),
+        min_leaf=0.0 if leaf == 1 else leaf * total / rows,
+        min_weight=float(share * total * (1 - 1e-6)),
+        row_weight=row_weight,
         bootstrap=bool(params["bootstrap"]),
-        class_weights=weights,
+        regression=sample.span is not None,
+        class_weights=class_weights,
     )
 
 
 def sweep(job: Job) -> Iterator[Record]:
     for at, split in enumerate(job.splits):
-        data, X_test = bin_columns(dense(split.X_train), job.workers), as_float32(dense(split.X_test))
+        data = bin_columns(dense(split.X_train), job.workers, split.weights_train)
+        sample, X_test = Sample.of(split.y_train, split.weights_train), as_float32(dense(split.X_test))
         for group in job.paths(*CUTS):
-            yield from _cut_one_forest(job, at, group, data, X_test)
+            params: list[Setting] = [job.params[setting] for setting in group]
+            labels = None if split.is_regression else split.classes
+            class_weights = _class_weights(params[0], split.y_train, labels, split.weights_train)
+            predictions = _cut_one_forest(params, data, sample, class_weights, X_test, job.workers)
+            yield from (Record(at, *pair) for pair in zip(group, predictions, strict=True))
 
 
-def _cut_one_forest(job: Job, at: int, group: list[int], data: Binned, X_test: Array) -> Iterator[Record]:
-    y, params = job.splits[at].y_train, [job.params[setting] for setting in group]
-    weights = class_weights(params[0]["class_weight"], y, job.splits[at].classes)
-    rules = [tree_rules(each, len(data.counts), y, weights) for each in params]
+def _cut_one_forest(
+    params: list[Setting], data: Binned, sample: Sample, class_weights: Array, X_test: Array, workers: Workers
+) -> list[Prediction]:
+    rules = [tree_rules(each, len(data.counts), sample, class_weights) for each in params]
     cuts, cut_of = np.unique([(each.max_depth, each.min_split) for each in rules], axis=0, return_inverse=True)
     counts, count_of = np.unique([each["n_estimators"] for each in params], return_inverse=True)
     fullest = rules[0]._replace(max_depth=int(cuts[:, 0].max()), min_split=int(cuts[:, 1].min()))
     seeds = tree_seeds(params[0]["random_state"], counts[-1])
-    votes, lock = np.zeros((len(counts), len(cuts), len(X_test), len(weights)), np.int64), Lock()
+    votes, lock = np.zeros((len(counts), len(cuts), len(X_test), len(class_weights)), np.int64), Lock()
 
     def grow_and_vote(part: slice) -> None:
         more = np.zeros_like(votes[0])
-        add_votes(grow(data, y, fullest, seeds[part]), X_test, cuts, more)
+        add_votes(grow(data, sample, fullest, seeds[part]), X_test, cuts, more)
         with lock:
             votes[np.searchsorted(counts, part.stop) :] += more
 
-    job.workers.map(grow_and_vote, batches(counts.tolist(), len(y)))
-    for setting, count, cut in zip(group, count_of, cut_of, strict=True):
-        yield Record(at, setting, from_votes(votes[count, cut]))
+    workers.map(grow_and_vote, batches(counts.tolist(), data.rows))
+    return [from_votes(votes[count, cut], sample.span) for count, cut in zip(count_of, cut_of, strict=True)]
 
 
-def _in_sklearn(estimator: ForestClassifier) -> BaseEstimator:
+def _in_sklearn(estimator: _Forest) -> BaseEstimator:
     params = estimator.get_params()
+    tree, forest, extra_trees = (
+        (DecisionTreeRegressor, RandomForestRegressor, ExtraTreesRegressor)
+        if isinstance(estimator, ForestRegressor)
+        else (DecisionTreeClassifier, RandomForestClassifier, ExtraTreesClassifier)
+    )
     if params["n_estimators"] == 1 and not params["bootstrap"]:
-        return DecisionTreeClassifier(
-            **{name: params[name] for name in params.keys() - {"n_estimators", "bootstrap", "n_jobs"}}
-        )
-    return (ExtraTreesClassifier if params.pop("splitter") == "random" else RandomForestClassifier)(**params)
+        return tree(**{name: params[name] for name in params.keys() - {"n_estimators", "bootstrap", "n_jobs"}})
+    return (extra_trees if params.pop("splitter") == "random" else forest)(**params)
 
 
 def _split_sizes(shape: Shape, *sizes: int) -> list[int]:
@@ -181,32 +269,25 @@ def _forest_grid(shape: Shape) -> Grid:
     return {"max_features": ["sqrt", wider], "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
 
 
-FAMILIES = (
-    Family(
-        name="tree",
-        about="one decision tree",
-        estimator=ForestClassifier(1, max_features=None, bootstrap=False),
-        grid=_tree_grid,
+def _regression_grid(shape: Shape) -> Grid:
+    return {"max_features": [0.33, 0.8], "min_samples_split": _split_sizes(shape, 40, 15, 5)}
+
+
+def _families(task: TaskKind, kind: type[ForestClassifier | ForestRegressor]) -> tuple[Family, ...]:
+    family = partial(
+        Family,
         solver=Solver(sweep=sweep, fit=solve, shared=(*CUTS, "max_features"), sklearn_equivalent=_in_sklearn),
         view=View("unscaled"),
-        cost=0.005,
-    ),
-    Family(
-        name="forest",
-        about="random forest of 200 trees",
-        estimator=ForestClassifier(200),
-        grid=_forest_grid,
-        solver=Solver(sweep=sweep, fit=solve, shared=(*CUTS, "max_features"), sklearn_equivalent=_in_sklearn),
-        view=View("unscaled"),
-        cost=0.2,
-    ),
-    Family(
-        name="extra-trees",
-        about="200 extremely randomised trees",
-        estimator=ForestClassifier(200, splitter="random", bootstrap=False),
-        grid=_forest_grid,
-        solver=Solver(sweep=sweep, fit=solve, shared=(*CUTS, "max_features"), sklearn_equivalent=_in_sklearn),
-        view=View("unscaled"),
-        cost=0.2,
-    ),
-)
+        can=Abilities(probabilities=task == "classification", weights=True),
+        task=task,
+    )
+    tree, extra_trees = kind(1, max_features=None, bootstrap=False), kind(200, splitter="random", bootstrap=False)
+    grid, cost = (_forest_grid, 0.2) if task == "classification" else (_regression_grid, 0.5)
+    return (
+        family("tree", "one decision tree", tree, _tree_grid, cost=0.005),
+        family("forest", "random forest of 200 trees", kind(200), grid, cost=cost),
+        family("extra-trees", "200 extremely randomised trees", extra_trees, grid, cost=cost),
+    )
+
+
+FAMILIES = (*_families("classification", ForestClassifier), *_families("regression", ForestRegressor))

@@ -7,9 +7,10 @@ import numpy as np
 
 from foldwise.arrays import Array, Matrix, Prediction
 from foldwise.solvers.linear import probabilities
-from foldwise.solvers.trees.binning import as_float32, bin_columns
+from foldwise.solvers.trees.binning import Binned
 from foldwise.solvers.trees.forest import Forest, count_votes, from_votes
 from foldwise.solvers.trees.growing import ONE, Trees, grow
+from foldwise.solvers.trees.sample import Sample
 from foldwise.solvers.trees.splitting import Rules
 from foldwise.stored import stored
 from foldwise.workers import Workers
@@ -32,14 +33,15 @@ def from_shares(vote: Prediction) -> Prediction:
     return Prediction.from_decisions(decisions, probabilities(decisions / others))
 
 
-def boost(X: Array, y: Array, rules: Rules, seeds: Array, rate: float, workers: Workers) -> Iterator[Trees]:
-    """A tree for each seed, until one is perfect or no better than chance."""
-    X, classes = as_float32(X), len(rules.class_weights)
-    data, weights = bin_columns(X, workers), np.ones(len(y))
+def boost(
+    X: Array, data: Binned, sample: Sample, rules: Rules, seeds: Array, rate: float, workers: Workers
+) -> Iterator[Trees]:
+    """A tree for each seed, until one is perfect or no better than chance. `data` is the float32 `X`, binned."""
+    classes, weights = len(rules.class_weights), sample.weights.astype(float)
     for number in range(len(seeds)):
         workers.check()
-        tree = _decided(grow(data, y, rules, seeds[number : number + 1], weights))
-        wrong = from_votes(count_votes([tree], X, classes)).labels != y
+        tree = _decided(grow(data, sample, rules, seeds[number : number + 1], weights))
+        wrong = from_votes(count_votes([tree], X, classes)).labels != sample.y
         error = weights @ wrong / weights.sum()
         if error >= 1 - 1 / classes and number:
             return

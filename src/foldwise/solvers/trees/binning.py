@@ -33,24 +33,27 @@ def as_float32(X: Array) -> Array:
     return np.ascontiguousarray(X if X.dtype == np.float32 else np.clip(X, -largest, largest), np.float32)
 
 
-def bin_columns(X: Array, workers: Workers) -> Binned:
+def bin_columns(X: Array, workers: Workers, weights: Array | None = None) -> Binned:
+    """A row of weight 2 moves the bins' edges as two rows would."""
     rows, columns = X.shape
     low, high = np.full((2, columns, BINS), np.inf, np.float32)
     codes, counts = np.empty((2, columns, rows), np.uint8), np.empty(columns, np.intp)
 
     def fill(part: slice) -> None:
         values = np.array(as_float32(X[:, part]).T, order="C")
-        _fill(values, np.sort(values), Binned(codes[0, part], low[part], high[part], counts[part], rows))
+        upto = np.empty((0, rows)) if weights is None else weights[np.argsort(values)].cumsum(axis=1)
+        _fill(values, np.sort(values), upto, Binned(codes[0, part], low[part], high[part], counts[part], rows))
 
     workers.map(fill, chunks(columns, 500_000 // rows))
-    codes[1].reshape(rows, columns)[:] = codes[0].T
+    by_row = codes[1].reshape(rows, columns)
+    workers.map(lambda part: np.copyto(by_row[part], codes[0, :, part].T), chunks(rows, 500_000 // columns))
     return Binned(codes.ravel(), low, high, counts, rows)
 
 
 @compiled
-def _fill(values: Array, ordered: Array, out: Binned) -> None:
+def _fill(values: Array, ordered: Array, upto: Array, out: Binned) -> None:
     for column in range(len(values)):
-        out.counts[column] = _find_bins(ordered, column, out)
+        out.counts[column] = _find_bins(ordered, upto, column, out)
         for t in range(values.shape[1]):
             out.codes[column, t] = 0
         for power in range(7, -1, -1):  # one step of a binary search for every row, so that none waits for another
@@ -61,11 +64,11 @@ def _fill(values: Array, ordered: Array, out: Binned) -> None:
 
 
 @hot
-def _find_bins(ordered: Array, column: int, out: Binned) -> int:
+def _find_bins(ordered: Array, upto: Array, column: int, out: Binned) -> int:
     """A bin for each distinct value if they fit.
 
     Otherwise half the edges go by rows, which parts common values, and half by distinct values, which
-    keeps detail in a long tail.
+    keeps detail in a long tail. `upto` is the running sum of the ordered rows' weights, or empty if they have none.
     """
     rows, distinct = ordered.shape[1], 1
     for t in range(1, rows):
@@ -73,7 +76,9 @@ def _find_bins(ordered: Array, column: int, out: Binned) -> int:
     count, rank, last = 0, 0, -1
     for t in range(rows):
         if t == 0 or ordered[column, t] != ordered[column, t - 1]:
-            key = rank if distinct <= BINS else BINS // 2 * t // rows + BINS // 2 * rank // distinct
+            passed = upto[column, t - 1] / upto[column, rows - 1] if len(upto) > 0 and t > 0 else t / rows
+            by_rows = min(np.int64(BINS // 2 * passed), BINS // 2 - 1)
+            key = rank if distinct <= BINS else by_rows + BINS // 2 * rank // distinct
             if key != last:
                 out.low[column, count] = ordered[column, t]
                 count, last = count + 1, key

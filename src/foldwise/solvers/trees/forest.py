@@ -22,10 +22,11 @@ TILE, STEPS = 256, 4
 class Forest:
     batches: list[tuple[Array, ...]]  # the fields of `Trees`
     classes: int
+    span: tuple[float, float] | None = None  # a regression's answers when class 0, and class 1, has all the votes
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
         def label(rows: slice) -> Prediction:
-            return from_votes(count_votes(self.batches, as_float32(X[rows]), self.classes))
+            return from_votes(count_votes(self.batches, as_float32(X[rows]), self.classes), self.span)
 
         return Prediction.join(workers.map(label, chunks(len(X), 4096)))
 
@@ -38,8 +39,11 @@ def count_votes(batches: Sequence[tuple[Array, ...]], X: Array, classes: int) ->
     return votes[0]
 
 
-def from_votes(votes: Array) -> Prediction:
-    return Prediction.from_probabilities(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1))
+def from_votes(votes: Array, span: tuple[float, float] | None = None) -> Prediction:
+    shares = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
+    if span is None:
+        return Prediction.from_probabilities(shares)
+    return Prediction(span[0] + (span[1] - span[0]) * shares[:, 1])
 
 
 def batches(counts: Sequence[int], rows: int) -> list[slice]:

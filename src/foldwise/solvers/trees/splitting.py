@@ -1,4 +1,4 @@
-"""Choose one node's split by Gini impurity, trying eight columns side by side.
+"""Choose one node's split by Gini impurity or squared error, trying eight columns side by side.
 
 Most nodes hold a few rows, and then a loop for each column would cost more to start and stop than to run.
 Cuts are counted in bins: rows whose bin is at most the cut go to the first child.
@@ -24,20 +24,26 @@ class Rules(NamedTuple):
     cuts: int  # the fewest evenly spaced cuts to try, rising to one for every four rows; 0 for a single random cut
     max_depth: int
     min_split: int
-    min_leaf: int
-    min_weight: float  # of a leaf
+    min_leaf: float  # draws
+    min_weight: float  # of a leaf, with the classes' weights
+    row_weight: float  # the weight that counts as one row in a node's size; 0 to count the rows themselves
     bootstrap: bool
+    regression: bool
     class_weights: Array
 
 
 class Node(NamedTuple):
-    """Working space for the node being split. Its classes are renumbered to those present."""
+    """Working space for the node being split. Its classes are renumbered to those present.
+
+    A regression has two sums in the place of classes, each over all the node's rows: of their draws, and of the
+    draws times the target's distance from the node's mean.
+    """
 
     rows: Array  # (rows,) of the whole tree; each node owns a range, in which they are sorted by class
     spare: Array
-    draws: Array  # (rows,) by row: its weight, or how often the bootstrap drew it
-    its_draws: Array  # (rows,) the same for the node's rows in turn
-    ends: Array  # (classes + 1,) where each class begins among the node's rows
+    draws: Array  # (rows,) by row: its weight, times how often the bootstrap drew it
+    its_draws: Array  # the same for the node's rows in turn, class after class
+    ends: Array  # (classes + 1,) where each class begins in `its_draws`
     totals: Array  # (classes,) draws
     weights: Array  # (classes,)
     order: Array  # (2 * columns,) the tree's own order of the columns, twice over
@@ -52,11 +58,13 @@ class Node(NamedTuple):
 
 
 class Extent(NamedTuple):
-    """A node's range in `Node.rows`, and its number of classes."""
+    """A node's range in `Node.rows`, and what it holds."""
 
     start: int
     stop: int
+    size: int  # the rows that its weights stand for
     classes: int
+    overlap: np.uint64  # the rows that a regression's second sum goes over again; 0 for classes
 
 
 @hot
@@ -118,7 +126,7 @@ def _try_columns(data: Binned, node: Node, at: Extent, rules: Rules, place: int)
         node.constant[column], widest = 0 if span else at.stop, max(widest, span)
     if not widest:
         return spread(-1), low
-    count = min(widest, max(rules.cuts, (at.stop - at.start) >> 2) if rules.cuts else 1)
+    count = min(widest, max(rules.cuts, at.size >> 2) if rules.cuts else 1)
     step = max(floor((high - low + spread(count - 0.5)) / spread(count)), spread(1))
     cut = low + (spread(0.5) if rules.cuts else load(node.shares, place) * (high - low))
     if count > 1:
@@ -151,7 +159,8 @@ def _count_below(node: Node, at: Extent, cut: Lanes) -> None:
     for k in range(U(at.classes)):
         total = spread(0)
         for t in range(node.ends[k], node.ends[k + U(1)]):
-            total = total + if_less(cut, load(node.bins, t * WIDTH), spread(0), spread(node.its_draws[t]))
+            bins = load(node.bins, (t - k * at.overlap) * U(WIDTH))
+            total = total + if_less(cut, bins, spread(0), spread(node.its_draws[t]))
         store(node.histogram, k * U(PLANE) + U(WIDTH), total)
 
 
@@ -163,7 +172,7 @@ def _fill_histogram(node: Node, at: Extent, cut: Lanes, step: Lanes) -> None:
     for k in range(U(at.classes)):
         plane = k * U(PLANE) + U(WIDTH)
         for t in range(node.ends[k], node.ends[k + U(1)]):
-            word, draws = node.words[t], node.its_draws[t]
+            word, draws = node.words[t - k * at.overlap], node.its_draws[t]
             for lane in range(U(WIDTH)):
                 node.histogram[plane + lane + U(WIDTH) * (word >> U(8) * lane & U(255))] += draws
 
@@ -172,7 +181,7 @@ def _fill_histogram(node: Node, at: Extent, cut: Lanes, step: Lanes) -> None:
 def _best_cut(
     node: Node, at: Extent, rules: Rules, count: int, cut: Lanes, step: Lanes, high: Lanes
 ) -> tuple[Lanes, Lanes]:
-    """Walk up the histogram, emptying it. A gain rises as the sides' weighted Gini impurity falls; -1 is no split."""
+    """Walk up the histogram, emptying it. A gain rises as the sides' impurity falls; -1 is no split."""
     zero, none = spread(0), spread(-1)
     best, best_cut = none, cut
     for b in range(count):
@@ -182,10 +191,14 @@ def _best_cut(
             side = load(node.histogram, cell) + load(node.histogram, cell + WIDTH)
             store(node.histogram, cell, zero)
             store(node.histogram, cell + WIDTH, side)
-            other = max(spread(node.totals[U(k)]) - side, zero)
-            draws, other_draws, side, other = draws + side, other_draws + other, side * weight, other * weight
-            size, squares = size + side, squares + side * side
-            other_size, other_squares = other_size + other, other_squares + other * other
+            other = spread(node.totals[U(k)]) - side
+            if rules.regression & (k == 1):
+                squares, other_squares = side * side, other * other
+            else:
+                other = max(other, zero)
+                draws, other_draws, side, other = draws + side, other_draws + other, side * weight, other * weight
+                size, squares = size + side, squares + side * side
+                other_size, other_squares = other_size + other, other_squares + other * other
         gain = if_less(cut, high, squares / size + other_squares / other_size, none)
         gain = if_less(spread(rules.min_weight), min(size, other_size), gain, none)
         gain = if_less(min(draws, other_draws), spread(rules.min_leaf), none, gain)
