@@ -49,7 +49,7 @@ def table(kind):
 def job_for(name, kind, folds=KFold(3), **more):  # noqa: B008
     family, (X, y, weights) = built_in("regression")[name], table(kind)
     grid = {**TREE_GRID, "random_state": [0]} if name in TREES else family.grid(Shape(*X.shape, 0))
-    converged = {"tol": [1e-12], "max_iter": [1_000_000]} if name in TO_TOLERANCE else {}
+    converged = {"alpha": [1.0, 0.1, 0.01], "tol": [1e-10], "max_iter": [100_000]} if name in TO_TOLERANCE else {}
     settings = list(ParameterGrid({**grid, **converged, **more}))
     splits = [EncodedSplit(X, y, *rows, weights=weights) for rows in folds.split(X)]
     return family, Job(clone(family.estimator), splits, settings)
@@ -81,11 +81,11 @@ def test_the_fast_sweep_agrees_with_the_plain_one(name, kind):
 
 @pytest.mark.parametrize("kind", ["plain", "wide"])
 @pytest.mark.parametrize("name", TO_TOLERANCE)
-def test_at_the_default_tolerance_each_settings_score_is_scikit_learns(name, kind):
-    family, job = job_for(name, kind, tol=[1e-4], max_iter=[10_000])
+def test_at_the_default_tolerance_each_settings_score_is_that_of_a_converged_fit(name, kind):
+    family, job = job_for(name, kind, tol=[built_in("regression")[name].estimator.tol])
     ours, theirs = (
-        np.square(answers(sweep(job)).reshape(len(job.settings), -1) - job.splits[0].y).mean(axis=1)
-        for sweep in (family.solver.sweep, plain_sweep)
+        np.square(answers(records).reshape(len(job.settings), -1) - job.splits[0].y).mean(axis=1)
+        for records in (family.solver.sweep(job), plain_sweep(job_for(name, kind)[1]))
     )
     np.testing.assert_allclose(ours, theirs, atol=0.002)
 

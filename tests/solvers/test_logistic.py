@@ -7,9 +7,17 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from foldwise import LogisticClassifier
+from foldwise.solvers.logistic import iterative, newton
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*[lL]ine [sS]earch", "error::sklearn.exceptions.ConvergenceWarning")
 FORMS = [np.asarray, sp.csr_array]
+
+
+@pytest.fixture(autouse=True, params=["direct if small", "iterative, in parts"])
+def either_solver(request, monkeypatch):
+    if request.param != "direct if small":
+        monkeypatch.setattr(newton, "MOST_DIRECT", 0)
+        monkeypatch.setattr(iterative, "PART", 250)
 
 
 def table(seed, rows, columns, classes):

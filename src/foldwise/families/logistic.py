@@ -20,7 +20,7 @@ from foldwise.families._estimator import (
 from foldwise.families._weights import by_row
 from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.linear import Linear
-from foldwise.solvers.logistic.newton import Problem, logistic_path
+from foldwise.solvers.logistic.newton import Path
 from foldwise.workers import Workers
 
 
@@ -77,8 +77,8 @@ def _path(
     params: list[Setting], X: Matrix, y: Array, classes: Array | None, weights: Array | None, workers: Workers
 ) -> Iterator[tuple[Linear, int]]:
     first, costs = params[0], [each["C"] for each in params]
-    problem = Problem(X, y, by_row(first["class_weight"], y, classes, weights), first["fit_intercept"])
-    return logistic_path(problem, costs, first["tol"], first["max_iter"], workers)
+    path = Path(X, y, by_row(first["class_weight"], y, classes, weights), first["fit_intercept"], workers)
+    return path.models(costs, first["tol"], first["max_iter"])
 
 
 def sweep(job: Job) -> Iterator[Record]:

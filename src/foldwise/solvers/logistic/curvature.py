@@ -11,9 +11,9 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.solvers.compiled import U, compiled, hot
+from foldwise.solvers.logistic.problem import NEGLIGIBLE
 from foldwise.solvers.packed import Packed, add, dot
 
-NEGLIGIBLE = 3e-3  # of a class's mean curvature
 WHOLE, LEADING = 500, 256  # up to the first number of weights all lead, and beyond it the second
 SAMPLED = 4000  # the most rows behind the leading block
 MOST_STEPS, REDUCTION = 250, 0.01
