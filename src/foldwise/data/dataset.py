@@ -40,6 +40,7 @@ class Dataset:
     weights_column: str | None = None
     subgroups: dict[str, Subgroups] = field(default_factory=dict)  # by column name
     rivals: dict[str, Array] = field(default_factory=dict)  # column name -> (rows,) an existing rule's scores
+    identifiers: dict[str, Any] = field(default_factory=dict)  # the cells that name each row, NumPy or Arrow
     rules_beside: dict[str, Rule] = field(default_factory=dict)  # how these columns and the target were read
 
     @property

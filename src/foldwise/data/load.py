@@ -14,22 +14,23 @@ from foldwise.data.columns.labels import Labels, align, blank_labels, small_clas
 from foldwise.data.columns.rule import NUMBER
 from foldwise.data.columns.schema import Schema, blank_out
 from foldwise.data.dataset import Dataset
-from foldwise.data.encoding.outcomes import as_classes
 from foldwise.data.features import Features
 from foldwise.data.finding import Finding, with_columns
 from foldwise.data.options import Reading, Selection
-from foldwise.data.reading.cells import as_strings, is_text
-from foldwise.data.reading.containers import cut
+from foldwise.data.reading.cells import is_text
+from foldwise.data.reading.containers import as_pandas_text, cut
 from foldwise.data.reading.source import read
 from foldwise.data.reading.table import Cells, Table
 from foldwise.data.rivals import read_rival
 from foldwise.data.sample import sample_rows
 from foldwise.data.screening.drift import date_columns
+from foldwise.data.screening.extremes import extreme_targets
 from foldwise.data.screening.groups import Grouping, group_by
 from foldwise.data.screening.roles import Roles, assign, read_time
 from foldwise.data.screening.rows import screen_rows
 from foldwise.data.screening.screen import Screening, find_groups, screen_columns
 from foldwise.data.screening.shared import mark_shared
+from foldwise.data.screening.targets import Targets
 from foldwise.data.subgroups import read_subgroups
 from foldwise.data.target import name_of, read_classes, read_numbers, read_target
 from foldwise.data.weights import read_weights, scaled, weightless
@@ -45,6 +46,7 @@ class NewRows:
     raw: Any
     identifiers: pd.DataFrame
     findings: tuple[Finding, ...] = ()
+    table: Table | None = None  # as it was read, under training's column names
 
 
 @dataclass(frozen=True)
@@ -78,19 +80,19 @@ def load(
     used = _used_rows(whole, labels, beside, roles.weights, weights)
     table, labels, roles = blank_out(used.table, reading.gaps), used.labels, roles.for_rows(used.rows)
     labels = labels if used.weights is None else _still_varying(labels)
-    y = as_classes(labels.y)
+    targets = Targets.of(labels.y)
 
     unread = {roles.target, roles.weights, *roles.against}.difference(roles.wanted)
     typed = [name for name in table.names if name not in unread]
     coded = Coded.of(table, typed, set(roles.wanted), reading, roles.kinds)
     image = _image(table, coded, roles)
-    screening = Screening() if image else screen_columns(table, coded, roles, y)
+    screening = Screening() if image else screen_columns(table, coded, roles, targets)
     left_out = roles.set_aside | screening.left_out
     names = _feature_names(roles, left_out)
     features, rules = coded.features(names)
     strays = [finding for name, finding in coded.strays.items() if name in names]
 
-    grouping = find_groups(table, coded, screening, roles, y)
+    grouping = find_groups(table, coded, screening, roles, targets.classes)
     findings = (*table.findings, *labels.findings, *strays, *screening.findings)
     identifiers = {*screening.row_names, grouping.column if grouping else None}
     schema = replace(
@@ -114,9 +116,9 @@ def load(
         rivals={name: read_rival(table, name, beside, labels.classes) for name in roles.against},
         rules_beside=beside.rules,
     )
-    dataset = sample_rows(screen_rows(dataset, date_columns(coded), roles), selection.rows, seed)
+    dataset = sample_rows(screen_rows(dataset, targets, date_columns(coded), roles), selection.rows, seed)
     small = small_classes(Labels(labels.name, dataset.y, dataset.classes))
-    return _with_scaled_weights(replace(dataset, findings=(*dataset.findings, *small)))
+    return _with_scaled_weights(replace(dataset, findings=(*dataset.findings, *small, *extreme_targets(dataset))))
 
 
 def load_rows(source: Any, schema: Schema, reading: Reading = Reading()) -> NewRows:
@@ -126,7 +128,7 @@ def load_rows(source: Any, schema: Schema, reading: Reading = Reading()) -> NewR
     identifiers = {name: _as_typed(table[name]) for name in schema.identifiers if name in table.positions}
     frame = pd.DataFrame(identifiers, index=pd.RangeIndex(len(table)))
     findings = (*table.findings, *schema.findings(table, features))
-    return NewRows(features, schema.select_table(table, features), frame, findings)
+    return NewRows(features, schema.select_table(table, features), frame, findings, table)
 
 
 def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading()) -> Dataset:
@@ -243,6 +245,8 @@ def _dataset(
 ) -> Dataset:
     given = None if table.given is None else schema.select_table(table, features)
     dataset = Dataset(features, schema, given, labels.y, labels.classes, labels.name, rows, reading=dict(table.reading))
+    identifiers = {name: table[name] for name in schema.identifiers if name in table.positions}
+    dataset = replace(dataset, identifiers=identifiers)
     if grouping is None:
         return dataset
     return replace(
@@ -266,4 +270,4 @@ def _read_like(source: Any, schema: Schema, reading: Reading) -> tuple[Table, Sc
 
 
 def _as_typed(cells: Cells) -> Any:
-    return pd.array(as_strings(cells), dtype="str") if is_text(cells) else cells
+    return as_pandas_text(cells) if is_text(cells) else cells

@@ -46,6 +46,7 @@ def take_rows(dataset: Dataset, rows: Rows) -> Dataset:
         shared=None if dataset.shared is None else dataset.shared[rows],
         weights=None if dataset.weights is None else dataset.weights[rows],
         subgroups={name: subgroups[rows] for name, subgroups in dataset.subgroups.items()},
+        identifiers={name: cells.take(rows) for name, cells in dataset.identifiers.items()},
         rivals={name: scores[rows] for name, scores in dataset.rivals.items()},
     )
 

@@ -11,6 +11,7 @@ from foldwise.arrays import Array, Rows, chunks
 from foldwise.data.features import Features
 from foldwise.data.reading.cells import map_parts
 from foldwise.data.screening.groups import LARGEST_SHARE, apart
+from foldwise.data.screening.targets import Targets
 
 _RARE = 0.5  # a row is rare when chance would give it fewer twins than this
 MATERIAL = 0.01  # of a class; fewer copies cannot move a score by a point
@@ -23,7 +24,7 @@ class _Repeats:
 
     sets: Array  # (rows,) numbers from 0
     sizes: Array  # this and the next three are (sets,)
-    labels: Array  # of one row in the set
+    classes: Array  # of one row in the set
     unlikely: Array  # whether it repeats, though chance would seldom give its row a twin
     agreed: Array  # whether its rows share one label, as copies do
     by_chance: float  # the unlikely repeats to expect nonetheless
@@ -48,37 +49,37 @@ def comparable(features: Features) -> Features:
     return Features(features.numbers, np.hstack([codes, codes[:, features.codes.shape[1] :]]), features.dates)
 
 
-def find_copies(features: Features, y: Array) -> Array | None:
+def find_copies(features: Features, targets: Targets) -> Array | None:
     """A number for each row, shared by copies alone; None if chance explains the repeats or they are few."""
-    material = MATERIAL * np.bincount(y)
-    if (repeats := _find_repeats(features, y, material.min())) is None:
+    material = np.maximum(1, MATERIAL * np.bincount(targets.classes))
+    if (repeats := _find_repeats(features, targets, material.min())) is None:
         return None
-    extra = np.bincount(repeats.labels, (repeats.unlikely & repeats.agreed) * (repeats.sizes - 1), len(material))
+    extra = np.bincount(repeats.classes, (repeats.unlikely & repeats.agreed) * (repeats.sizes - 1), len(material))
     if (extra < material).all() or repeats.explains(extra.sum()):
         return None
     return apart(repeats.sets, ~repeats.unlikely[repeats.sets])
 
 
-def find_shared_copies(pooled: Features, y: Array, trained: int) -> Array:
+def find_shared_copies(pooled: Features, targets: Targets, trained: int) -> Array:
     """Which rows after the `trained` first are copies of one of those; none if chance explains them or they are few."""
-    tested = y[trained:]
+    tested = targets.classes[trained:]
     material, none = np.maximum(1, MATERIAL * np.bincount(tested)), np.zeros(len(tested), bool)
-    if (repeats := _find_repeats(pooled, y, material.min())) is None:
+    if (repeats := _find_repeats(pooled, targets, material.min())) is None:
         return none
     of_train, of_test = np.split(repeats.sets, [trained])
     copied = (repeats.unlikely & repeats.agreed)[of_test] & np.isin(of_test, of_train)
-    shared, across = np.bincount(tested, copied), 2 * trained * len(tested) / len(y) ** 2
+    shared, across = np.bincount(tested, copied), 2 * trained * len(tested) / len(targets) ** 2
     if (shared < material).all() or repeats.explains(shared.sum(), across):
         return none
     # Whether a row is scored must not depend on its label, so a twin with another label is set aside too.
     return repeats.unlikely[of_test] & np.isin(of_test, of_train)
 
 
-def _find_repeats(features: Features, y: Array, fewest: float) -> _Repeats | None:
+def _find_repeats(features: Features, targets: Targets, fewest: float) -> _Repeats | None:
     """None if the unlikely repeats are surely under `fewest`."""
     if not _may_repeat(features, fewest):
         return None
-    sets = pd.factorize(hash_rows(features))[0]
+    sets, y = pd.factorize(hash_rows(features))[0], targets.codes
     sizes = np.bincount(sets)
     if len(y) - len(sizes) < fewest:
         return None
@@ -97,7 +98,7 @@ def _find_repeats(features: Features, y: Array, fewest: float) -> _Repeats | Non
         return None
     by_chance = max(twins[rare].sum(), _pairs_by_near_twins([codes[rare] for codes in variables], sizes[rare]))
     agreed = np.bincount(sets, y != y[members][sets]) == 0
-    return _Repeats(sets, sizes, y[members], unlikely, agreed, by_chance)
+    return _Repeats(sets, sizes, targets.classes[members], unlikely, agreed, by_chance)
 
 
 def _may_repeat(features: Features, count: float) -> bool:

@@ -6,6 +6,7 @@ import pandas as pd
 from foldwise.arrays import Array
 from foldwise.data.columns.coded import Coded
 from foldwise.data.screening.names import says_birth, says_date
+from foldwise.data.screening.targets import Targets
 
 _SAMPLE = 20_000
 _FEWEST_TIMES = 12  # nested folds that run forward need about so many
@@ -18,8 +19,11 @@ def date_columns(coded: Coded) -> dict[str, Array]:
     return {name: coded[name].values for name in coded.measured if _is_date(coded, name)}
 
 
-def find_drift(dates: dict[str, Array], y: Array, groups: Array | None) -> tuple[str, Array] | None:
+def find_drift(dates: dict[str, Array], targets: Targets, groups: Array | None) -> tuple[str, Array] | None:
     """The column's name, and each row's time. A row without one takes its neighbour's."""
+    y = targets.strata
+    if not dates or (not targets.continuous and np.count_nonzero(np.diff(y)) < len(np.unique(y))):
+        return None  # in a file sorted by class, the past would hold nothing to learn from
     for name, values in dates.items():
         if not _in_order(values[_evenly(len(y))]):
             continue
@@ -52,9 +56,7 @@ def _in_order(time: Array) -> bool:
 
 
 def _drifts(time: Array, y: Array) -> bool:
-    if np.count_nonzero(np.diff(y)) < len(np.unique(y)):
-        return False  # the file is sorted by class, and the past would hold nothing to learn from
-    common = np.bincount(y)[y] >= 20
+    common = np.bincount(y)[y] >= min(20, len(y) / 5)
     y = np.unique(np.where(common, y, -1), return_inverse=True)[1]
     place = np.searchsorted(np.sort(time), time)
     enough = [count for count in _PERIODS if np.sort(np.bincount(y))[:-1].sum() >= 2 * count]

@@ -90,7 +90,7 @@ def _number_reason(name: str, values: Array, y: Array) -> str | None:
 
 
 def _size_tells(values: Array, y: Array) -> bool:
-    """Whether the classes differ in the size of these numbers, by Kruskal and Wallis's test."""
+    """Whether the strata `y` differ in the size of these numbers, by Kruskal and Wallis's test."""
     rows = drawn(len(y), 5000)
     ranks, sizes = ranks_of(values[rows, None])[:, 0] - 0.5, np.bincount(y[rows])
     statistic = 12 * (np.bincount(y[rows], ranks) ** 2 / np.maximum(sizes, 1)).sum()

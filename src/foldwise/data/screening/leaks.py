@@ -9,22 +9,28 @@ import scipy.sparse as sp
 from foldwise.arrays import Array, Rows, chunks, dense
 from foldwise.data.columns.coded import Coded
 from foldwise.data.features import GAP
+from foldwise.data.screening.targets import Targets
 
 _SAMPLE_CELLS = 2_000_000
 _STRONG = 0.2  # of the mixing that chance would give; a copy with one cell in 20 changed is about here
 _WORTH_A_LOOK = 0.7  # a copy with half of its cells blank is under this
 _EVIDENCE = np.log(200)  # so that chance alone names a column in about one table of 200
+_FEWEST_BLANK = 10
+_FEW_VALUES = 10
+_MANY_VALUES = 30  # a column of fewer that keeps the target's order may be a cause with a large effect
+_OUT_OF_ORDER = 0.01  # of the steps from one value to the next, for typing errors
 
 
-def find_leaks(coded: Coded, names: Sequence[str], y: Array) -> tuple[list[str], list[str]]:
+def find_leaks(coded: Coded, names: Sequence[str], targets: Targets) -> tuple[list[str], list[str]]:
     """The columns that restate the target, and those that nearly predict it alone."""
+    y = targets.strata
     rows = _balanced_sample(y, int(np.clip(_SAMPLE_CELLS // max(1, len(names)), 200, 1000)))
     needed = _EVIDENCE + np.log(max(1, len(names)))
     mixing = _mixing_by_column(coded, rows, y[rows])
     suspects = [name for name in names if mixing.get(name, 1) <= _WORTH_A_LOOK]
-    leaks = [name for name in suspects if _restates(_with_gaps(coded, name), y, rows, needed)]
-    gappy = _often_blank(coded, rows, y[rows]).intersection(names).difference(leaks)
-    leaks += [name for name in names if name in gappy and _blank_by_class(np.isnan(_with_gaps(coded, name)), y, needed)]
+    leaks = [name for name in suspects if _restates(coded, name, targets, rows, needed)]
+    gappy = _often_blank(coded, rows, targets).difference(leaks)
+    leaks += [name for name in names if name in gappy and _blank_by_target(_with_gaps(coded, name), targets, needed)]
     enough_rows = _information(y[rows]) / 2 > needed
     return leaks, [name for name in suspects if enough_rows and mixing[name] <= _STRONG and name not in leaks]
 
@@ -65,8 +71,12 @@ def _with_gaps(coded: Coded, name: str) -> Array:
     return np.where(column.values == GAP, np.nan, column.values) if column.levels is not None else column.values
 
 
-def _often_blank(coded: Coded, rows: Rows, y: Array) -> set[str]:
+def _often_blank(coded: Coded, rows: Rows, targets: Targets) -> set[str]:
     """The columns that are blank in nearly all of some class's `rows`, and seldom in some other's."""
+    y = targets.strata[rows]
+    if targets.continuous:  # the rows at each end stand for classes
+        ordered = np.argsort(targets.values[rows], kind="stable")
+        y[ordered[:_FEWEST_BLANK]], y[ordered[-_FEWEST_BLANK:]] = -1, -2
     labelled = [name for name, column in coded.special.items() if column.levels is not None]
     blanks = [coded[name].values[rows] == GAP for name in labelled]
     if not sp.issparse(coded.source):
@@ -79,6 +89,15 @@ def _often_blank(coded: Coded, rows: Rows, y: Array) -> set[str]:
     return {labelled[at] for at in gappy[(shares >= 0.8).any(axis=0) & (shares <= 0.3).any(axis=0)]}
 
 
+def _blank_by_target(values: Array, targets: Targets, needed: float) -> bool:
+    """For a continuous target, the rows beyond those that have a value are a class."""
+    blank, y = np.isnan(values), targets.values
+    if not targets.continuous:
+        return _blank_by_class(blank, y, needed)
+    beyond = (y < y[~blank].min()) | (y > y[~blank].max())
+    return beyond.sum() >= _FEWEST_BLANK and _blank_by_class(blank, beyond.astype(np.intp), needed)
+
+
 def _blank_by_class(blank: Array, y: Array, needed: float) -> bool:
     """Whether a column is blank for whole classes, and filled for the others but for a few gaps."""
     shares = np.bincount(y, blank) / np.bincount(y).clip(1)
@@ -86,13 +105,30 @@ def _blank_by_class(blank: Array, y: Array, needed: float) -> bool:
     return bool(lacking.any() and (lacking | (shares <= 0.1)).all()) and _information(lacking[y]) > needed
 
 
-def _restates(values: Array, y: Array, sample: Rows, needed: float) -> bool:
-    """Whether values and classes pair off one to one."""
+def _restates(coded: Coded, name: str, targets: Targets, sample: Rows, needed: float) -> bool:
+    """Whether values and targets pair off one to one, or rise and fall together without exception."""
+    values, y = _with_gaps(coded, name), targets.codes
     known = ~np.isnan(values)
     if known.mean() < 0.5:
         return False
-    paired = all(_pair_off(values[rows], y[rows]) for rows in (sample[known[sample]], known))
-    return paired and _information(y[known]) > needed
+    trials = (sample[known[sample]], known)
+    # Where targets seldom recur but in copies or in one subject's rows, any measurement pairs off with them.
+    recurring = not targets.continuous or y.max() < _FEW_VALUES
+    if recurring and all(_pair_off(values[rows], y[rows]) for rows in trials) and _information(y[known]) > needed:
+        return True
+    return targets.continuous and name in coded.measured and all(_in_step(values[rows], y[rows]) for rows in trials)
+
+
+def _in_step(values: Array, y: Array) -> bool:
+    """Whether one is a rising or a falling function of the other. Rounding makes ties, and never swaps two rows."""
+    if min(len(np.unique(values)), len(np.unique(y))) < _MANY_VALUES:
+        return False
+    for signed in (values, -values):
+        ordered = signed[np.lexsort((signed, y))]
+        falls, rises = (ordered[1:] < ordered[:-1]).sum(), (ordered[1:] > ordered[:-1]).sum()
+        if falls <= _OUT_OF_ORDER * rises:
+            return True
+    return False
 
 
 def _pair_off(values: Array, y: Array) -> bool:

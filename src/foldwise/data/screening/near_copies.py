@@ -12,25 +12,29 @@ from foldwise.data.features import Features
 from foldwise.data.screening.copies import MATERIAL, find_copies, hash_cells, hash_rows
 from foldwise.data.screening.groups import LARGEST_SHARE, apart, linked
 from foldwise.data.screening.space import Space, by_class, probed, squared_distances
+from foldwise.data.screening.targets import Targets
 
 _PATCH = 700
+_SMALL_PATCH = 250  # for a long table, whose cost grows with the patch
 _PASSES = 6  # a pair that one cut into patches parts is seldom parted by all
 _RADII = 2.0 ** (np.arange(-36, 9) / 2)  # in spreads; each is the last times the root of two
 _NEAR = 0.2  # of the distance between two random rows
 _EVIDENCE = 12  # minus the log of a chance
 _MANY_CASES = 75  # fewer tight clumps than this are clusters, unless they are small
 _MOST_CATEGORIES = 20
+_DISAGREEMENT = 0.1  # of the usual; if close rows differ more in their targets, what little differs tells them apart
 
 
-def find_near_copies(space: Space, y: Array) -> Array | None:
+def find_near_copies(space: Space, targets: Targets) -> Array | None:
     """A number for each row, shared by near copies alone; None if there are none, or few."""
     if not len(space.columns):
         return None
+    y = targets.classes
     classes = by_class(y)
     patches = [_probe(space, rows) for rows in probed(classes)]
-    sets = _close_rows(space, y, classes, patches)
+    sets = _close_rows(space, targets, classes, patches)
     if sets is None:
-        sets = _stamped_rows(space, y, np.unique(np.concatenate([rows for each in patches for rows in each])))
+        sets = _stamped_rows(space, targets, np.unique(np.concatenate([rows for each in patches for rows in each])))
     if sets is None:
         return None
     sets = apart(sets, np.bincount(sets)[sets] > max(2, LARGEST_SHARE * len(y)))
@@ -52,20 +56,37 @@ def _cutting_columns(space: Space) -> Rows:
     return space.columns[: max(2, np.count_nonzero(space.distinct >= space.distinct[0] / 10))]
 
 
-def _close_rows(space: Space, y: Array, classes: Sequence[Rows], patches: Sequence[Sequence[Rows]]) -> Array | None:
+def _close_rows(
+    space: Space, targets: Targets, classes: Sequence[Rows], patches: Sequence[Sequence[Rows]]
+) -> Array | None:
     if len(space.columns) < 2 or (radius := _radius(space, patches)) is None:
         return None
     rng, columns = np.random.default_rng(0), _cutting_columns(space)
-    mixed = islice(space.patches(np.arange(len(y)), 2 * _PATCH, columns, rng), 4)
-    if not _agree(np.hstack([_pairs_within(space, patch, radius) for patch in mixed]), y):
+    mixed = islice(space.patches(np.arange(len(targets)), 2 * _PATCH, columns, rng), 4)
+    first, second = np.hstack([_pairs_within(space, patch, radius) for patch in mixed])
+    # Rows that are equal but for one measurement have close targets anyway, so only equal ones are evidence.
+    one_apart = 2 * ((space.values(first) != space.values(second)).sum(axis=1) < 2).sum() > len(first)
+    if not (targets.exactly() if one_apart else targets).agree(first, second, _DISAGREEMENT):
         return None
-    pairs = [
-        _pairs_within(space, patch, radius)
-        for rows in classes
-        for _ in range(_PASSES if len(rows) > _PATCH else 1)
-        for patch in space.patches(rows, _PATCH, columns, rng)
-    ]
-    return linked(np.hstack(pairs), len(space.features))
+    sets = np.arange(len(targets))
+    for rows in classes:
+        sets[rows] = rows[_linked_within(space, rows, radius, rng)]
+    return pd.factorize(sets)[0]
+
+
+def _linked_within(space: Space, rows: Rows, radius: float, rng: np.random.Generator) -> Rows:
+    """For each of `rows`, the place among them of the first to which a chain of close rows leads."""
+    pairs, count = [], len(rows)
+    for _ in range(_PASSES if len(rows) > _PATCH else 1):
+        patches = space.patches(
+            rows, _PATCH if len(rows) <= 20 * _PATCH else _SMALL_PATCH, _cutting_columns(space), rng
+        )
+        pairs += [np.searchsorted(rows, _pairs_within(space, patch, radius)) for patch in patches]
+        before, sets = count, linked(np.hstack(pairs), len(rows))
+        count = int(sets.max()) + 1
+        if before - count < 0.02 * (len(rows) - count):  # so few were parted that another pass would add nothing
+            break
+    return np.unique(sets, return_index=True)[1][sets]
 
 
 def _radius(space: Space, patches: Sequence[Sequence[Rows]]) -> float | None:
@@ -116,15 +137,18 @@ def _surprise(hits: Array, misses: Array, chance: float) -> Array:
 def _pairs_within(space: Space, rows: Rows, radius: float) -> Array:
     """(2, pairs). Rows that are equal may be so by chance, which is for `find_copies` to judge."""
     hashes = _hashes(space, rows)
-    close = (_squares(space, rows) <= radius**2) & (hashes[:, None] < hashes)
-    return rows[np.array(np.nonzero(close))]
+    pairs = np.array(np.divmod(np.flatnonzero(_squares(space, rows) <= radius**2), len(rows)))
+    return rows[pairs[:, hashes[pairs[0]] < hashes[pairs[1]]]]
 
 
 def _squares(space: Space, rows: Rows) -> Array:
     points = space.points(rows)
     squares = squared_distances(points, points)
-    for codes in space.features.codes[rows, :_MOST_CATEGORIES].T:
-        squares += 2 * (codes[:, None] != codes)  # as far apart as two random numbers
+    if space.features.codes.shape[1]:
+        unequal = np.zeros(squares.shape, np.uint8)
+        for codes in np.ascontiguousarray(space.features.codes[rows, :_MOST_CATEGORIES].T):
+            unequal += (codes[:, None] != codes).view(np.uint8)
+        squares += 2 * unequal  # as far apart as two random numbers
     return squares
 
 
@@ -132,7 +156,7 @@ def _hashes(space: Space, rows: Rows) -> Array:
     return hash_rows(Features(space.values(rows), space.features.codes[rows, :_MOST_CATEGORIES]))
 
 
-def _stamped_rows(space: Space, y: Array, sample: Rows) -> Array | None:
+def _stamped_rows(space: Space, targets: Targets, sample: Rows) -> Array | None:
     """Copies that differ in their dates alone, or in one other column too."""
     features = space.features
     sampled = _without(features[sample], features.dates)
@@ -141,8 +165,8 @@ def _stamped_rows(space: Space, y: Array, sample: Rows) -> Array | None:
         others = np.setdiff1d(np.arange(features.numbers.shape[1] + features.codes.shape[1]), features.dates)
         trials.append((*features.dates, int(others[stamp])))
     for stamps in trials:
-        if _copies_without(features[sample], y[sample], stamps) is not None:
-            return _copies_without(features, y, stamps)
+        if _copies_without(features[sample], targets[sample], stamps) is not None:
+            return _copies_without(features, targets, stamps)
     return None
 
 
@@ -158,19 +182,14 @@ def _stamp(features: Features) -> int | None:
     return int(first) if gained[first] >= 5 + 10 * gained[second] else None
 
 
-def _copies_without(features: Features, y: Array, stamps: Sequence[int]) -> Array | None:
+def _copies_without(features: Features, targets: Targets, stamps: Sequence[int]) -> Array | None:
     rest = _without(features, stamps)
-    if rest.numbers.shape[1] + rest.codes.shape[1] < 2 or (sets := find_copies(rest, y)) is None:
+    if rest.numbers.shape[1] + rest.codes.shape[1] < 2 or (sets := find_copies(rest, targets)) is None:
         return None
     originals, hashes = np.unique(sets, return_index=True)[1][sets], hash_rows(features)
     restamped = np.flatnonzero(hashes != hashes[originals])
-    return sets if len(restamped) and _agree(np.array([restamped, originals[restamped]]), y) else None
-
-
-def _agree(pairs: Array, y: Array) -> bool:
-    """Whether these pairs of rows have one label, as copies do. If not, what little differs tells them apart."""
-    by_chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
-    return bool(np.count_nonzero(y[pairs[0]] != y[pairs[1]]) <= 0.1 * by_chance * pairs.shape[1])
+    agreed = targets.exactly().agree(restamped, originals[restamped], _DISAGREEMENT)
+    return sets if len(restamped) and agreed else None
 
 
 def _without(features: Features, columns: Sequence[int]) -> Features:

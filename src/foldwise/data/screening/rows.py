@@ -6,7 +6,6 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.data.dataset import Dataset
-from foldwise.data.encoding.outcomes import as_classes
 from foldwise.data.finding import Finding
 from foldwise.data.sample import take_rows
 from foldwise.data.screening.copies import comparable, find_copies
@@ -17,56 +16,56 @@ from foldwise.data.screening.roles import Roles
 from foldwise.data.screening.runs import find_runs
 from foldwise.data.screening.space import Space
 from foldwise.data.screening.synthetic import find_synthetic
+from foldwise.data.screening.targets import Targets
 from foldwise.wording import counted, listed
 
 
-def screen_rows(dataset: Dataset, dates: dict[str, Array], roles: Roles) -> Dataset:
+def screen_rows(dataset: Dataset, targets: Targets, dates: dict[str, Array], roles: Roles) -> Dataset:
     """`dates` holds the table's date columns, whether they are features or not."""
     space = Space.of(comparable(dataset.features))
-    if (
-        not roles.keep_synthetic
-        and len(dataset.classes)
-        and (synthetic := find_synthetic(space, dataset.y)) is not None
-    ):
+    if not roles.keep_synthetic and (synthetic := find_synthetic(space, targets.classes)) is not None:
         dataset = _without_synthetic(dataset, synthetic)
         dates = {name: values[~synthetic] for name, values in dates.items()}
-        space = Space.of(comparable(dataset.features))
+        space, targets = Space.of(comparable(dataset.features)), Targets.of(dataset.y)
     ungrouped = dataset.groups is None
     if roles.automatic_groups:
-        dataset = _group_copies(dataset, space)
+        dataset = _group_copies(dataset, targets, space)
     if roles.automatic_time:
-        dataset = _order_by_drift(dataset, dates)
+        dataset = _order_by_drift(dataset, targets, dates)
     if roles.automatic_groups and ungrouped and dataset.time is None:
-        dataset = _group_runs(dataset, space)
+        dataset = _group_runs(dataset, targets, space)
     return dataset
 
 
 def _without_synthetic(dataset: Dataset, synthetic: Array) -> Dataset:
-    count, labels = int(synthetic.sum()), dataset.classes[np.unique(dataset.y[synthetic])].tolist()
+    count, which, others = int(synthetic.sum()), "", "two others"
+    if len(dataset.classes):
+        which = f" labelled {listed(dataset.classes[np.unique(dataset.y[synthetic])].tolist())}"
+        others += " of its class"
     message = (
-        f"Left out {counted(count, 'row')} labelled {listed(labels)}: each lies on the line between two others of "
-        "its class, as rows made by SMOTE do. Scoring them would reward a model for knowing those two."
+        f"Left out {counted(count, 'row')}{which}: each lies on the line between {others}, as rows made by SMOTE "
+        "do. Scoring them would reward a model for knowing those two."
     )
     finding = Finding("synthetic-rows", (), message, "Pass --keep-synthetic if they were observed.")
     dataset = take_rows(dataset, np.flatnonzero(~synthetic))
     return _noting(replace(dataset, reading={**dataset.reading, "synthetic rows": count}), finding)
 
 
-def _group_copies(dataset: Dataset, space: Space) -> Dataset:
+def _group_copies(dataset: Dataset, targets: Targets, space: Space) -> Dataset:
     remedy = "Remove the copies, or pass --groups none if they are separate cases."
-    if (copies := find_copies(space.features, as_classes(dataset.y))) is not None:
+    if (copies := find_copies(space.features, targets)) is not None:
         message = f"Chance does not explain {counted(_extra(copies), 'repeated row')}. "
         message += "A row and its copies stay in one fold."
         dataset = _grouped(dataset, copies, Finding("copied-rows", (), message, remedy))
-    if (copies := find_near_copies(space, as_classes(dataset.y))) is not None:
+    if (copies := find_near_copies(space, targets)) is not None:
         message = f"Found {counted(_extra(copies), 'row')} all but equal to another, as rounding, jitter or a new "
         message += "time stamp leaves a copy. A row and its near copies stay in one fold."
         dataset = _grouped(dataset, copies, Finding("near-copies", (), message, remedy))
     return dataset
 
 
-def _group_runs(dataset: Dataset, space: Space) -> Dataset:
-    if (runs := find_runs(space, as_classes(dataset.y), dataset.groups)) is None:
+def _group_runs(dataset: Dataset, targets: Targets, space: Space) -> Dataset:
+    if (runs := find_runs(space, targets, dataset.groups)) is None:
         return dataset
     message = (
         f"Adjacent rows are far more alike than chance would make them, as one subject's are. The {len(runs):,} rows "
@@ -76,8 +75,8 @@ def _group_runs(dataset: Dataset, space: Space) -> Dataset:
     return _grouped(dataset, runs, Finding("adjacent-rows", (), message, remedy))
 
 
-def _order_by_drift(dataset: Dataset, dates: dict[str, Array]) -> Dataset:
-    if (drift := find_drift(dates, as_classes(dataset.y), dataset.groups)) is None:
+def _order_by_drift(dataset: Dataset, targets: Targets, dates: dict[str, Array]) -> Dataset:
+    if (drift := find_drift(dates, targets, dataset.groups)) is None:
         return dataset
     name, time = drift
     message = (

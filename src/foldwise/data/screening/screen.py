@@ -11,12 +11,14 @@ from foldwise.data.columns.coded import Coded
 from foldwise.data.finding import Finding, with_columns
 from foldwise.data.reading.cells import all_differ
 from foldwise.data.reading.table import Table
+from foldwise.data.screening.formulas import Formula, find_formulas
 from foldwise.data.screening.groups import Grouping, automatic_grouping, group_by, matches_all
 from foldwise.data.screening.identifiers import Identifier, find_identifiers, whole_number_columns
 from foldwise.data.screening.leaks import find_leaks
 from foldwise.data.screening.likeness import category_names
 from foldwise.data.screening.names import says_person, says_unit
 from foldwise.data.screening.roles import Roles
+from foldwise.data.screening.targets import Targets
 from foldwise.data.screening.units import Unit, find_units
 from foldwise.errors import InputError
 from foldwise.wording import listed
@@ -43,36 +45,41 @@ class Screening:
         return [found.name for found in self.identifiers]
 
 
-def screen_columns(table: Table, coded: Coded, roles: Roles, y: Array) -> Screening:
+def screen_columns(table: Table, coded: Coded, roles: Roles, targets: Targets) -> Screening:
     """Identifiers are sought among all columns, since one that was dropped still tells the groups."""
     whole = whole_number_columns(coded)
-    identifiers = find_identifiers(coded, whole, y)
-    units = [unit for unit in _units(coded, whole, identifiers, y) if unit.name not in roles.keep]
+    identifiers = find_identifiers(coded, whole, targets.strata)
+    units = [unit for unit in _units(coded, whole, identifiers, targets) if unit.name not in roles.keep]
     units = [unit for unit in units if unit.named] or units[:1]
     identifiers += [Identifier(unit.name, "identifier") for unit in units if not unit.measured]
     identifiers = [found for found in identifiers if found.name not in roles.keep]
     reasons = dict.fromkeys(_empty_columns(coded), "empty") | {found.name: found.reason for found in identifiers}
-    leaks, strong = find_leaks(coded, [name for name in roles.wanted if name not in reasons], y)
+    leaks, strong = find_leaks(coded, [name for name in roles.wanted if name not in reasons], targets)
     reasons |= dict.fromkeys(leaks, "leak")
+    remaining = [name for name in roles.wanted if name not in reasons]
+    formulas = find_formulas(coded, remaining, targets.values) if targets.continuous else []
+    terms = [name for formula in formulas for name in formula.culprits]
     left_out = {name: reasons[name] for name in roles.wanted if name in reasons and name not in roles.keep}
     findings = [
         _left_out(reason, names)
         for reason in _WHY
         if (names := [name for name in left_out if left_out[name] == reason])
     ]
-    if strong := [name for name in leaks if name in roles.keep] + strong:
+    findings += [_formula(formula, roles.keep) for formula in formulas]
+    left_out |= {name: "leak" for name in terms if name not in roles.keep}
+    if strong := [name for name in (*leaks, *strong) if name not in left_out]:
         findings.append(_strong(strong))
     identifiers.sort(key=lambda found: table.positions[found.name])
     return Screening(left_out, identifiers, units, findings)
 
 
-def _units(coded: Coded, whole: list[str], identifiers: list[Identifier], y: Array) -> list[Unit]:
+def _units(coded: Coded, whole: list[str], identifiers: list[Identifier], targets: Targets) -> list[Unit]:
     """If each row has a person of its own, whatever recurs beside them is a category."""
     if any(says_person(found.name) and all_differ(coded[found.name].values) for found in identifiers):
         return []
     unique = {found.name for found in identifiers}
     return find_units(
-        coded, whole, [name for name in (*coded.measured, *category_names(coded)) if name not in unique], y
+        coded, whole, [name for name in (*coded.measured, *category_names(coded)) if name not in unique], targets
     )
 
 
@@ -130,6 +137,15 @@ def _left_out(reason: str, names: list[str]) -> Finding:
     keep = f"Pass {with_columns('--keep', names)} to use {_them(names)}."
     remedy = "Fill in the values." if reason == "empty" else keep
     return Finding(reason.replace(" ", "-"), tuple(names), message, remedy)
+
+
+def _formula(formula: Formula, keep: set[str]) -> Finding:
+    fact = f"the target can be worked out from {formula}"
+    if names := [name for name in formula.culprits if name not in keep]:
+        remedy = f"Pass {with_columns('--keep', names)} to use {_them(names)}, if known before the outcome."
+        return Finding("leak", tuple(names), f"Left out {listed(names, _MOST_NAMED)}: {fact}.", remedy)
+    names = list(formula.culprits)
+    return replace(_strong(names), message=f"Kept {listed(names, _MOST_NAMED)}, though {fact}.")
 
 
 def _strong(names: list[str]) -> Finding:

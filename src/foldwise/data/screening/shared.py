@@ -7,7 +7,6 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array
 from foldwise.data.dataset import Dataset
-from foldwise.data.encoding.outcomes import as_classes
 from foldwise.data.features import Features
 from foldwise.data.finding import Finding
 from foldwise.data.reading.cells import flags
@@ -17,6 +16,7 @@ from foldwise.data.screening.near_copies import find_near_copies
 from foldwise.data.screening.runs import find_members
 from foldwise.data.screening.space import Space
 from foldwise.data.screening.synthetic import find_synthetic
+from foldwise.data.screening.targets import Targets
 from foldwise.errors import InputError
 
 _FEWEST_LEFT = 20
@@ -25,13 +25,13 @@ _FEWEST_LEFT = 20
 def mark_shared(train: Dataset, test: Dataset, grouping: Grouping | None) -> Dataset:
     """`test` with its `shared` rows and their findings. `grouping` is its rows', by the column of `train`'s groups."""
     pooled = Space.of(comparable(Features.stacked([train.features, test.features])))
-    y = as_classes(np.append(train.y, test.y))
+    targets = Targets.of(np.append(train.y, test.y))
     column = str(train.groups_column)
     causes = [
         ("shared-groups", (column,), f'have a "{column}" that training rows have too', _same_name(train, grouping)),
         ("shared-groups", (), "are as like a run of training rows as its own rows are", _same_run(train, test, pooled)),
-        ("shared-rows", (), "are copies or near copies of training rows", _copies(pooled, y, len(train.y))),
-        ("synthetic-rows", (), "were made up between other rows", _synthetic(train, pooled, y)),
+        ("shared-rows", (), "are copies or near copies of training rows", _copies(pooled, targets, len(train.y))),
+        ("synthetic-rows", (), "were made up between other rows", _synthetic(train, pooled, targets.classes)),
     ]
     shared, findings, facts = np.zeros(len(test.y), bool), [], []
     for kind, columns, cause, rows in causes:
@@ -74,9 +74,9 @@ def _same_run(train: Dataset, test: Dataset, pooled: Space) -> Array | None:
     return find_members(pooled, train.groups)
 
 
-def _copies(pooled: Space, y: Array, trained: int) -> Array:
-    copied = find_shared_copies(pooled.features, y, trained)
-    if (sets := find_near_copies(pooled, y)) is not None:
+def _copies(pooled: Space, targets: Targets, trained: int) -> Array:
+    copied = find_shared_copies(pooled.features, targets, trained)
+    if (sets := find_near_copies(pooled, targets)) is not None:
         copied |= np.isin(sets[trained:], sets[:trained])
     return copied
 

@@ -11,12 +11,22 @@ from foldwise.data.screening.space import Space, by_class, probed, squared_dista
 
 _TRIED = 48  # rows of a class that are tried before all of them are
 _PROBED_ROWS = 30_000  # among which their neighbours are sought, in all the classes together
-_PATCHES = (1500, 20_000)
-_NEAR_ENDS = 8  # the nearer end of a row's line is one of this many neighbours
-_FAR_ENDS = 150
 _EVIDENCE = 11  # minus the log of the chance that a row lies so close to one given line; 1,200 are tried
 _FEWEST = 5
 _MATERIAL = 0.08  # of a class; a designed experiment has a few rows in line too
+
+
+@dataclass(frozen=True)
+class _Search:
+    patch: int  # the rows among which neighbours are sought
+    near_ends: int = 8  # the nearer end of a row's line is one of this many neighbours
+    far_ends: int = 150
+    own_units: bool = True  # whether neighbours are sought in the columns' own units too
+
+
+# Where rows were made in great numbers, most lie between close neighbours, and a hasty search thins them cheaply.
+_HASTY = _Search(400, near_ends=2, far_ends=12, own_units=False)
+_THOROUGH = (_Search(1500), _Search(20_000))
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,7 @@ def find_synthetic(space: Space, y: Array) -> Array | None:
         return None
     synthetic = np.zeros(len(y), bool)
     for rows in classes:
-        if _shows_signs(space, rows, _PATCHES[-1]):
+        if _shows_signs(space, rows, _THOROUGH[-1].patch):
             made = np.setdiff1d(rows, _originals(space, rows), assume_unique=True)
             synthetic[made] = len(made) >= max(_FEWEST, _MATERIAL * len(rows))
     return synthetic if synthetic.any() else None
@@ -61,7 +71,7 @@ def find_synthetic(space: Space, y: Array) -> Array | None:
 def _shows_signs(space: Space, rows: Rows, most: int) -> bool:
     values = space.values(rows[drawn(len(rows), most)])
     ruler = _Ruler.of(values[:1000])
-    return ruler is not None and _between(values[:_TRIED], values, ruler).sum() >= 2
+    return ruler is not None and _between(values[:_TRIED], values, ruler, _THOROUGH[-1]).sum() >= 2
 
 
 def _originals(space: Space, rows: Rows) -> Rows:
@@ -69,21 +79,21 @@ def _originals(space: Space, rows: Rows) -> Rows:
     rng, ruler = np.random.default_rng(0), _Ruler.of(space.values(rows[drawn(len(rows), 1000)]))
     if ruler is None:
         return rows
-    for size in _PATCHES:
+    for search in (_HASTY, *_THOROUGH):
         while True:
             before, left = len(rows), []
-            for patch in space.patches(rows, size, space.columns[ruler.columns], rng):
+            for patch in space.patches(rows, search.patch, space.columns[ruler.columns], rng):
                 values = space.values(patch)
-                left.append(patch[~_between(values, values, ruler)])
+                left.append(patch[~_between(values, values, ruler, search)])
             rows = np.concatenate(left)
             if len(rows) > 0.9 * before:
                 break
-        if before <= size:
+        if before <= search.patch and search is not _HASTY:
             break
     return rows
 
 
-def _between(queries: Array, values: Array, ruler: _Ruler) -> Array:
+def _between(queries: Array, values: Array, ruler: _Ruler, search: _Search) -> Array:
     """Whether each query lies between two of `values`.
 
     An oversampler pairs rows that are neighbours in the columns' own units or on one scale, so both are searched.
@@ -93,28 +103,31 @@ def _between(queries: Array, values: Array, ruler: _Ruler) -> Array:
         return found
     middle, on_one_scale = values.mean(axis=0), np.zeros(values.shape[1])
     on_one_scale[ruler.columns] = ruler.weights
-    for weights in (on_one_scale, 1 / values.std(axis=0).max(initial=1e-100)):
+    measured, spreads = values[:, ruler.columns], values.std(axis=0)
+    units_differ = spreads.max() > 1.5 * spreads.min() or len(ruler.columns) < len(spreads)
+    for weights in (on_one_scale, 1 / spreads.max(initial=1e-100))[: 2 if search.own_units and units_differ else 1]:
         points, pending = ((values - middle) * weights).astype(np.float32), np.flatnonzero(~found)
         for part in chunks(len(pending), min(500, 4_000_000 // len(values))):
             rows = queries[pending[part]]
-            nearest = _nearest(((rows - middle) * weights).astype(np.float32), points)
-            found[pending[part]] = _on_a_line((values[nearest] - rows[:, None])[:, :, ruler.columns], ruler)
+            nearest = _nearest(((rows - middle) * weights).astype(np.float32), points, search.far_ends)
+            offsets = measured[nearest] - rows[:, None, ruler.columns]
+            found[pending[part]] = _on_a_line(offsets, ruler, search.near_ends)
     return found
 
 
-def _nearest(queries: Array, points: Array) -> Array:
+def _nearest(queries: Array, points: Array, count: int) -> Array:
     """(queries, neighbours), the nearest first."""
-    squares, count = squared_distances(queries, points), min(_FAR_ENDS, len(points))
+    squares, count = squared_distances(queries, points), min(count, len(points))
     nearest = np.argpartition(squares, count - 1, axis=1)[:, :count]
     return np.take_along_axis(nearest, np.argsort(np.take_along_axis(squares, nearest, axis=1), axis=1), axis=1)
 
 
-def _on_a_line(offsets: Array, ruler: _Ruler) -> Array:
+def _on_a_line(offsets: Array, ruler: _Ruler, near_ends: int) -> Array:
     """`offsets` is (rows, neighbours, columns): where each row's neighbours lie as seen from it."""
     directions = offsets * ruler.weights
-    directions /= np.linalg.norm(directions, axis=2, keepdims=True) + 1e-300
-    near = offsets[:, : _NEAR_ENDS + 1]  # a row's first neighbour is itself
-    cosines = directions[:, : _NEAR_ENDS + 1] @ directions.transpose(0, 2, 1)
+    directions /= np.sqrt(np.einsum("ijk,ijk->ij", directions, directions))[:, :, None] + 1e-300
+    near = offsets[:, : near_ends + 1]  # a row's first neighbour is itself
+    cosines = directions[:, : near_ends + 1] @ directions.transpose(0, 2, 1)
     far = np.take_along_axis(offsets, cosines.argmin(axis=2)[:, :, None], axis=1)
     near, far = near / ruler.steps, far / ruler.steps
     along = far - near

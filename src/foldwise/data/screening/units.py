@@ -11,10 +11,11 @@ from foldwise.data.reading.cells import matches
 from foldwise.data.screening.groups import FEWEST_GROUPS, LARGEST_SHARE
 from foldwise.data.screening.likeness import Sketch, category_names, drawn, numbers_of
 from foldwise.data.screening.names import says_identifier, says_serial, says_unit
+from foldwise.data.screening.targets import Targets
 
 _SAMPLE_CELLS = 1_000_000
 _FEWEST_UNNAMED = 10  # fewer levels that each keep to a class are kinds, not individuals
-_FIXED = 0.75  # of the way from the agreement of classes that chance gives to full agreement
+_FIXED = 0.75  # of the way from the agreement of targets that chance gives to full agreement
 _RELATED = 0.3  # the same for a code that most rows have to themselves, such as a family's ticket
 
 
@@ -26,18 +27,18 @@ class Unit:
     measured: bool = False  # whether it may be a measurement of the unit, such as its weight, and not its label
 
 
-def find_units(coded: Coded, whole: list[str], names: Sequence[str], y: Array) -> list[Unit]:
+def find_units(coded: Coded, whole: list[str], names: Sequence[str], targets: Targets) -> list[Unit]:
     """The units among `names`, the best attested first. `whole` names the columns of whole numbers."""
     usable = set(names)
     codes = [name for name in (*category_names(coded), *whole) if name in usable]
-    rows = drawn(len(y), int(np.clip(_SAMPLE_CELLS // max(1, len(codes)), 300, 20_000)))
+    rows = drawn(len(targets), int(np.clip(_SAMPLE_CELLS // max(1, len(codes)), 300, 20_000)))
     if named := [Unit(name, named=True) for name in codes if says_unit(name) and _could_be_people(coded, name)]:
         return named
-    units = []
-    for name in _keeping_to_a_class(coded, codes, rows, y[rows]):
+    units, sampled = [], targets[rows]
+    for name in _keeping_to_a_target(coded, codes, rows, sampled):
         values = _levels(coded, [name], rows)[:, 0]
         others = Sketch.of(coded, [other for other in names if other != name], rows)
-        if clumping := _clumping(values, others, y[rows]):
+        if clumping := _clumping(values, others, sampled.strata):
             units.append(Unit(name, False, clumping, _may_be_measured(coded, name)))
     return sorted(units, key=lambda unit: (unit.measured, not says_identifier(unit.name), -unit.clumping))
 
@@ -59,20 +60,19 @@ def _levels(coded: Coded, names: list[str], rows: Rows) -> Array:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _keeping_to_a_class(coded: Coded, names: list[str], rows: Rows, y: Array) -> list[str]:
-    """The columns of many levels in which two rows of a level agree in class far more often than by chance."""
-    chance = ((np.bincount(y) / len(y)) ** 2).sum()
-    fewest = max(_FEWEST_UNNAMED, 2 * len(np.unique(y)))
+def _keeping_to_a_target(coded: Coded, names: list[str], rows: Rows, targets: Targets) -> list[str]:
+    """The columns of many levels in which two rows of a level agree in their target far more often than by chance."""
+    fewest = max(_FEWEST_UNNAMED, 2 * len(np.unique(targets.classes)))
     found = []
     for kind in ([n for n in names if n in coded.measured], [n for n in names if n not in coded.measured]):
         for part in chunks(len(kind), 1000):
             values = _levels(coded, kind[part], rows).T
             order = np.argsort(values, axis=1)
-            values, labels = np.take_along_axis(values, order, axis=1), y[order]
+            values = np.take_along_axis(values, order, axis=1)
             paired = values[:, 1:] == values[:, :-1]
             pairs, levels = paired.sum(axis=1), 1 + (values[:, 1:] > values[:, :-1]).sum(axis=1)
-            mixed = (paired & (labels[:, 1:] != labels[:, :-1])).sum(axis=1)
-            expected = pairs * (1 - chance)
+            mixed = (paired * targets.differences(order[:, 1:], order[:, :-1])).sum(axis=1)
+            expected = pairs * targets.usual_difference
             mostly_alone = (levels > 0.7 * coded.rows) & (kind[0] not in coded.measured)
             allowed = np.where(mostly_alone, 1 - _RELATED, 1 - _FIXED) * expected
             kept = (levels >= fewest) & (mixed <= allowed) & (expected - mixed >= 3 * np.sqrt(expected) + 1)
