@@ -121,6 +121,15 @@ def test_lightgbm_stops_as_its_own_callback_does(classes):
     np.testing.assert_allclose(found[:, 1] if classes == 2 else found, expected, atol=1e-6)
 
 
+def test_lightgbm_is_always_told_to_use_one_thread(monkeypatch):
+    construct, told = lightgbm.Dataset.construct, []
+    monkeypatch.setattr(
+        lightgbm.Dataset, "construct", lambda data: told.append(data.params["n_jobs"]) or construct(data)
+    )
+    swept(family_for("boosting", 2), split_for(2), [{"n_estimators": 2, "early_stopping_round": 1}])
+    assert set(told) == {1}
+
+
 def test_a_small_class_keeps_all_its_rows():
     y = np.array([0] * 200 + [1] * 5)
     assert np.bincount(y[watched_rows(y)], minlength=2).tolist() == [10, 0]

@@ -59,8 +59,8 @@ def _train(params: Setting, split: EncodedSplit, workers: Workers) -> lightgbm.B
 
     data = lightgbm.Dataset(**part(~watched), categorical_feature=small_categories(split), params=native)
     booster = lightgbm.Booster(native, data)
-    if watched.any():
-        booster.add_valid(data.create_valid(**part(watched), params=data.get_params()), "watched")
+    if watched.any():  # a data set made without these parameters would give LightGBM every core from then on
+        booster.add_valid(data.create_valid(**part(watched), params=native), "watched")
     losses = []
     for done in range(params["n_estimators"]):
         workers.check()
