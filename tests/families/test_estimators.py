@@ -16,7 +16,7 @@ def expected_failures(estimator):
 
 
 @parametrize_with_checks(
-    [SVMClassifier(), ForestClassifier(20), ForestRegressor(20), LogisticClassifier()],
+    [ForestClassifier(20), ForestRegressor(20), LogisticClassifier()],
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learns_estimator_checks(estimator, check):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +15,7 @@ from foldwise.arrays import Array, Matrix, Prediction, Rows
 from foldwise.devices import choose_gpu
 from foldwise.engine.sweep import CAPPED, Job, Record, Setting
 from foldwise.errors import InputError
-from foldwise.families._estimator import class_weights
+from foldwise.families._weights import by_class
 from foldwise.solvers.spread import Spread, shifted
 from foldwise.solvers.svm.kernels import LINEAR, OVERFLOW, Kernel, origin_for, space_for
 from foldwise.solvers.svm.path import Path
@@ -64,27 +64,47 @@ def _trained_on(job: Job, splits: list[int]) -> Rows:
 
 def _sweep_splits(job: Job, splits: list[int], groups: list[list[int]], gpu: "GpuSolver | None") -> Iterator[Record]:
     y, used = job.splits[splits[0]].y, _trained_on(job, splits)
-    used = used[np.argsort(y[used], kind="stable")]
+    used = used[class_order(y[used])]
     position = np.full(len(y), -1)
     position[used] = np.arange(len(used))
     by_scale = defaultdict(list)
     for at in splits:
-        for series in _series(job, at, groups, y[used], position):
+        for series in _series(job, at, groups, used, position):
             by_scale[series.path.kernel.scale].append(series)
     for sharing in by_scale.values():
         yield from _sweep_one_matrix(job, sharing, used, position, gpu)
 
 
-def _series(job: Job, at: int, groups: list[list[int]], y: Array, position: Array) -> Iterator[_Series]:
+def class_order(y: Array) -> Rows:
+    """The order in which the solver takes rows. A regression's are all of one class."""
+    return np.arange(len(y)) if y.dtype.kind == "f" else np.argsort(y, kind="stable")
+
+
+def _series(job: Job, at: int, groups: list[list[int]], used: Rows, position: Array) -> Iterator[_Series]:
     split = job.splits[at]
-    rows, scale_gamma = np.sort(position[split.train]), cache(lambda: gamma_by_scale(split.X_train))
+    rows, scale_gamma = (
+        np.sort(position[split.train]),
+        cache(lambda: gamma_by_scale(split.X_train, split.weights_train)),
+    )
+    y, weights = split.y[used], None if split.weights is None else split.weights[used]
     for group in groups:
-        params = job.params[group[0]]
-        weights = class_weights(params["class_weight"], split.y_train, split.classes)
-        costs = np.outer([job.params[setting]["C"] for setting in group], weights)
+        params, costs = job.params[group[0]], [job.params[setting]["C"] for setting in group]
         kernel = kernel_of(params, scale_gamma, split.X.shape[1])
-        path = Path.start(kernel, y, rows, costs, params["tol"], params["max_iter"])
-        yield _Series(at, group, replace(path, least_margins=params["decision_function_shape"] == "margin"))
+        yield _Series(at, group, path_for(params, kernel, costs, y, weights, rows))
+
+
+def path_for(
+    params: Setting, kernel: Kernel, costs: list[float], y: Array, weights: Array | None, rows: Rows, labels: Any = None
+) -> Path:
+    """`y` and `weights` are those of all the points, of which `rows` train. A dict of class weights is by `labels`."""
+    if y.dtype.kind == "f":
+        path = Path.start(kernel, y, rows, np.array(costs, float)[:, np.newaxis], params["tol"], params["max_iter"])
+        return replace(path, row_weights=weights, epsilon=params["epsilon"])
+    classes, numbers = np.unique(y[rows], return_inverse=True)
+    trained = None if weights is None else weights[rows]
+    shares = by_class(params["class_weight"], numbers, classes if labels is None else labels, trained)
+    path = Path.start(kernel, y, rows, np.outer(costs, shares), params["tol"], params["max_iter"])
+    return replace(path, row_weights=weights, least_margins=params["decision_function_shape"] == "margin")
 
 
 def _sweep_one_matrix(
@@ -148,7 +168,9 @@ def kernel_peaks(X: Matrix) -> Callable[[Kernel], Array]:
 def notes(path: Path, peaks: Array) -> list[str | None]:
     """A kernel held in float32 cannot resolve a margin that is a small difference of huge terms."""
     worst, usual = np.outer(2.0**-24 * peaks, np.sqrt(np.einsum("rcs,rcs->s", path.weights, path.weights)))
-    blurred = (worst > 1) | (usual > 0.1)
+    # A regression has no margin of 1, so a tenth of its targets' spread stands for it.
+    margin = 1 if path.targets is None else max(0.1 * path.targets[path.rows].std(), path.tol)
+    blurred = (worst > margin) | (usual > 0.1 * margin)
     return [CAPPED if capped else BLURRED if blur else None for capped, blur in zip(path.capped, blurred, strict=True)]
 
 
@@ -176,10 +198,10 @@ def kernel_of(params: Setting, scale_gamma: Callable[[], float], columns: int) -
     return Kernel(float(gamma), int(params["degree"]), float(params["coef0"]))
 
 
-def gamma_by_scale(X: Matrix) -> float:
+def gamma_by_scale(X: Matrix, weights: Array | None = None) -> float:
     """What `gamma="scale"` stands for."""
     with np.errstate(all="ignore"):
-        gamma = 1 / (X.shape[1] * _variance(X))
+        gamma = 1 / (X.shape[1] * _variance(X, weights))
     if 0 < gamma < np.inf:
         return float(gamma)
     if X.min() == X.max():
@@ -187,12 +209,14 @@ def gamma_by_scale(X: Matrix) -> float:
     raise OverflowError(OVERFLOW)
 
 
-def _variance(X: Matrix) -> np.float64:
+def _variance(X: Matrix, weights: Array | None) -> np.float64:
     """Of all the cells, from their distances to the mean, as the squares of large cells would cancel."""
-    if not sp.issparse(X):
+    if weights is None and not sp.issparse(X):
         return X.var(dtype=np.float64)
-    X = X.astype(float)
+    weights = np.ones(X.shape[0]) if weights is None else weights
+    X = sp.csr_matrix(X, dtype=float, copy=True)
     X.sum_duplicates()
-    cells = X.shape[0] * X.shape[1]
-    mean = X.data.sum() / cells
-    return (np.square(X.data - mean).sum() + (cells - X.nnz) * mean**2) / cells
+    stored, cells = np.diff(X.indptr), weights.sum() * X.shape[1]
+    by_cell, zeros = np.repeat(weights, stored), weights @ (X.shape[1] - stored)
+    mean = by_cell @ X.data / cells
+    return (by_cell @ np.square(X.data - mean) + zeros * mean**2) / cells

@@ -1,10 +1,11 @@
 """Nearest neighbours: one search at the largest k serves every k and weighting, and every split of one matrix."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from foldwise.arrays import Array, Matrix
 from foldwise.data.encoding.view import View
@@ -12,7 +13,7 @@ from foldwise.devices import choose_gpu
 from foldwise.engine.family import Abilities, Family, Grid, Shape, Solver
 from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 from foldwise.families._paths import only
-from foldwise.solvers.neighbours import Index, Neighbours, index_for, space_around, vote
+from foldwise.solvers.neighbours import Ballots, Index, Neighbours, index_for, space_around
 from foldwise.solvers.pairwise import NARROW
 from foldwise.workers import Workers
 
@@ -24,13 +25,20 @@ def sweep(job: Job) -> Iterator[Record]:
     for splits in job.sharing_rows():
         for at, (found, distances) in zip(splits, _search(job, splits, most), strict=True):
             split = job.splits[at]
-            labels = np.searchsorted(split.classes, split.y[found])
+            ballots, found, distances = _ballots(split), np.ascontiguousarray(found), np.ascontiguousarray(distances)
             for setting, params in enumerate(job.params):
                 k, by_distance = params["n_neighbors"], params["weights"] == "distance"
                 if k > len(split.train):
                     yield Record(at, setting, failure=_too_few(k, len(split.train)))
                 else:
-                    yield Record(at, setting, vote(labels, distances, len(split.classes), k, by_distance))
+                    yield Record(at, setting, ballots.count(found, distances, k, by_distance))
+
+
+def _ballots(split: EncodedSplit) -> Ballots:
+    """By position in `X`. Held-out rows are never found, so theirs are left blank."""
+    y = np.zeros(len(split.y), split.y_train.dtype)
+    y[split.train] = split.y_train
+    return Ballots.of(y)
 
 
 def _search(job: Job, positions: list[int], k: int) -> list[tuple[Array, Array]]:
@@ -104,15 +112,23 @@ def _grid(shape: Shape) -> Grid:
     return {"n_neighbors": ks, "weights": ["uniform", "distance"]}
 
 
+_CLASSIFYING = Family(
+    name="knn",
+    about="k nearest neighbours",
+    estimator=KNeighborsClassifier(),
+    grid=_grid,
+    solver=Solver(sweep=sweep, fit=fit, shared=("n_neighbors", "weights"), why_plain=_why_plain),
+    view=View(sparse=True),
+    can=Abilities(weights=False, gpu=True, max_rows=15_000),
+    cost=0.008,
+    version=2,
+)
 FAMILIES = (
-    Family(
-        name="knn",
-        about="k nearest neighbours",
-        estimator=KNeighborsClassifier(),
-        grid=_grid,
-        solver=Solver(sweep=sweep, fit=fit, shared=("n_neighbors", "weights"), why_plain=_why_plain),
-        view=View(sparse=True),
-        can=Abilities(gpu=True, max_rows=15_000),
-        cost=0.008,
+    _CLASSIFYING,
+    replace(
+        _CLASSIFYING,
+        estimator=KNeighborsRegressor(),
+        can=replace(_CLASSIFYING.can, probabilities=False),
+        task="regression",
     ),
 )

@@ -129,7 +129,7 @@ def _sift(found: Array, distances: Array, row: int, size: int, position: int, di
     """A row's neighbours so far are a heap of `size` with the furthest on top. This one takes the top's place."""
     r, at = U(row), np.int64(0)
     while 2 * at + 1 < size:
-        left, right = U(2 * at + 1), U(min(2 * at + 2, size - 1))
+        left, right = U(2 * at + 1), U(2 * at + 2 if 2 * at + 2 < size else 2 * at + 1)
         child = right if _before(distances[r, left], found[r, left], distances[r, right], found[r, right]) else left
         if not _before(distance, position, distances[r, child], found[r, child]):
             break

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
-from foldwise.solvers.compiled import compiled, hot
+from foldwise.solvers.compiled import U, compiled, hot
 from foldwise.solvers.kdtree import Tree
 from foldwise.solvers.pairwise import CANCELLED, Points, Space, between_pairs, exact_distance
 from foldwise.solvers.spread import middle, spacing
@@ -100,7 +100,7 @@ def _bounds(rough: Array, count: int) -> Array:
 @dataclass(frozen=True)
 class Neighbours:
     X: Matrix
-    y: Array
+    y: Array  # class numbers, or floats in a regression
     k: int
     by_distance: bool
 
@@ -108,30 +108,52 @@ class Neighbours:
     def _index(self) -> Tree | Index:
         return index_for(self.X)
 
+    @cached_property
+    def _ballots(self) -> "Ballots":
+        return Ballots.of(self.y)
+
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
         found, distances = self._index.search(X, self.k, workers)
-        return vote(self.y[found], distances, self.y.max() + 1, self.k, self.by_distance)
+        return self._ballots.count(found, distances, self.k, self.by_distance)
 
 
-def vote(labels: Array, distances: Array, classes: int, k: int, by_distance: bool) -> Prediction:
-    shares = np.zeros((len(labels), classes))
-    _vote(labels, np.ascontiguousarray(distances), int(k), by_distance, shares)
-    return Prediction.from_probabilities(shares)
+@dataclass(frozen=True)
+class Ballots:
+    """What each known row adds to a prediction: 1 to its class's column, or its target to a regression's only one."""
+
+    columns: Array  # (rows,)
+    amounts: Array  # (rows,)
+    classes: int  # 0 in a regression
+
+    @classmethod
+    def of(cls, y: Array) -> "Ballots":
+        if y.dtype.kind == "f":
+            return cls(np.zeros(len(y), np.intp), y.astype(float), 0)
+        return cls(y.astype(np.intp), np.ones(len(y)), int(y.max()) + 1)
+
+    def count(self, found: Array, distances: Array, k: int, by_distance: bool) -> Prediction:
+        """From the first `k` of each row's neighbours."""
+        means, nearest = np.zeros((len(found), max(1, self.classes))), map(np.ascontiguousarray, (found, distances))
+        _average(self.columns, self.amounts, *nearest, int(k), by_distance, means)
+        return Prediction.from_probabilities(means) if self.classes else Prediction(means[:, 0])
 
 
 @compiled
-def _vote(labels: Array, distances: Array, k: int, by_distance: bool, shares: Array) -> None:
+def _average(
+    columns: Array, amounts: Array, found: Array, distances: Array, k: int, by_distance: bool, means: Array
+) -> None:
     """As in scikit-learn, neighbours at distance 0 take the whole of a vote by distance."""
-    for row in range(len(labels)):
+    for row in range(len(found)):
         total = 0.0
         for rank in range(k):
             weight = 1.0
             if by_distance:
                 weight = 1 / np.sqrt(distances[row, rank]) if distances[row, 0] else distances[row, rank] == 0
-            shares[row, labels[row, rank]] += weight
+            other = U(found[row, rank])
+            means[row, U(columns[other])] += weight * amounts[other]
             total += weight
-        for c in range(shares.shape[1]):
-            shares[row, c] /= total
+        for c in range(means.shape[1]):
+            means[row, c] /= total
 
 
 @compiled
@@ -145,7 +167,7 @@ def _pick(
         bound = bounds[row]
         for other in range(rough.shape[1]):
             if rough[row, other] <= bound and rough[row, other] < distances[row, last]:
-                _insert(found, distances, row, other, rough[row, other])
+                _insert(found, distances, row, other, np.float64(rough[row, other]))
         error, overflowed = errors[row] + 2 * ROUNDING * distances[row, last - 1], errors[row] == np.inf
         doubtful = overflowed or distances[row, 0] < 1000 * error
         for rank in range(last):

@@ -1,12 +1,12 @@
 """Every class pair of some paths, laid end to end for a solver that takes them all at once."""
 
 from collections.abc import Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.solvers.compiled import compiled, inner
+from foldwise.solvers.compiled import compiled
 from foldwise.solvers.svm import smo
 from foldwise.solvers.svm.path import Path
 from foldwise.workers import Workers
@@ -17,14 +17,14 @@ class Duals:
 
     def __init__(self, paths: Sequence[Path], workers: Workers) -> None:
         self.paths, self.workers = paths, workers
-        self.pairs = [np.array(list(combinations(range(len(path.starts) - 1), 2))) for path in paths]
+        self.pairs = [path.pairs for path in paths]
         sides = np.vstack([np.diff(path.starts)[pairs] for path, pairs in zip(paths, self.pairs, strict=True)])
         self.splits = sides[:, 0].copy()  # (problems,) the rows of the positive class
         self.edges = np.append(0, sides.sum(axis=1).cumsum())  # (problems + 1,) where each one's rows begin
         self.counts = [len(pairs) for pairs in self.pairs]
         self.owned = [slice(*ends) for ends in pairwise(np.cumsum([0, *self.counts]))]  # each path's problems
         self.at = np.empty(self.edges[-1], np.int32)  # each row's position in the points
-        self.dual = smo.Dual(*(np.empty(len(self.at)) for _ in smo.Dual._fields))
+        self.dual = smo.new_dual(len(self.at))
         workers.map(self._start, range(len(paths)))
 
     def spread(self, values: Sequence[float]) -> Array:
@@ -37,7 +37,7 @@ class Duals:
         def raise_path(number: int) -> Array:
             path = self.paths[number]
             costs = path.costs[min(step, len(path.costs) - 1)][self.pairs[number]].astype(float)
-            _raise_costs(self.dual, *self._layout(number), costs)
+            _raise_costs(self.dual, self._edges(number), costs)
             return costs
 
         return np.vstack(self.workers.map(raise_path, range(len(self.paths))))
@@ -47,48 +47,36 @@ class Duals:
 
         def record_path(number: int) -> None:
             path, pairs = self.paths[number], self.pairs[number]
-            _record(self.dual, *self._layout(number), pairs, self.at, step, path.weights, path.intercepts)
+            _record(self.dual, self._edges(number), pairs, self.at, step, path.weights, path.intercepts)
             path.taken[*pairs.T, step] = taken[self.owned[number]]
 
         self.workers.map(record_path, [number for number, path in enumerate(self.paths) if step < len(path.costs)])
 
     def _start(self, number: int) -> None:
-        path, (edges, splits) = self.paths[number], self._layout(number)
-        classes = np.split(path.rows, path.starts[1:-1])
-        self.at[edges[0] : edges[-1]] = np.concatenate([classes[c] for c in self.pairs[number].ravel()])
-        _start(self.dual, edges, splits)
+        _start(self.paths[number].problem, self._edges(number), self.pairs[number], self.at, self.dual)
 
-    def _layout(self, number: int) -> tuple[Array, Array]:
+    def _edges(self, number: int) -> Array:
         owned = self.owned[number]
-        return self.edges[owned.start : owned.stop + 1], self.splits[owned]
-
-
-@inner
-def _part(dual: smo.Dual, start: int, stop: int) -> smo.Dual:
-    return smo.Dual(dual.alpha[start:stop], dual.slope[start:stop], dual.lower[start:stop], dual.upper[start:stop])
+        return self.edges[owned.start : owned.stop + 1]
 
 
 @compiled
-def _start(dual: smo.Dual, edges: Array, splits: Array) -> None:
-    for p in range(len(splits)):
-        fresh = smo.new_dual(edges[p + 1] - edges[p], splits[p])
-        for field in range(len(fresh)):
-            for t in range(len(fresh.alpha)):
-                dual[field][edges[p] + t] = fresh[field][t]
+def _start(problem: smo.Problem, edges: Array, pairs: Array, at: Array, dual: smo.Dual) -> None:
+    for p in range(len(pairs)):
+        start, stop = edges[p], edges[p + 1]
+        smo.lay_out(problem, pairs[p, 0], pairs[p, 1], at[start:stop], smo.part(dual, start, stop))
 
 
 @compiled
-def _raise_costs(dual: smo.Dual, edges: Array, splits: Array, costs: Array) -> None:
-    for p in range(len(splits)):
-        smo.raise_cost(_part(dual, edges[p], edges[p + 1]), splits[p], costs[p, 0], costs[p, 1])
+def _raise_costs(dual: smo.Dual, edges: Array, costs: Array) -> None:
+    for p in range(len(costs)):
+        smo.raise_cost(smo.part(dual, edges[p], edges[p + 1]), costs[p, 0], costs[p, 1])
 
 
 @compiled
 def _record(
-    dual: smo.Dual, edges: Array, splits: Array, pairs: Array, at: Array, step: int, weights: Array, intercepts: Array
+    dual: smo.Dual, edges: Array, pairs: Array, at: Array, step: int, weights: Array, intercepts: Array
 ) -> None:
-    for p in range(len(splits)):
-        first, second = pairs[p, 0], pairs[p, 1]
-        intercepts[first, second, step] = smo.intercept(_part(dual, edges[p], edges[p + 1]))
-        for t in range(edges[p], edges[p + 1]):
-            weights[at[t], second - 1 if t < edges[p] + splits[p] else first, step] = dual.alpha[t]
+    for p in range(len(pairs)):
+        start, stop = edges[p], edges[p + 1]
+        smo.record(smo.part(dual, start, stop), at[start:stop], pairs[p, 0], pairs[p, 1], step, weights, intercepts)

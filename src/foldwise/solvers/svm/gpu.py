@@ -30,7 +30,7 @@ class GpuSolver:
 
     def train(self, points: Points, paths: Sequence[Path]) -> bool:
         """Fill in the paths, and say whether the memory sufficed: it must hold two matrices over the points."""
-        if points.given is not None:  # their distances are mended on the CPU
+        if not _suits(points, paths):
             return False
         with gpu.turn, suppress(torch.OutOfMemoryError):
             if 8 * len(points) ** 2 < gpu.free_bytes(self.device):
@@ -73,7 +73,7 @@ class GpuSolver:
 
     def predict(self, points: Points, paths: Sequence[Path], queries: Points) -> list[list[Prediction]] | None:
         """Label the queries by each path at each cost, or return None if the memory cannot hold the points."""
-        if points.given is not None:
+        if not _suits(points, paths):
             return None
         with gpu.turn, suppress(torch.OutOfMemoryError):
             return self._predict(gpu.Resident(points, self.device), paths, queries)
@@ -97,6 +97,11 @@ class GpuSolver:
 
     def _upload(self, *arrays: Array) -> list[Tensor]:
         return [gpu.upload(array, self.device) for array in arrays]
+
+
+def _suits(points: Points, paths: Sequence[Path]) -> bool:
+    """Only the CPU mends distances, and gives each row bounds of its own, as weights and regression need."""
+    return points.given is None and all(path.row_weights is None and path.targets is None for path in paths)
 
 
 def evaluate(kernel: Kernel, base: Tensor, out: Tensor) -> Tensor:

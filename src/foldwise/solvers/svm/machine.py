@@ -18,11 +18,13 @@ from foldwise.workers import Workers
 @stored("svm")
 @dataclass(frozen=True)
 class Machine:
+    """A regression has one class, with one column of weights: it predicts `kernel @ weights + intercepts`."""
+
     kernel: Kernel
     support: Matrix  # (support rows, columns), sorted by class
     edges: Array  # (classes + 1,) where each class begins
-    weights: Array  # (support rows, classes - 1)
-    intercepts: Array  # (classes, classes), above the diagonal
+    weights: Array  # (support rows, rivals): against each other class
+    intercepts: Array  # (classes, classes), at each pair of rivals
     least_margins: bool
     origin: Array | None = None  # what has been subtracted from the support rows
 
@@ -35,7 +37,7 @@ class Machine:
 
     @cached_property
     def _planes(self) -> Array:
-        """(columns, classes * (classes - 1)): with a linear kernel, each class's support rows add up beforehand."""
+        """(columns, classes * rivals): with a linear kernel, each class's support rows add up beforehand."""
         return np.hstack(
             [self.support[start:stop].T @ self.weights[start:stop] for start, stop in pairwise(self.edges)]
         )
@@ -43,9 +45,11 @@ class Machine:
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
         if self.origin is not None:
             X = shifted(X, self.origin)
-        classes = len(self.intercepts)
-        if self.kernel == LINEAR and classes * (classes - 1) <= len(self.weights):
-            sums = (X @ self._planes).reshape(-1, classes, classes - 1).transpose(1, 0, 2).copy()
+        classes, rivals = len(self.intercepts), self.weights.shape[1]
+        if not len(self.weights):  # every target lay within epsilon of one value
+            return Prediction(np.full(X.shape[0], self.intercepts[0, 0]))
+        if self.kernel == LINEAR and classes * rivals <= len(self.weights):
+            sums = (X @ self._planes).reshape(-1, classes, rivals).transpose(1, 0, 2).copy()
             return vote(sums, self.intercepts[..., np.newaxis], self.least_margins)[0]
         space, support, voters = self._ready
 

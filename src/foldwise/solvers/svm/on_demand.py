@@ -5,7 +5,6 @@ be read.
 """
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -20,6 +19,10 @@ FIRST, PART = 128, 4096  # the rows solved at a time: at first, and at most
 TILE = (256, 4096)  # of the kernel between the rows that moved and all the rows
 ROUND = 150_000  # nanoseconds of Python in a round
 
+# Only this module calls these from Python, so a small table never waits for them to compile.
+_lay_out, _raise_cost, _extremes = (compiled(step.py_func) for step in (smo.lay_out, smo.raise_cost, smo.extremes))
+_choose, _optimise, _record = (compiled(step.py_func) for step in (smo.choose, smo.optimise, smo.record))
+
 
 @dataclass
 class Budget:
@@ -30,55 +33,57 @@ class Budget:
 
 def least_cost(path: Path) -> float:
     """Even the easiest pair of classes takes a few rounds at each cost."""
-    steps, classes = path.costs.shape
-    return 4 * ROUND * steps * classes * (classes - 1) / 2
+    return 4 * ROUND * len(path.costs) * len(path.pairs)
 
 
 def train_on_demand(points: Points, path: Path, budget: Budget, workers: Workers) -> bool:
     """Fill in the path, unless the budget runs out first. Returns whether it was filled in."""
-    by_class = np.split(path.rows, path.starts[1:-1])
-    for first, second in combinations(range(len(by_class)), 2):
-        rows, split = np.concatenate([by_class[first], by_class[second]]), len(by_class[first])
-        pair = _Pair(points[rows], split, path, budget, workers)
+    for (first, second), size in zip(path.pairs, path.sizes, strict=True):
+        at, dual = np.empty(size, np.uint32), smo.new_dual(size)
+        _lay_out(path.problem, first, second, at, dual)
+        pair = _Pair(points, at, dual, path, budget, workers)
         for step, costs in enumerate(path.costs):
-            smo.raise_cost(pair.dual, split, costs[first], costs[second])
+            _raise_cost(dual, costs[first], costs[second])
             path.taken[first, second, step] = pair.optimise()
             if budget.left <= 0:
+                path.weights.fill(0)
                 return False
-            path.intercepts[first, second, step] = smo.intercept(pair.dual)
-            path.weights[rows[:split], second - 1, step] = pair.dual.alpha[:split]
-            path.weights[rows[split:], first, step] = pair.dual.alpha[split:]
+            _record(dual, at, first, second, step, path.weights, path.intercepts)
     return True
 
 
 class _Pair:
-    """Two classes' problem. The first `split` points are the positive class."""
+    """One problem, whose multipliers belong to the points `at`."""
 
-    def __init__(self, points: Points, split: int, path: Path, budget: Budget, workers: Workers) -> None:
-        self.points, self.path, self.budget, self.workers = points, path, budget, workers
-        self.dual = smo.new_dual(len(points), split)
-        self.smaller_class = min(split, len(points) - split)
-        self.tiles = [(part, points[part]) for part in chunks(len(points), TILE[1])]
+    def __init__(self, points: Points, at: Array, dual: smo.Dual, path: Path, budget: Budget, workers: Workers) -> None:
+        self.dual, self.path, self.budget, self.workers = dual, path, budget, workers
+        new = np.append(True, at[1:] != at[:-1])  # in a regression a point has two multipliers, side by side
+        self.points, self.owners = points[at[new].astype(np.intp)], new.cumsum() - 1
+        self.scratch = smo.new_scratch(len(at), PART)
+        self.smaller_side = min(np.count_nonzero(dual.share > 0), np.count_nonzero(dual.share < 0))
+        self.tiles = [(part, self.points[part]) for part in chunks(len(self.points), TILE[1])]
         self.value_cost = points.cost + 0.7  # of a kernel value, made and used
 
     def optimise(self) -> int:
         """Solve at the present costs, or until the budget ends, and return the steps taken."""
         tol, cap = self.path.limits
-        chosen, steps = np.empty(PART, np.uint32), 0
+        steps = 0
         while steps < cap and self.budget.left > 0:
-            top, bottom = smo.extremes(self.dual)
+            top, bottom = _extremes(self.dual)
             if not top - bottom >= tol:
                 break
             wanted = min(max(FIRST, np.count_nonzero(self.dual.alpha) // 2), PART)
-            rows = chosen[: smo.choose(self.dual, top, bottom, wanted, chosen)].astype(np.intp)
+            count = _choose(self.dual, top, bottom, wanted, PART, self.scratch)
+            rows = self.scratch.positions[:count].astype(np.intp)
             steps += self._round(rows, max(0.9 * tol, 0.1 * (top - bottom)), cap - steps)
         return steps
 
     def _round(self, rows: Rows, aim: float, most_steps: int) -> int:
         part, step_cost = smo.Dual(*(values[rows] for values in self.dual)), 30 + min(len(rows), smo.BLOCK) / 2
-        K, at = self.path.kernel(self.points[rows].among(self.workers)), np.arange(len(rows), dtype=np.uint32)
+        base, at = self.points[self.owners[rows]].among(self.workers), np.arange(len(rows), dtype=np.uint32)
+        K, block = self.path.kernel(base, base), smo.new_block(len(rows))
         affordable = int(min(most_steps, 1 + self.budget.left / step_cost))
-        steps = smo.optimise(K, at, part, smo.new_block(len(rows)), aim, affordable, self.workers.flag)
+        steps = _optimise(K, at, part, block, self.scratch, aim, affordable, self.workers.flag)
         change = part.alpha - self.dual.alpha[rows]
         moved = np.flatnonzero(change)
 
@@ -89,24 +94,26 @@ class _Pair:
             self.budget.left = 0
         if self.budget.left > 0:
             self.dual.alpha[rows] = part.alpha
-            self._update_slopes(rows[moved], change[moved])
+            self._update_slopes(self.owners[rows[moved]], change[moved])
         return max(steps, 1)
 
     def _hopeless(self, share: float) -> bool:
         """The first round is a sample of each class. If most of it supports the margin, so will many more rows."""
-        expected = 2 * share * self.smaller_class
+        expected = share * min(2 * self.smaller_side, len(self.points))
         return share > 0.6 and expected * len(self.points) * self.value_cost > self.budget.left
 
     def _update_slopes(self, moved: Rows, amounts: Array) -> None:
         movers = [(self.points[moved[part]], amounts[part]) for part in chunks(len(moved), TILE[0])]
+        changes = np.zeros(len(self.points))
 
         def update(tile: tuple[slice, Points]) -> None:
             part, others = tile
             for some, by in movers:
                 base = some.against(others)
-                _subtract(self.path.kernel(base, base), by, self.dual.slope[part])
+                _subtract(self.path.kernel(base, base), by, changes[part])
 
         self.workers.map(update, self.tiles)
+        self.dual.slope[:] += changes[self.owners]
 
 
 @compiled

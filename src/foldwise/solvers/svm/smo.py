@@ -1,16 +1,22 @@
-"""Sequential minimal optimisation of the two-class SVM dual, on a kernel matrix held in memory.
+"""Sequential minimal optimisation of an SVM's dual, on a kernel matrix held in memory.
 
 The pair selection is that of Fan, Chen and Lin, "Working set selection using second order information for
-training support vector machines" (2005). With `alpha` signed by class, the problem is
+training support vector machines" (2005). Each multiplier is either positive or negative, and the problem is
 
-    maximise  sum(|alpha|) - alpha' K alpha / 2   subject to  sum(alpha) = 0,  lower <= alpha <= upper
+    maximise  gain' alpha - alpha' K alpha / 2   subject to  sum(alpha) = 0,  lower <= alpha <= upper
 
-and `slope` is its gradient. It is solved when no multiplier that can rise has a slope more than `tol` above
+with `slope` as its gradient. It is solved when no multiplier that can rise has a slope more than `tol` above
 that of one that can fall.
+
+Between two classes, a row has one multiplier, whose sign and gain are +1 in the first class and -1 in the second.
+A regression is one class paired with itself: a row has a multiplier of each sign, which gains its target less
+or plus epsilon.
 
 Shrinking goes by rounds. A round copies the multipliers that can still move into a small float32 block,
 steps inside it with loops that vectorise, then brings every row's float64 slope up to date. Convergence is
 judged on those slopes alone.
+
+Nothing here allocates, as Numba takes far longer to compile code that does.
 """
 
 from typing import NamedTuple
@@ -18,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.solvers.compiled import compiled, inner
+from foldwise.solvers.compiled import compiled, hot, inner
 
 BLOCK = 2048  # the most rows in a round; a row's position must fit in the low bits of a float32
 POSITION = np.int32(BLOCK - 1)
@@ -28,11 +34,23 @@ BARRED = np.float32(-1e30)
 BUCKETS = 64
 
 
+class Problem(NamedTuple):
+    """The training rows. `rows[starts[c]:starts[c + 1]]` are class c's positions in the kernel, ascending."""
+
+    rows: Array
+    starts: Array
+    targets: Array  # (rows of the kernel,) zeros in a classification
+    weights: Array  # (rows of the kernel,)
+    margin: float  # 1 in a classification, and minus epsilon in a regression
+
+
 class Dual(NamedTuple):
-    alpha: Array  # all (rows,)
+    alpha: Array  # all (multipliers,)
     slope: Array
     lower: Array
     upper: Array
+    gain: Array
+    share: Array  # its row's weight, with the multiplier's sign
 
 
 class Block(NamedTuple):
@@ -43,72 +61,112 @@ class Block(NamedTuple):
     loaded: Array  # (capacity,)
     values: Array  # (capacity * capacity,)
     size: Array  # (1,)
+    lanes: Array  # (4, capacity) float32, for a round's vectors
+
+
+class Scratch(NamedTuple):
+    """Room for work that no function leaves to the next."""
+
+    positions: Array  # (multipliers, and a few more,) uint32
+    amounts: Array  # (capacity, and a few more,)
+    sums: Array  # (rows of the kernel, or the buckets,)
+
+
+def new_dual(size: int) -> Dual:
+    return Dual(*np.zeros((len(Dual._fields), size)))
+
+
+def new_block(size: int) -> Block:
+    capacity = -(-min(size, BLOCK) // LANES) * LANES
+    members, columns, loaded = np.empty((3, capacity), np.uint32)
+    values, lanes = np.empty(capacity * capacity, np.float32), np.empty((4, capacity), np.float32)
+    return Block(members, columns, loaded, values, np.zeros(1, np.uint32), lanes)
+
+
+def new_scratch(size: int, kernel_rows: int) -> Scratch:
+    return Scratch(np.empty(size + 4, np.uint32), np.empty(BLOCK + 4), np.empty(max(kernel_rows, 2 * BUCKETS + 2)))
 
 
 @compiled
 def solve_pairs(
-    K: Array, rows: Array, starts: Array, pairs: Array, costs: Array, limits: tuple[float, int], flag: Array,
-    weights: Array, intercepts: Array, taken: Array,
+    K: Array, problem: Problem, pairs: Array, costs: Array, limits: tuple[float, int], flag: Array,
+    room: tuple[Array, Dual, Block, Scratch], weights: Array, intercepts: Array, taken: Array,
 ) -> None:  # fmt: skip
     """Solve some class pairs for each of a rising series of costs, each solution starting the next.
 
-    `rows[starts[c]:starts[c + 1]]` are class c's positions in `K`, ascending. `costs` is (steps, classes).
-    Fills `weights` (rows of K, classes - 1, steps), `intercepts` (classes, classes, steps), and `taken`, which is
-    like it and counts the iterations.
+    `costs` is (steps, classes), and `room` must hold the largest pair. Adds to `weights` (rows of K, rivals, steps),
+    and fills `intercepts` (classes, classes, steps) and `taken`, which is like it and counts the iterations.
     """
-    block = new_block(len(rows))
-    for first, second in pairs:
-        split = starts[first + 1] - starts[first]
-        at = np.empty(split + starts[second + 1] - starts[second], np.uint32)
-        for t in range(len(at)):
-            at[t] = rows[starts[first] + t if t < split else starts[second] + t - split]
-        dual = new_dual(len(at), split)
+    positions, whole, block, scratch = room
+    for pair in range(len(pairs)):
+        first, second = pairs[pair, 0], pairs[pair, 1]
+        size = lay_out(problem, first, second, positions, whole)
+        at, dual = positions[:size], part(whole, np.intp(0), size)
         block.size[0] = 0
         for step in range(len(costs)):
-            raise_cost(dual, split, costs[step, first], costs[step, second])
-            taken[first, second, step] = optimise(K, at, dual, block, limits[0], limits[1], flag)
-            intercepts[first, second, step] = intercept(dual)
-            for t in range(len(at)):
-                weights[at[t], second - 1 if t < split else first, step] = dual.alpha[t]
+            raise_cost(dual, costs[step, first], costs[step, second])
+            taken[first, second, step] = optimise(K, at, dual, block, scratch, limits[0], limits[1], flag)
+            record(dual, at, first, second, step, weights, intercepts)
 
 
-@compiled
-def new_dual(size: int, split: int) -> Dual:
-    """The problem at zero cost, whose first `split` rows are the positive class."""
-    dual = Dual(np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size))
+@hot
+def lay_out(problem: Problem, first: int, second: int, at: Array, dual: Dual) -> int:
+    """Start a pair's problem at zero cost, and return its size. `at` gets each multiplier's row of the kernel."""
+    rows, starts, targets, weights, margin = problem
+    split = starts[first + 1] - starts[first]
+    size = split + starts[second + 1] - starts[second]
     for t in range(size):
-        dual.slope[t] = 1.0 if t < split else -1.0
-    return dual
+        if first == second:  # side by side, so that one pass over the kernel serves both
+            sign, row = -1.0 if t & 1 else 1.0, rows[starts[first] + (t >> 1)]
+        elif t < split:
+            sign, row = 1.0, rows[starts[first] + t]
+        else:
+            sign, row = -1.0, rows[starts[second] + t - split]
+        at[t] = row
+        dual.alpha[t] = dual.lower[t] = dual.upper[t] = 0
+        dual.slope[t] = dual.gain[t] = targets[row] + sign * margin
+        dual.share[t] = sign * weights[row]
+    return size
 
 
-@compiled
-def new_block(rows: int) -> Block:
-    size = _padded(min(rows, BLOCK))
-    members, columns = np.empty(size, np.uint32), np.empty(size, np.uint32)
-    return Block(members, columns, np.empty(size, np.uint32), np.empty(size * size, np.float32), np.zeros(1))
+@inner  # the views that it returns need their references counted
+def part(dual: Dual, start: int, stop: int) -> Dual:
+    alpha, slope, lower, upper, gain, share = dual
+    return Dual(
+        alpha[start:stop], slope[start:stop], lower[start:stop], upper[start:stop], gain[start:stop], share[start:stop]
+    )
 
 
-@compiled
-def raise_cost(dual: Dual, split: int, positive: float, negative: float) -> None:
+@hot
+def record(dual: Dual, at: Array, first: int, second: int, step: int, weights: Array, intercepts: Array) -> None:
+    """A row's weights have a column for each rival of its class, in order."""
+    intercepts[first, second, step] = intercept(dual)
+    for t in range(len(at)):
+        rival = second - 1 if dual.share[t] > 0 and first < second else first
+        weights[at[t], rival, step] += dual.alpha[t]
+
+
+@hot
+def raise_cost(dual: Dual, positive: float, negative: float) -> None:
     """Widen the bounds. Multipliers at a bound tend to stay there, so if most are, all grow with it."""
-    alpha, slope, lower, upper = dual
+    alpha, slope, lower, upper, gain, share = dual
     bounded = free = 0
     for t in range(len(alpha)):
-        free += lower[t] < alpha[t] < upper[t]
-        bounded += alpha[t] != 0 and not lower[t] < alpha[t] < upper[t]
-    ratio = positive / upper[0] if bounded > free else 1.0
+        inside = (lower[t] < alpha[t]) & (alpha[t] < upper[t])
+        free += inside
+        bounded += (alpha[t] != 0) & (not inside)
+    ratio = positive * share[0] / upper[0] if bounded > free else 1.0
     for t in range(len(alpha)):
-        sign, bound, old = (1.0, positive, upper[t]) if t < split else (-1.0, -negative, lower[t])
+        bound, old = share[t] * (positive if share[t] > 0 else negative), lower[t] + upper[t]
         alpha[t] = bound if bounded > free and alpha[t] == old else alpha[t] * ratio
-        slope[t] = sign - ratio * (sign - slope[t])
+        slope[t] = gain[t] - ratio * (gain[t] - slope[t])
         lower[t], upper[t] = min(bound, 0.0), max(bound, 0.0)
 
 
-@compiled
-def optimise(K: Array, at: Array, dual: Dual, block: Block, tol: float, cap: int, flag: Array) -> int:
+@hot
+def optimise(K: Array, at: Array, dual: Dual, block: Block, scratch: Scratch, tol: float, cap: int, flag: Array) -> int:
     """Improve `dual`, whose rows lie at positions `at` of `K`, and return the number of steps taken."""
     steps = 0
-    chosen = np.empty(len(block.members), np.uint32)
     while steps < cap and not flag[0]:
         top, bottom = extremes(dual)
         if not top - bottom >= tol:
@@ -116,22 +174,22 @@ def optimise(K: Array, at: Array, dual: Dual, block: Block, tol: float, cap: int
         if steps == 0 and len(at) <= SMALL:
             count = len(at)
             for t in range(count):
-                chosen[t] = t
+                scratch.positions[t] = t
         else:
-            count = choose(dual, top, bottom, 256, chosen)
-        _assign(block, at, chosen, count)
+            count = choose(dual, top, bottom, np.intp(256), len(block.members), scratch)
+        _assign(block, at, scratch.positions, count)
         # Solving a part to the end is wasted while the rows left out may still upset it.
         aim = 0.9 * tol if count == len(at) else max(0.9 * tol, 0.1 * (top - bottom))
-        change = np.zeros(count)
-        steps += _round(K, dual, block, change, top, bottom, aim, min(len(at) + 4 * count, cap - steps))
-        _update_slopes(K, at, dual.slope, block, change)
+        budget = min(len(at) + 4 * count, cap - steps)
+        steps += _round(K, dual, block, scratch.amounts[:count], (top + bottom) / 2, aim, budget)
+        _update_slopes(K, at, dual.slope, block, scratch, count)
     return steps
 
 
-@compiled
+@hot
 def extremes(dual: Dual) -> tuple[float, float]:
     """The highest slope that can rise and the lowest that can fall."""
-    alpha, slope, lower, upper = dual
+    alpha, slope, lower, upper, _, _ = dual
     top, bottom = -np.inf, np.inf
     for t in range(len(alpha)):
         top = max(top, slope[t] if alpha[t] < upper[t] else -np.inf)
@@ -139,7 +197,7 @@ def extremes(dual: Dual) -> tuple[float, float]:
     return top, bottom
 
 
-@compiled
+@hot
 def intercept(dual: Dual) -> float:
     total, free = 0.0, 0
     for t in range(len(dual.alpha)):
@@ -150,24 +208,26 @@ def intercept(dual: Dual) -> float:
     return total / free if free else (top + bottom) / 2
 
 
-@compiled
-def choose(dual: Dual, top: float, bottom: float, least: int, chosen: Array) -> int:
-    """Fill `chosen` with a round's rows, and count them: the free ones and each side's worst violators."""
-    alpha, slope, lower, upper = dual
+@hot
+def choose(dual: Dual, top: float, bottom: float, least: int, most: int, scratch: Scratch) -> int:
+    """Put a round's rows in `scratch.positions`, and count them: the free ones and each side's worst violators."""
+    alpha, slope, lower, upper, _, _ = dual
     free = 0
     for t in range(len(alpha)):
         free += (lower[t] < alpha[t]) & (alpha[t] < upper[t])
-    kept = free if 4 * free <= 3 * len(chosen) or len(alpha) <= len(chosen) else 0
-    quota = min(least + free, len(chosen) - kept) // 2 if len(alpha) > len(chosen) else (least + free) // 2
+    kept = free if 4 * free <= 3 * most or len(alpha) <= most else 0
+    quota = min(least + free, most - kept) // 2 if len(alpha) > most else (least + free) // 2
 
     # A bucket for each violation, ranked within its side, spares a sort.
     always, never = 2 * BUCKETS, 2 * BUCKETS + 1
-    bucket, room = np.empty(len(alpha), np.uint32), np.zeros(never + 1)
+    bucket, room = scratch.positions, scratch.sums
+    for b in range(never + 1):
+        room[b] = 0
     for t in range(len(alpha)):
-        share = (slope[t] - bottom) / (top - bottom)
+        height = (slope[t] - bottom) / (top - bottom)
         rises, falls = alpha[t] < upper[t], alpha[t] > lower[t]
-        side = falls & ((not rises) | (share < 0.5))
-        mildness = min(max(share if side else 1 - share, 0.0), 1.0)
+        side = falls & ((not rises) | (height < 0.5))
+        mildness = min(max(height if side else 1 - height, 0.0), 1.0)
         rank = side * BUCKETS + int(mildness * (BUCKETS - 1)) if mildness < 1 else never
         bucket[t] = always if rises & falls & (kept > 0) else rank
         room[bucket[t]] += 1
@@ -182,17 +242,17 @@ def choose(dual: Dual, top: float, bottom: float, least: int, chosen: Array) -> 
     for t in range(len(alpha)):
         if room[bucket[t]] > 0:
             room[bucket[t]] -= 1
-            chosen[count] = t
+            scratch.positions[count] = t  # over a bucket that has been read
             count += 1
     return count
 
 
-@inner
+@hot
 def _padded(count: int) -> int:
     return (count + LANES - 1) // LANES * LANES
 
 
-@inner
+@hot
 def _assign(block: Block, at: Array, chosen: Array, count: int) -> None:
     same = count == block.size[0]
     for t in range(count):
@@ -205,20 +265,22 @@ def _assign(block: Block, at: Array, chosen: Array, count: int) -> None:
             block.loaded[t] = 0
 
 
-@inner
-def _round(
-    K: Array, dual: Dual, block: Block, change: Array, top: float, bottom: float, aim: float, budget: int
-) -> int:
-    """Step inside the block until its gap is under `aim`, adding each multiplier's move to `change`."""
-    alpha, _, lower, upper = dual
+@hot
+def _round(K: Array, dual: Dual, block: Block, change: Array, level: float, aim: float, budget: int) -> int:
+    """Step inside the block until its gap is under `aim`, and note each multiplier's move in `change`.
+
+    The slopes are measured from `level`, which keeps their differences within float32's precision.
+    """
+    alpha, _, lower, upper, _, _ = dual
     members, width = block.members, _padded(len(change))
-    values = block.values[: width * width].reshape(width, width)
-    slope, diagonal = np.empty(width, np.float32), np.empty(width, np.float32)
-    rise, fall = np.empty(width, np.float32), np.empty(width, np.float32)  # 0 where allowed, else BARRED
-    i = 0
+    slope, diagonal = block.lanes[0][:width], block.lanes[1][:width]
+    rise, fall = block.lanes[2][:width], block.lanes[3][:width]  # 0 where allowed, else BARRED
+    for t in range(len(change)):
+        change[t] = 0
+    i = np.intp(0)
     for t in range(width):
         m, real = members[t], t < len(change)
-        slope[t] = dual.slope[m] - (top + bottom) / 2
+        slope[t] = dual.slope[m] - level
         diagonal[t] = K[block.columns[t], block.columns[t]]
         rise[t] = 0 if real and alpha[m] < upper[m] else BARRED
         fall[t] = 0 if real and alpha[m] > lower[m] else BARRED
@@ -226,15 +288,15 @@ def _round(
             i = t
 
     for step in range(budget):
-        if not block.loaded[i]:
-            _load(K, block, values, i)
-        j, gap = _partner(slope, fall, diagonal, values, i)
+        row_i = block.values[i * width : (i + 1) * width]
+        _load(K, block, i, row_i)
+        j, gap = _partner(slope, fall, diagonal, row_i, i)
         if gap < aim or rise[i] != 0 or fall[j] != 0:
             return step + 1
-        if not block.loaded[j]:
-            _load(K, block, values, j)
+        row_j = block.values[j * width : (j + 1) * width]
+        _load(K, block, j, row_j)
         a, b = members[i], members[j]
-        curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * values[i, j], 1e-12)
+        curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * row_i[j], 1e-12)
         headroom, footroom = upper[a] - alpha[a], alpha[b] - lower[b]
         move = min((slope[i] - slope[j]) / curvature, headroom, footroom)
         # A multiplier left a rounding error short of its bound would count as free, and dictate the intercept.
@@ -244,57 +306,59 @@ def _round(
         change[j] -= move
         rise[i], fall[i] = BARRED if alpha[a] >= upper[a] else 0, 0
         rise[j], fall[j] = 0, BARRED if alpha[b] <= lower[b] else 0
-        i = _advance(slope, rise, values, i, j, np.float32(move), slope[i] - np.float32(2 * gap))
+        i = _advance(slope, rise, row_i, row_j, np.float32(move), slope[i] - np.float32(2 * gap))
     return budget
 
 
-@inner
-def _load(K: Array, block: Block, values: Array, i: int) -> None:
-    columns, source, row = block.columns, block.columns[i], np.uint64(i)
-    for t in range(values.shape[1]):
-        values[row, t] = K[source, columns[t]]
-    block.loaded[i] = 1
+@hot
+def _load(K: Array, block: Block, i: int, row: Array) -> None:
+    if not block.loaded[i]:
+        columns, source = block.columns, block.columns[i]
+        for t in range(len(row)):
+            row[t] = K[source, columns[t]]
+        block.loaded[i] = 1
 
 
-@inner
+@hot
 def _ranked(value: float, position: int) -> np.int32:
     """A value of at least 0 with its position in the low bits, so that a vectorised max finds both."""
     return np.int32((np.float32(value).view(np.int32) & ~POSITION) | np.int32(position))
 
 
-@inner
-def _partner(slope: Array, fall: Array, diagonal: Array, values: Array, i: int) -> tuple[int, float]:
+@hot
+def _partner(slope: Array, fall: Array, diagonal: Array, row: Array, i: int) -> tuple[int, float]:
     """The row whose pairing with `i` gains most, and the widest gap in slope below `i`."""
-    row = np.uint64(i)
-    top, own = slope[row], diagonal[row]
+    top, own = slope[i], diagonal[i]
     best = widest = np.int32(0)
     for t in range(len(slope)):
         gap = max(top - slope[t] + fall[t], np.float32(0))
-        curvature = max(own + diagonal[t] - np.float32(2) * values[row, t], np.float32(1e-12))
+        curvature = max(own + diagonal[t] - np.float32(2) * row[t], np.float32(1e-12))
         best = max(best, _ranked(gap * gap / curvature, t))
         widest = max(widest, np.float32(gap).view(np.int32))
     return int(best & POSITION), float(np.int32(widest).view(np.float32))
 
 
-@inner
-def _advance(slope: Array, rise: Array, values: Array, i: int, j: int, move: float, floor: float) -> int:
+@hot
+def _advance(slope: Array, rise: Array, first: Array, second: Array, move: float, floor: float) -> int:
     """Apply a step to the slopes, and find the highest above `floor` that can rise."""
-    first, second = np.uint64(i), np.uint64(j)
     best = np.int32(0)
     for t in range(len(slope)):
-        slope[t] -= move * (values[first, t] - values[second, t])
+        slope[t] -= move * (first[t] - second[t])
         best = max(best, _ranked(max(slope[t] - floor + rise[t], np.float32(0)), t))
     return int(best & POSITION)
 
 
-@inner
-def _update_slopes(K: Array, at: Array, slope: Array, block: Block, change: Array) -> None:
-    """Subtract `K @ change`. Whole runs of K's columns are read, held-out ones too, as that beats a gather."""
-    moved = np.empty(len(change) + 3, np.uint32)
-    amounts, count = np.zeros(len(change) + 3), 0
-    for t in range(len(change)):
-        moved[count], amounts[count] = block.columns[t], change[t]
-        count += change[t] != 0
+@hot
+def _update_slopes(K: Array, at: Array, slope: Array, block: Block, scratch: Scratch, members: int) -> None:
+    """Subtract `K @ change`. Whole runs of K's columns are read, held-out ones too, as that beats a gather.
+
+    The members' changes are in `scratch.amounts`.
+    """
+    moved, amounts, count = scratch.positions, scratch.amounts, 0
+    for t in range(members):
+        change = amounts[t]
+        moved[count], amounts[count] = block.columns[t], change
+        count += change != 0
     for t in range(count, count + 3):
         moved[t], amounts[t] = at[0], 0.0
 
@@ -303,7 +367,9 @@ def _update_slopes(K: Array, at: Array, slope: Array, block: Block, change: Arra
         if last + 1 < len(at) and at[last + 1] - at[last] < LANES:
             continue
         start = np.uint64(at[first])
-        total = np.zeros(int(at[last]) - int(at[first]) + 1)
+        total = scratch.sums[: np.intp(at[last]) - np.intp(at[first]) + 1]
+        for t in range(len(total)):
+            total[t] = 0
         for m in range(0, count, 4):
             a, b, c, d = moved[m], moved[m + 1], moved[m + 2], moved[m + 3]
             p, q, r, s = amounts[m], amounts[m + 1], amounts[m + 2], amounts[m + 3]

@@ -1,7 +1,8 @@
-"""Train many one-against-one machines on the same rows, within a memory limit."""
+"""Train many machines on the same rows, within a memory limit."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Protocol
 
@@ -15,6 +16,7 @@ from foldwise.solvers.svm.path import Path
 from foldwise.solvers.svm.path import iteration_cap as iteration_cap
 from foldwise.workers import Workers
 
+FEW_ROWS = 1000  # their matrix takes about a millisecond, which nothing else is worth compiling to save
 MAX_ROWS = 10_000  # in one kernel matrix; with its distances that is 800 MB
 
 
@@ -30,14 +32,14 @@ def train(
     if gpu is not None and gpu.train(points, paths):
         return None
     if len(points) <= MAX_ROWS:
-        paths = _try_on_demand(points, paths, workers)
+        paths = _try_on_demand(points, paths, workers) if len(points) > FEW_ROWS else paths
         if not paths:
             return None
         base = points.among(workers)
         # A lone path needs one kernel, which can overwrite what it is made from.
         _train_in_memory(base, base if len(paths) == 1 else np.empty_like(base), paths, workers)
         return None if len(paths) == 1 else base
-    if len(np.unique(y)) > 2:
+    if paths[0].targets is None and len(np.unique(y)) > 2:
         workers.map(lambda pair: _train_pair(points, y, paths, pair, workers, gpu), combinations(np.unique(y), 2))
     else:
         workers.map(lambda path: train_on_demand(points, path, Budget(), workers), paths)
@@ -68,8 +70,10 @@ def _train_in_memory(base: Array, K: Array, paths: Sequence[Path], workers: Work
 
     def solve(work: tuple[Path, Array]) -> None:
         path, pairs = work
-        problem = (K, path.rows, path.starts, pairs, path.costs, path.limits, workers.flag)
-        smo.solve_pairs(*problem, path.weights, path.intercepts, path.taken)
+        size = int(path.sizes.max())
+        room = np.empty(size, np.uint32), smo.new_dual(size), smo.new_block(size), smo.new_scratch(size, len(K))
+        solution = path.weights, path.intercepts, path.taken
+        smo.solve_pairs(K, path.problem, pairs, path.costs, path.limits, workers.flag, room, *solution)
 
     for kernel, sharing in by_kernel.items():
         workers.map(lambda part, kernel=kernel: kernel(base[part], K[part]), chunks(len(K), 512))  # type: ignore[misc]
@@ -78,8 +82,7 @@ def _train_in_memory(base: Array, K: Array, paths: Sequence[Path], workers: Work
 
 def _batches_of_pairs(path: Path) -> list[Array]:
     classes = len(path.starts) - 1
-    pairs = np.array(list(combinations(range(classes), 2)), np.intp)
-    return [pairs[part] for part in chunks(len(pairs), 2500 * classes // len(path.rows))]
+    return [path.pairs[part] for part in chunks(len(path.pairs), 2500 * classes // len(path.rows))]
 
 
 def _train_pair(
@@ -93,7 +96,10 @@ def _train_pair(
         if len(local) == 2:
             rows = np.flatnonzero(np.isin(inside, path.rows))
             costs = np.ascontiguousarray(path.costs[:, local])
-            parts.append((path, local, Path.start(path.kernel, y[inside], rows, costs, *path.limits)))
+            part = Path.start(path.kernel, y[inside], rows, costs, *path.limits)
+            if path.row_weights is not None:
+                part = replace(part, row_weights=path.row_weights[inside])
+            parts.append((path, local, part))
     train(points[inside], y[inside], [part for _, _, part in parts], workers, gpu)
     for path, (first, second), part in parts:
         path.weights[inside, np.where(y[inside] == pair[0], second - 1, first)] = part.weights[:, 0]

@@ -1,4 +1,4 @@
-"""From kernel values to labels: each class pair's decision, then their vote."""
+"""From kernel values to labels: each class pair's decision, then their vote. A regression's is its one sum."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -17,10 +17,10 @@ class Voters:
     """One-against-one machines that share their support rows, at one or more costs."""
 
     def __init__(self, edges: Rows, weights: Array, intercepts: Array, least: bool) -> None:
-        """`edges` (classes + 1,) cuts the rows of `weights` (rows, classes - 1, steps) into classes."""
+        """`edges` (classes + 1,) cuts the rows of `weights` (rows, rivals, steps) into classes."""
         flat = weights.reshape(len(weights), weights.shape[1] * weights.shape[2])
         # Float32 halves a wide product, and is safe while large multipliers do not have to cancel.
-        single = flat.shape[1] > 32 and np.abs(flat).sum(axis=0).max() < 1e5
+        single = len(intercepts) > 1 and flat.shape[1] > 32 and np.abs(flat).sum(axis=0).max() < 1e5
         self.weights = np.array(flat, np.float32 if single else float, order="F")
         self.edges, self.intercepts, self.least = np.array(edges, U), intercepts, least
 
@@ -54,6 +54,8 @@ def vote(sums: Array, intercepts: Array, least: bool) -> list[Prediction]:
     With `least`, a class's decision value is its least margin over any rival, which unlike votes tells how sure it is.
     """
     classes, _, steps = intercepts.shape
+    if classes == 1:
+        return [Prediction(sums[0, :, step] + intercepts[0, 0, step]) for step in range(steps)]
     votes = np.zeros((sums.shape[1], steps, classes))
     margins = np.full_like(votes, np.inf if least else 0.0)
     _vote(sums, np.array(intercepts, order="C"), least, votes, margins)
