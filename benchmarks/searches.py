@@ -1,4 +1,4 @@
-"""The drop-ins beside scikit-learn: five stratified folds, the search alone, on the same cores and grid."""
+"""The drop-ins beside scikit-learn: five folds (stratified for classes), the search alone, same cores and grid."""
 
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -7,23 +7,28 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 from sklearn import model_selection
+from sklearn.base import is_regressor
 from sklearn.datasets import load_breast_cancer, make_classification
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 import foldwise
 from benchmarks.harness import DATA, JOBS, Row, timed
 from foldwise.data.load import load
+from foldwise.families.trees import ForestRegressor
 
 FOLDS = model_selection.StratifiedKFold(5, shuffle=True, random_state=0)
+PLAIN_FOLDS = model_selection.KFold(5, shuffle=True, random_state=0)
 COSTS = [0.1, 1, 10, 100, 1000]
 MNIST_GRID = {"C": COSTS, "gamma": [0.001, 0.003, 0.01, 0.03, 0.1]}
-SOLVER_TOLERANCE = 0.002  # in a cell's mean accuracy
+KNN_GRID = {"n_neighbors": [1, 3, 5, 7, 11, 15, 21, 31], "weights": ["uniform", "distance"]}
+RIDGE_GRID = {"alpha": np.logspace(-3, 3, 13)}
+SOLVER_TOLERANCE = 0.002  # in a cell's mean accuracy or R²
 
 
 def mnist(rows, part="train"):
@@ -37,25 +42,37 @@ def table(name, target, rows=None):
     return np.ascontiguousarray(X), np.unique(frame[target], return_inverse=True)[1]
 
 
+def regression_tables(rows=5000):
+    """By name, with the columns and the target standardised."""
+    for name in ("diamonds", "bike_sharing"):
+        frame = pd.read_csv(DATA / "suite" / f"{name}.csv.gz", nrows=rows)
+        X = pd.get_dummies(frame.drop(columns="target")).to_numpy(float)
+        yield f"{name} {rows:,}", (np.ascontiguousarray(scale(X)), scale(frame["target"].to_numpy(float)))
+
+
 def standardised(X, y):
     return scale(X), y
 
 
 def means(library, estimator, grid, X, y):
-    search = library.GridSearchCV(estimator, grid, cv=FOLDS, n_jobs=JOBS, refit=False, error_score="raise")
+    folds = PLAIN_FOLDS if is_regressor(estimator) else FOLDS
+    search = library.GridSearchCV(estimator, grid, cv=folds, n_jobs=JOBS, refit=False, error_score="raise")
     return search.fit(X, y).cv_results_["mean_test_score"]
 
 
 def timed_search(library, estimator, grid, X, y):
-    """Each setting's mean accuracy and the time, after a small search has started the workers and compiled."""
-    few = np.concatenate([np.flatnonzero(y == label)[:25] for label in np.unique(y)])
+    """Each setting's mean score and the time, after a small search has started the workers and compiled."""
+    if is_regressor(estimator):
+        few = np.arange(100)
+    else:
+        few = np.concatenate([np.flatnonzero(y == label)[:25] for label in np.unique(y)])
     means(library, estimator, grid, X[few], y[few])
     return timed(lambda: means(library, estimator, grid, X, y))
 
 
 def row(name, peer, theirs, ours, target, tolerance):
     gap = np.abs(theirs[0] - ours[0]).max()
-    agreement = f"{len(ours[0])} mean accuracies differ by at most {gap:.2g}; {tolerance:.2g} is allowed"
+    agreement = f"{len(ours[0])} mean scores differ by at most {gap:.2g}; {tolerance:.2g} is allowed"
     return Row(name, peer, theirs[1], ours[1], target, agreement, bool(gap <= tolerance))
 
 
@@ -93,9 +110,12 @@ def svm_breast_cancer():
     return against_scikit_learn("RBF SVM, breast cancer", SVC(), {"C": tens, "gamma": tens}, data, 30)
 
 
+def rbf_grid(X, costs=COSTS):
+    return {"C": costs, "gamma": [multiple / X.shape[1] for multiple in (0.1, 0.3, 1, 3, 10)]}
+
+
 def svm_on_table(name, X, y, target):
-    grid = {"C": COSTS, "gamma": [multiple / X.shape[1] for multiple in (0.1, 0.3, 1, 3, 10)]}
-    return against_scikit_learn(f"RBF SVM, {name}", SVC(), grid, standardised(X, y), target)
+    return against_scikit_learn(f"RBF SVM, {name}", SVC(), rbf_grid(X), standardised(X, y), target)
 
 
 def svm_letter():
@@ -111,14 +131,29 @@ def svm_noisy():
     return svm_on_table("5,000 noisy rows of 8 columns", X, y, 8)
 
 
+def svr():
+    for name, (X, y) in regression_tables():
+        yield against_scikit_learn(f"RBF SVR, {name}", SVR(), rbf_grid(X, [0.01, 0.1, 1, 10, 100]), (X, y), 15)
+
+
+def knn_regression():
+    """Whole-numbered columns put rows at equal distances, of which each library takes its own."""
+    for name, data in regression_tables():
+        yield against_scikit_learn(f"KNeighborsRegressor, {name}", KNeighborsRegressor(), KNN_GRID, data, 15)
+
+
+def ridge_regression():
+    for name, data in regression_tables():
+        yield against_scikit_learn(f"Ridge, {name}", Ridge(), RIDGE_GRID, data, 15, 1e-6)
+
+
 def knn():
-    grid = {"n_neighbors": [1, 3, 5, 7, 11, 15, 21, 31], "weights": ["uniform", "distance"]}
-    return against_scikit_learn("kNN, MNIST 2,000", KNeighborsClassifier(), grid, mnist(2000), 30, 1e-12)
+    return against_scikit_learn("kNN, MNIST 2,000", KNeighborsClassifier(), KNN_GRID, mnist(2000), 30, 1e-12)
 
 
 def ridge():
-    grid, data = {"alpha": np.logspace(-3, 3, 13)}, table("spambase.csv", "type")
-    return against_scikit_learn("Ridge, spambase", RidgeClassifier(), grid, data, 20, 1e-6)
+    data = table("spambase.csv", "type")
+    return against_scikit_learn("Ridge, spambase", RidgeClassifier(), RIDGE_GRID, data, 20, 1e-6)
 
 
 def logistic():
@@ -133,17 +168,26 @@ def logistic():
         yield against_scikit_learn(f"LogisticClassifier, {name}, against {solver}", ours, grid, data, 5, peer=peer)
 
 
-def forest():
+def against_forest(name, kind, peer, data, target):
     """Two forests draw different trees, so the peer must be as near foldwise's mean as another seed would be."""
     grid = {"n_estimators": [50, 100, 200], "max_depth": [4, 8, None]}
+    theirs, peer_seconds = timed_search(model_selection, peer(random_state=0), grid, *data)
+    first, seconds = timed_search(foldwise, kind(random_state=0), grid, *data)
+    others = [means(foldwise, kind(random_state=seed), grid, *data) for seed in range(1, 8)]
+    gaps, spreads = np.abs(theirs - np.mean([first, *others], axis=0)), np.std([first, *others], axis=0, ddof=1)
+    agreement = f"within {gaps.max():.2g} of the mean of 8 seeds, and {np.max(gaps / spreads):.1f} of their SD"
+    agrees = bool(np.all(gaps <= np.maximum(4 * spreads, SOLVER_TOLERANCE)))
+    return Row(f"{kind.__name__}, {name}", peer.__name__, peer_seconds, seconds, target, agreement, agrees)
+
+
+def forest():
     for name, data in {"spambase": table("spambase.csv", "type"), "adult": table("adult.csv.gz", "income")}.items():
-        theirs, peer_seconds = timed_search(model_selection, RandomForestClassifier(random_state=0), grid, *data)
-        first, seconds = timed_search(foldwise, foldwise.ForestClassifier(random_state=0), grid, *data)
-        others = [means(foldwise, foldwise.ForestClassifier(random_state=seed), grid, *data) for seed in range(1, 8)]
-        gaps, spreads = np.abs(theirs - np.mean([first, *others], axis=0)), np.std([first, *others], axis=0, ddof=1)
-        agreement = f"within {gaps.max():.2g} of the mean of 8 seeds, and {np.max(gaps / spreads):.1f} of their SD"
-        agrees = bool(np.all(gaps <= np.maximum(4 * spreads, SOLVER_TOLERANCE)))
-        yield Row(f"ForestClassifier, {name}", "RandomForestClassifier", peer_seconds, seconds, 20, agreement, agrees)
+        yield against_forest(name, foldwise.ForestClassifier, RandomForestClassifier, data, 20)
+
+
+def forest_regression():
+    for name, data in regression_tables():
+        yield against_forest(name, ForestRegressor, RandomForestRegressor, data, 15)
 
 
 def svm_predict():
@@ -168,4 +212,5 @@ def no_fast_sweep():
 WORKLOADS = [
     *(svm_mnist, svm_breast_cancer, svm_letter, svm_spambase, svm_noisy),
     *(knn, ridge, logistic, forest, svm_predict, no_fast_sweep),
+    *(svr, knn_regression, ridge_regression, forest_regression),
 ]

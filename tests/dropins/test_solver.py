@@ -9,13 +9,13 @@ import pytest
 import scipy.sparse as sp
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 import foldwise
@@ -36,6 +36,12 @@ ESTIMATORS = {
     "forest": (RandomForestClassifier(random_state=0), {"n_estimators": [2, 4]}),
     "boosting": (GradientBoostingClassifier(random_state=0), {"n_estimators": [2, 3]}),
     "own svm": (foldwise.SVMClassifier(tol=1e-6, n_jobs=1), {"C": [1, 10]}),
+}
+REGRESSORS = {
+    "svr": (SVR(tol=1e-6), {"C": [1, 10]}),
+    "knn": (KNeighborsRegressor(), {"n_neighbors": [1, 5], "weights": ["uniform", "distance"]}),
+    "ridge": (Ridge(), {"alpha": [0.1, 10]}),
+    "forest": (RandomForestRegressor(random_state=0), {"n_estimators": [2, 4]}),
 }
 
 
@@ -94,6 +100,54 @@ def test_the_work_is_shared(monkeypatch, name, fits):
     earlier, last = count_fits(monkeypatch, StandardScaler), count_fits(monkeypatch, type(job.estimator[-1]))
     swept(job)
     assert (len(earlier), len(last)) == (3, fits)
+
+
+@pytest.mark.parametrize("bare", [True, False])
+@pytest.mark.parametrize("name", REGRESSORS)
+def test_a_regressor_shares_work_and_gives_the_plain_sweeps_records(monkeypatch, name, bare):
+    estimator, grid = REGRESSORS[name]
+    job = job_of(*((estimator, grid) if bare else piped(StandardScaler(), estimator, grid)), labels=X[:, 0] + NUMBERS)
+    plain, fits = by_cell(plain_sweep(job)), count_fits(monkeypatch, type(estimator))
+    assert_same(swept(job), plain)
+    assert len(fits) == (3 if name == "forest" else 0)
+
+
+def test_classes_may_be_floats():
+    job = job_of(*ESTIMATORS["svc"], labels=2.0 * NUMBERS + 5)
+    assert_same(swept(job), by_cell(plain_sweep(job)))
+
+
+@pytest.mark.parametrize("bare", [True, False])
+@pytest.mark.parametrize("name", ["svc", "ridge", "forest"])
+def test_row_weights_reach_the_estimator(name, bare):
+    job = job_of(*(ESTIMATORS[name] if bare else piped(StandardScaler(), *ESTIMATORS[name])))
+    weights = np.where(NUMBERS == 1, 9.0, 0.1)
+    weighted = replace(job, splits=[replace(split, weights=weights) for split in job.splits])
+    assert_same(swept(weighted), by_cell(plain_sweep(weighted)))
+    with pytest.raises(AssertionError):
+        assert_same(swept(weighted), swept(job))
+
+
+@pytest.mark.parametrize("bare", [True, False])
+@pytest.mark.parametrize("name", ["svc", "knn", "forest"])
+@pytest.mark.parametrize("study", ["compare", "tune"])
+def test_a_study_shares_a_users_estimators_work(monkeypatch, study, name, bare):
+    estimator, grid = ESTIMATORS[name] if bare else piped(StandardScaler(), *ESTIMATORS[name])
+    fits = count_fits(monkeypatch, type(ESTIMATORS[name][0]))
+
+    def run():
+        fits.clear()
+        if study == "compare":
+            result = foldwise.compare(X, y, models={"mine": (estimator, grid)}, repeats=1, jobs=1)
+        else:
+            result = foldwise.tune(X, y, model=estimator, grid=grid, repeats=1, jobs=1)
+        return result.predict(X), len(fits)
+
+    labels, few = run()
+    monkeypatch.setattr("foldwise.model.resolve.solver_for", lambda estimator: Solver())
+    plain_labels, many = run()
+    assert list(labels) == list(plain_labels)
+    assert few < (0.6 if name == "forest" else 0.2) * many
 
 
 @pytest.mark.filterwarnings("ignore:Solver terminated early")

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from sklearn.base import clone
 
 from foldwise.dropins.call import Call
+from foldwise.dropins.checks import task_of
 from foldwise.dropins.request import Cell, Labels, Request
 from foldwise.dropins.route import SCIKIT_LEARN, Declined, Leg, Route
 from foldwise.dropins.scoring import Scoring
@@ -20,8 +21,8 @@ Scores: TypeAlias = dict[str, Any]  # one setting's scores and times on one spli
 
 def evaluate(call: Call, settings: Sequence[Setting], splits: Splits) -> tuple[list[Scores], Route]:
     """Every cell's scores, with the splits of the first setting first, and the paths that they took."""
-    reader = Scoring.strictly(call.scorer)
-    request = Request(call.estimator, call.X, Labels.of(call.y), reader, call.runner, call.train_scores)
+    reader, labels = Scoring.strictly(call.scorer), Labels.of(call.y, task_of(call.estimator))
+    request = Request(call.estimator, call.X, labels, reader, call.runner, call.train_scores)
     cells, paths = share(request, settings, splits)
     legs = (
         Leg(SCIKIT_LEARN, str(cell)) if isinstance(cell, Declined) else Leg(paths[position])

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.base import is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.multiclass import type_of_target
 
+from foldwise.arrays import TaskKind
 from foldwise.dropins.known import known, why_unknown
 from foldwise.dropins.route import Declined
 from foldwise.dropins.scoring import reads_predictions
@@ -49,7 +51,11 @@ def has_callbacks(estimator: Any) -> bool:
     return bool(getattr(estimator, "_skl_callbacks", None))
 
 
-def check_inputs(y: Any, scorer: Any, fit_params: Mapping[str, Any] | None) -> None:
+def task_of(estimator: Any) -> TaskKind:
+    return "regression" if is_regressor(estimator) else "classification"
+
+
+def check_inputs(estimator: Any, y: Any, scorer: Any, fit_params: Mapping[str, Any] | None) -> None:
     """Decline all but one label for each row, scored from predictions alone."""
     if fit_params:
         raise Declined(f"fit parameters were given: {', '.join(fit_params)}")
@@ -57,12 +63,17 @@ def check_inputs(y: Any, scorer: Any, fit_params: Mapping[str, Any] | None) -> N
         raise Declined(f"{switched[0]} is on")
     if not reads_predictions(scorer):
         raise Declined("a scorer needs the fitted estimator")
-    if not are_classes(y):
-        raise Declined("y is not one class label for each row")
+    if not suits(y, task := task_of(estimator)):
+        raise Declined(f"y is not one {'finite number' if task == 'regression' else 'class label'} for each row")
 
 
-def are_classes(y: Any) -> bool:
+def suits(y: Any, task: TaskKind) -> bool:
     try:
-        return np.asarray(y).ndim == 1 and type_of_target(y) in ("binary", "multiclass")
+        values = np.asarray(y)
+        if values.ndim != 1 or not len(values):
+            return False
+        if task == "regression":
+            return values.dtype.kind in "iuf" and bool(np.isfinite(values).all())
+        return type_of_target(y) in ("binary", "multiclass")
     except (TypeError, ValueError):
         return False

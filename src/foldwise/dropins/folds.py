@@ -31,10 +31,10 @@ class Fold:
 
 
 def make_fold(request: Request, number: int, train: Any, test: Any) -> Fold:
-    """Only a split that trains on distinct rows of every class is swept."""
+    """Only a split that trains on distinct rows, and on every class if there are classes, is swept."""
     classes, numbers = request.labels.classes, request.labels.numbers
     train, test = _positions(train, numbers), _positions(test, numbers)
-    if len(classes) < 2 or not np.bincount(numbers[train], minlength=len(classes)).all():
+    if len(classes) == 1 or (len(classes) and not np.bincount(numbers[train], minlength=len(classes)).all()):
         raise Declined("a split's training rows lack a class")
     if np.bincount(train).max() > 1:
         raise Declined("a split repeats training rows")

@@ -69,7 +69,7 @@ def _understand(given: Given) -> None:
         if getattr(given, name, False):
             raise Declined(f"{name} needs the fitted estimators")
     given.scorer = check_scoring(given.estimator, given.scoring, raise_exc=given.error_score == "raise")
-    check_inputs(given.y, given.scorer, given.params)
+    check_inputs(given.estimator, given.y, given.scorer, given.params)
     given.X, given.y, groups = indexable(given.X, given.y, given.groups)
     cv = original.check_cv(given.cv, given.y, classifier=is_classifier(given.estimator))
     given.splits = list(cv.split(given.X, given.y, groups=groups))

@@ -5,7 +5,7 @@ imported for an estimator that is not in use.
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from inspect import Parameter, signature
 from numbers import Integral
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Prediction
+from foldwise.arrays import Array, Prediction, TaskKind
 from foldwise.dropins import rounding
 from foldwise.engine.sweep import Job, Record, Setting
 from foldwise.solvers.spread import Spread
@@ -37,6 +37,8 @@ class Known:
     ----------
     family : str or None
         The family whose sweep solves the estimator's problem. Without one, the estimator fits itself.
+    task : str
+        "classification" or "regression".
     prefix : Prefix or None
     understood : str or None
         The parameters that may leave their defaults, or None for all. One that a later release adds may change
@@ -47,19 +49,26 @@ class Known:
         Whether the sweep solves all of leave-one-out at once.
     takes_float32 : bool
         Whether the estimator works out float32 rows as precisely as the sweep does.
+    takes_sparse : bool
+        The same for sparse rows, where its family takes them.
     own_arithmetic_rounds : function of the rows' `Spread` and the parameters, or None
         Whether the estimator's own answer on such rows is an accident of rounding, which only it can repeat.
+    stops_short : function of the training targets and the parameters, or None
+        Whether its solver's tolerance is so coarse for these targets that the answer depends on the steps taken.
     score_rests_on_rounding : function of a job, a record and its held-out prediction
         Whether two correct solvers would score this fit differently.
     """
 
     family: str | None = None
+    task: TaskKind = "classification"
     prefix: Prefix | None = None
     understood: str | None = None
     odd_parameter: Callable[[Setting], str | None] = lambda params: None
     leaves_one_out_whole: bool = False
     takes_float32: bool = True
+    takes_sparse: bool = True
     own_arithmetic_rounds: Callable[[Spread, Setting], bool] | None = None
+    stops_short: Callable[[Array, Setting], bool] | None = None
     score_rests_on_rounding: Callable[[Job, Record, Prediction], bool] = lambda job, record, prediction: False
 
 
@@ -85,12 +94,12 @@ def _is_default(value: Any, default: Any) -> bool:
     return value is default or (type(value) is type(default) and repr(value) == repr(default))
 
 
-def _odd_for_svc(params: Setting) -> str | None:
+def _odd_for_libsvm(params: Setting) -> str | None:
     shareable = {
         "kernel": params["kernel"] in ("rbf", "poly", "linear"),
         "probability": params.get("probability", False) in (False, "deprecated"),
-        "decision_function_shape": params["decision_function_shape"] == "ovr",
-        "break_ties": not params["break_ties"],
+        "decision_function_shape": params.get("decision_function_shape", "ovr") == "ovr",
+        "break_ties": not params.get("break_ties"),
         "verbose": not params["verbose"],
         "C": np.isfinite(params["C"]),
         # Where the solver stops early, or the problem is not convex, the answer depends on the solver's own steps.
@@ -125,46 +134,72 @@ def _cut_lightgbm(model: Any, count: int) -> None:
     model.booster_.best_iteration = count  # which is how many trees it predicts with
 
 
+def _regressor(facts: Known) -> Known:
+    return replace(facts, task="regression", score_rests_on_rounding=rounding.meets_a_constant)
+
+
+def _for_both_tasks(stem: str, facts: Known) -> dict[str, Known]:
+    return {f"{stem}Classifier": facts, f"{stem}Regressor": _regressor(facts)}
+
+
+_LIBSVM = "C kernel degree gamma coef0 tol max_iter shrinking cache_size verbose"
+_RIDGE = Known(
+    "ridge",
+    understood="alpha fit_intercept class_weight solver positive copy_X max_iter tol random_state",
+    leaves_one_out_whole=True,
+    takes_float32=False,
+    takes_sparse=False,  # scikit-learn then iterates, and stops early
+)
+_NEIGHBOURS = Known(
+    "knn",
+    understood="n_neighbors weights metric p metric_params algorithm leaf_size n_jobs",
+    leaves_one_out_whole=True,
+    own_arithmetic_rounds=rounding.brute_force_rounds,
+)
+_LIGHTGBM = Known(
+    prefix=Prefix("n_estimators", _cut_lightgbm),
+    understood="boosting_type num_leaves max_depth learning_rate n_estimators subsample_for_bin "
+    "objective class_weight min_split_gain min_child_weight min_child_samples subsample subsample_freq "
+    "colsample_bytree reg_alpha reg_lambda random_state n_jobs importance_type verbose verbosity max_bin "
+    "deterministic force_col_wise force_row_wise num_threads min_data_in_leaf feature_fraction bagging_fraction "
+    "bagging_freq lambda_l1 lambda_l2 seed extra_trees is_unbalance scale_pos_weight",
+    odd_parameter=_odd_for_lightgbm,
+)
+_FOREST = Known(prefix=Prefix("n_estimators", _cut_forest))
+_ADABOOST = Known(prefix=Prefix("n_estimators", _slicing("estimators_", "estimator_weights_")))
+
 _KNOWN = {
     "sklearn.SVC": Known(
         "svm",
-        understood="C kernel degree gamma coef0 tol class_weight max_iter shrinking cache_size random_state "
-        "probability verbose decision_function_shape break_ties",
-        odd_parameter=_odd_for_svc,
+        understood=f"{_LIBSVM} class_weight random_state probability decision_function_shape break_ties",
+        odd_parameter=_odd_for_libsvm,
         own_arithmetic_rounds=rounding.libsvm_rounds,
         score_rests_on_rounding=rounding.rests_on_rounding,
     ),
-    "sklearn.KNeighborsClassifier": Known(
-        "knn",
-        understood="n_neighbors weights metric p metric_params algorithm leaf_size n_jobs",
-        leaves_one_out_whole=True,
-        own_arithmetic_rounds=rounding.brute_force_rounds,
+    "sklearn.SVR": _regressor(
+        Known(
+            "svm",
+            understood=f"{_LIBSVM} epsilon",
+            odd_parameter=_odd_for_libsvm,
+            own_arithmetic_rounds=rounding.libsvm_rounds,
+            stops_short=rounding.tolerance_decides,
+        )
     ),
-    "sklearn.RidgeClassifier": Known(
-        "ridge",
-        understood="alpha fit_intercept class_weight solver positive copy_X max_iter tol random_state",
-        leaves_one_out_whole=True,
-        takes_float32=False,
-    ),
+    "sklearn.RidgeClassifier": _RIDGE,
+    "sklearn.Ridge": _regressor(_RIDGE),
+    **_for_both_tasks("sklearn.KNeighbors", _NEIGHBOURS),
+    "foldwise.SVMRegressor": _regressor(Known("svm", stops_short=rounding.tolerance_decides)),
     "foldwise.SVMClassifier": Known("svm", score_rests_on_rounding=rounding.rests_on_rounding),
     "foldwise.LogisticClassifier": Known("logistic"),
-    "foldwise.ForestClassifier": Known("forest"),
-    "foldwise.MLPClassifier": Known("mlp"),
+    **_for_both_tasks("foldwise.Forest", Known("forest")),
+    **_for_both_tasks("foldwise.MLP", Known("mlp")),
     "foldwise.CNNClassifier": Known("cnn"),
-    "sklearn.RandomForestClassifier": Known(prefix=Prefix("n_estimators", _cut_forest)),
-    "sklearn.ExtraTreesClassifier": Known(prefix=Prefix("n_estimators", _cut_forest)),
-    "sklearn.GradientBoostingClassifier": Known(prefix=Prefix("n_estimators", _slicing("estimators_"))),
-    "sklearn.AdaBoostClassifier": Known(prefix=Prefix("n_estimators", _slicing("estimators_", "estimator_weights_"))),
-    "sklearn.HistGradientBoostingClassifier": Known(prefix=Prefix("max_iter", _slicing("_predictors"))),
-    "lightgbm.LGBMClassifier": Known(
-        prefix=Prefix("n_estimators", _cut_lightgbm),
-        understood="boosting_type num_leaves max_depth learning_rate n_estimators subsample_for_bin "
-        "objective class_weight min_split_gain min_child_weight min_child_samples subsample subsample_freq "
-        "colsample_bytree reg_alpha reg_lambda random_state n_jobs importance_type verbose verbosity max_bin "
-        "deterministic force_col_wise force_row_wise num_threads min_data_in_leaf feature_fraction bagging_fraction "
-        "bagging_freq lambda_l1 lambda_l2 seed extra_trees is_unbalance scale_pos_weight",
-        odd_parameter=_odd_for_lightgbm,
-    ),
+    **_for_both_tasks("sklearn.RandomForest", _FOREST),
+    **_for_both_tasks("sklearn.ExtraTrees", _FOREST),
+    **_for_both_tasks("sklearn.GradientBoosting", Known(prefix=Prefix("n_estimators", _slicing("estimators_")))),
+    **_for_both_tasks("sklearn.AdaBoost", _ADABOOST),
+    **_for_both_tasks("sklearn.HistGradientBoosting", Known(prefix=Prefix("max_iter", _slicing("_predictors")))),
+    **_for_both_tasks("lightgbm.LGBM", _LIGHTGBM),
     # It often stops before it converges, so a warm start would change its answer.
     "sklearn.LogisticRegression": Known(),
 }

@@ -95,7 +95,7 @@ def _drop_lone_fits(branch: Branch) -> list[int]:
 
 
 def _family(facts: Known) -> Family | None:
-    return built_in()[facts.family] if facts.family else None
+    return built_in(facts.task)[facts.family] if facts.family else None
 
 
 def _key(setting: Setting) -> Hashable:
@@ -120,6 +120,8 @@ class _Judge:
         facts = known(self.estimator)
         if facts is None or has_callbacks(self.estimator):
             raise Declined(f"{type(self.estimator).__name__} has no fast sweep")
+        if facts.task != self.labels.task:
+            raise Declined(f"{type(self.estimator).__name__} takes the place of a step for {self.labels.task}")
         return facts
 
     @cached_property

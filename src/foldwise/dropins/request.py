@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from foldwise.arrays import Array, Prediction, Rows
+from foldwise.arrays import Array, Prediction, Rows, TaskKind
 from foldwise.dropins.route import Declined
 from foldwise.sklearn_private import _safe_indexing
 from foldwise.workers import Workers
@@ -18,12 +18,18 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Labels:
     given: Any
-    classes: Array
-    numbers: Array  # each row's position in `classes`
+    classes: Array  # empty in a regression
+    numbers: Array  # each row's position in `classes`, or in a regression its target as a float
 
     @classmethod
-    def of(cls, y: Any) -> Self:
+    def of(cls, y: Any, task: TaskKind) -> Self:
+        if task == "regression":
+            return cls(y, np.empty(0), np.asarray(y, float))
         return cls(y, *np.unique(column_or_1d(y), return_inverse=True))
+
+    @property
+    def task(self) -> TaskKind:
+        return "classification" if len(self.classes) else "regression"
 
     def at(self, rows: Rows) -> Any:
         return _safe_indexing(self.given, rows)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.arrays import Prediction
+from foldwise.arrays import Array, Prediction
 from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 from foldwise.solvers.spread import Spread
 
@@ -10,6 +10,7 @@ ALIKE = 1e-4  # decision values this close, at C of 1 or more, differ by less th
 ON_MARGIN = 2e-3  # the solver's tolerance places a row this close to the margin, on either side of it
 MOST_ALIKE = 0.05  # as a share of the rows
 FAR = 1e9  # float64 keeps under seven digits of a squared distance between rows this many times as long
+FINE = 100  # tolerances in a standard deviation of the targets, from which two solvers' R² agree to 0.002
 
 
 def brute_force_rounds(spread: Spread, params: Setting) -> bool:
@@ -25,6 +26,19 @@ def libsvm_rounds(spread: Spread, params: Setting) -> bool:
         return brute_force_rounds(spread, params)
     gamma = 1.0 if params["gamma"] == "auto" else params["gamma"]  # at most
     return gamma * spread.longest > FAR
+
+
+def tolerance_decides(targets: Array, params: Setting) -> bool:
+    """An SVR's `tol` is in its targets' units, so it may be as wide as they vary, or finer than their last digits."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return not (1e-13 * np.abs(targets).max() < params["tol"] <= targets.std() / FINE)
+
+
+def meets_a_constant(job: Job, record: Record, prediction: Prediction) -> bool:
+    """Where the held-out targets are all alike, R² is 1 if their last digits are met, and otherwise 0."""
+    split = job.splits[record.split]
+    true = split.y[split.test[: len(prediction.labels)]]
+    return bool(len(true) > 1 and (true == true[0]).all() and np.allclose(prediction.labels, true))
 
 
 def rests_on_rounding(job: Job, record: Record, prediction: Prediction) -> bool:

@@ -1,12 +1,13 @@
 """Score models and sweeps' predictions with scikit-learn's scorers, which expect a fitted estimator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from math import isfinite
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
+from sklearn import metrics
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from foldwise.arrays import Array, Prediction, Rows
@@ -38,6 +39,36 @@ class Replay(ClassifierMixin, BaseEstimator):
         return X.decisions
 
 
+class RegressorReplay(RegressorMixin, BaseEstimator):
+    """The same for a regressor."""
+
+    def predict(self, X: Prediction) -> Array:
+        return X.labels
+
+
+def _mean_squared(true: Array, predicted: Array) -> float:
+    errors = true - predicted
+    return float(errors @ errors) / len(errors)
+
+
+def _r2(true: Array, predicted: Array) -> float:
+    variance = _mean_squared(true, true.mean())
+    return 1 - _mean_squared(true, predicted) / variance if variance else np.nan
+
+
+Formula = Callable[[Array, Array], float]
+# scikit-learn's checks of a metric's arguments would take longer than most sweeps do.
+_FORMULAS: dict[str, dict[Any, Formula]] = {
+    "classification": {metrics.accuracy_score: lambda true, predicted: np.count_nonzero(true == predicted) / len(true)},
+    "regression": {
+        metrics.r2_score: _r2,
+        metrics.mean_squared_error: _mean_squared,
+        metrics.root_mean_squared_error: lambda true, predicted: _mean_squared(true, predicted) ** 0.5,
+        metrics.mean_absolute_error: lambda true, predicted: float(np.abs(true - predicted).mean()),
+    },
+}
+
+
 @dataclass(frozen=True)
 class Scoring:
     """The `Reader` that gives a score, or several by name."""
@@ -57,15 +88,13 @@ class Scoring:
         return _score(model, X, y, self.scorer, {})
 
     def of_prediction(self, estimator: Any, prediction: Prediction, labels: Labels, rows: Rows) -> Any:
-        if not self._only_accuracy:
-            return self.of_model(Replay(estimator, labels.classes), prediction, labels.at(rows))
-        # scikit-learn's checks of the labels would take longer than most sweeps do.
-        score = np.count_nonzero(prediction.labels == labels.numbers[rows]) / len(rows)
-        return dict.fromkeys(self.scorer._scorers, score) if isinstance(self.scorer, _MultimetricScorer) else score
-
-    @cached_property
-    def _only_accuracy(self) -> bool:
-        return all(map(_is_accuracy, _scorers_in(self.scorer)))
+        scores = [_by_formula(scorer, labels, rows, prediction) for scorer in _scorers_in(self.scorer)]
+        if not all(map(isfinite, scores)):
+            replay = RegressorReplay() if labels.task == "regression" else Replay(estimator, labels.classes)
+            return self.of_model(replay, prediction, labels.at(rows))
+        if isinstance(self.scorer, _MultimetricScorer):
+            return dict(zip(self.scorer._scorers, scores, strict=True))
+        return scores[0]
 
 
 def reads_predictions(scorer: Any) -> bool:
@@ -81,8 +110,13 @@ def _scorers_in(scorer: Any) -> list[Any]:
     return list(scorer._scorers.values()) if isinstance(scorer, _MultimetricScorer) else [scorer]
 
 
-def _is_accuracy(scorer: Any) -> bool:
+def _by_formula(scorer: Any, labels: Labels, rows: Rows, prediction: Prediction) -> float:
+    """NaN where there is no formula, or it has no answer, so that scikit-learn's own code must give one."""
     if isinstance(scorer, _PassthroughScorer):
-        return True
-    as_it_comes = scorer._sign == 1 and scorer._response_method == "predict" and not scorer._kwargs
-    return scorer._score_func is accuracy_score and as_it_comes
+        sign, metric = 1, metrics.r2_score if labels.task == "regression" else metrics.accuracy_score
+    elif scorer._response_method == "predict" and not scorer._kwargs:
+        sign, metric = scorer._sign, scorer._score_func
+    else:
+        return np.nan
+    formula = next((formula for known, formula in _FORMULAS[labels.task].items() if known is metric), None)
+    return np.nan if formula is None else sign * formula(labels.numbers[rows], prediction.labels)

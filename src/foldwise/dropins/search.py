@@ -71,7 +71,8 @@ class _SweptSearch(BaseEstimator):
         check_parameters(self._original, inherited, _UNDERSTOOD)
         grids = self._space() if isinstance(self._space(), list) else [self._space()]
         check_estimator(self.estimator, {name for grid in grids if isinstance(grid, Mapping) for name in grid})
-        check_inputs(y, self._get_scorers()[0], {name: value for name, value in params.items() if name != "groups"})
+        fit_params = {name: value for name, value in params.items() if name != "groups"}
+        check_inputs(self.estimator, y, self._get_scorers()[0], fit_params)
 
     def _fit_on_sweeps(self, X: Any, y: Any, groups: Any) -> Self:
         scorer, metric = self._get_scorers()

@@ -56,7 +56,7 @@ def _prepared(request: Request, branches: Sequence[Branch], folds: list[Fold], c
     light = all_swept and getattr(request.X, "ndim", 1) == 2
     pairs = list(product(branches, folds))
     for part in chunks(len(pairs), max(HELD, 2 * request.runner.jobs)):
-        steps = [(request.estimator, branch.earlier, fold, len(branch.positions)) for branch, fold in pairs[part]]
+        steps = [(request.estimator, each.earlier or {}, fold, len(each.positions)) for each, fold in pairs[part]]
         transformed = request.runner.run([partial(through_earlier_steps, *each) for each in steps], light=light)
         work: dict[int, tuple[Group, list[Fold]]] = {}
         for (branch, fold), ready in zip(pairs[part], transformed, strict=True):

@@ -16,7 +16,7 @@ from foldwise.dropins.plan import Group
 from foldwise.dropins.request import Cell, Cells, Request
 from foldwise.dropins.route import Declined
 from foldwise.engine.dispatch import isolating
-from foldwise.engine.sweep import EncodedSplit, Job, Record
+from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 from foldwise.solvers.spread import Spread
 from foldwise.workers import Workers
 
@@ -39,7 +39,7 @@ def solved_cells(request: Request, group: Group, folds: Sequence[Fold], workers:
 def _sweep(request: Request, group: Group, job: Job, folds: Sequence[Fold]) -> Cells:
     assert group.family is not None
     start, positions = perf_counter(), list(group.settings)
-    why = Declined("scikit-learn's own rounding decides its answer on these rows")
+    why = Declined("scikit-learn's own rounding or tolerance decides its answer on these rows")
     cells: Cells = {(position, fold.number): why for position in positions for fold in folds}
     for record in isolating(group.family.solver.sweep, job, range(len(folds)), _repeatable(group, job)):
         fold = folds[record.split]
@@ -52,11 +52,17 @@ def _sweep(request: Request, group: Group, job: Job, folds: Sequence[Fold]) -> C
 
 def _repeatable(group: Group, job: Job) -> list[int]:
     """The settings with which the estimator's own arithmetic holds on the job's rows."""
-    rounds = group.facts.own_arithmetic_rounds
-    if rounds is None:
+    rounds, stops_short = group.facts.own_arithmetic_rounds, group.facts.stops_short
+    if rounds is None and stops_short is None:
         return list(range(len(job.settings)))
     spreads = [Spread.of(job.splits[first].X) for first, *_ in job.sharing_rows()]
-    return [at for at, params in enumerate(job.params) if not any(rounds(spread, params) for spread in spreads)]
+
+    def holds(params: Setting) -> bool:
+        if rounds and any(rounds(spread, params) for spread in spreads):
+            return False
+        return not (stops_short and any(stops_short(split.y_train, params) for split in job.splits))
+
+    return [at for at, params in enumerate(job.params) if holds(params)]
 
 
 def _read(request: Request, group: Group, job: Job, record: Record, fold: Fold) -> Cell | Declined:
@@ -97,7 +103,8 @@ def _encode(request: Request, group: Group, folds: Sequence[Fold]) -> list[Encod
 
 def _matrix(checker: Any, group: Group, table: Any, *, reset: bool = True) -> Matrix:
     assert group.family is not None
-    rules = {"accept_sparse": "csr" if group.family.view.sparse else False, "accept_large_sparse": False, "order": "C"}
+    sparse = group.family.view.sparse and group.facts.takes_sparse
+    rules = {"accept_sparse": "csr" if sparse else False, "accept_large_sparse": False, "order": "C"}
     try:
         X = validate_data(checker, table, reset=reset, dtype=[np.float64, np.float32], **rules)
     except (TypeError, ValueError) as error:

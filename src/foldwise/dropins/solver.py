@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from foldwise.arrays import Prediction, Rows
-from foldwise.dropins.checks import are_classes, check_estimator
+from foldwise.arrays import Prediction, Rows, TaskKind
+from foldwise.dropins.checks import check_estimator, suits, task_of
 from foldwise.dropins.known import known
 from foldwise.dropins.request import Cell, Labels, Request, Result
 from foldwise.dropins.route import Declined
@@ -17,7 +17,7 @@ from foldwise.dropins.sharing import share
 from foldwise.engine.dispatch import isolating
 from foldwise.engine.family import Solver
 from foldwise.engine.plain import Fitted, plain_sweep
-from foldwise.engine.sweep import Job, Record
+from foldwise.engine.sweep import EncodedSplit, Job, Record
 from foldwise.families import built_in
 from foldwise.workers import Workers
 
@@ -48,7 +48,7 @@ def _bare_solver(estimator: Any) -> Solver:
     facts = known(estimator)
     assert facts is not None
     if facts.family:
-        solver = built_in()[facts.family].solver
+        solver = built_in(facts.task)[facts.family].solver
         return Solver(sweep, shared=solver.shared, batch=solver.batch)
     return Solver(sweep, shared=(facts.prefix.parameter,) if facts.prefix else ())
 
@@ -69,22 +69,30 @@ def sweep(job: Job) -> Iterator[Record]:
 
 
 def _alike(job: Job) -> list[list[int]]:
-    """The splits' positions, in groups that hold the same rows and labels, and train on the same classes."""
-    groups = defaultdict(list)
+    """The splits' positions, in groups that hold the same rows and labels, and train on the same classes.
+
+    Weighted splits are left out, as each estimator has its own way with weights.
+    """
+    groups, task = defaultdict(list), task_of(job.estimator)
     for at, split in enumerate(job.splits):
-        if are_classes(split.y[split.train]):
-            groups[id(split.X), id(split.y), tuple(split.classes)].append(at)
+        if split.weights is None and suits(split.y[split.train], task):
+            groups[id(split.X), id(split.y), () if task == "regression" else tuple(split.classes)].append(at)
     return list(groups.values())
+
+
+def _labels(splits: Sequence[EncodedSplit], task: TaskKind) -> Labels:
+    """Those of the rows that train. Held-out labels are never read."""
+    y, trained = splits[0].y, np.concatenate([split.train for split in splits])
+    seen = Labels.of(y[trained], task)
+    numbers = np.zeros(len(y), seen.numbers.dtype)
+    numbers[trained] = seen.numbers
+    return Labels(y, seen.classes, numbers)
 
 
 def _shared_records(job: Job, positions: Sequence[int]) -> Iterator[Record]:
     splits = [job.splits[at] for at in positions]
-    first = splits[0]
-    numbers = np.zeros(len(first.y), np.intp)  # held-out labels are never read
-    for split in splits:
-        numbers[split.train] = split.y_train
-    labels = Labels(first.y, first.classes, numbers)
-    request = Request(job.estimator, first.X, labels, _Predictions(job.scores), _Threads(job.workers))
+    labels = _labels(splits, task_of(job.estimator))
+    request = Request(job.estimator, splits[0].X, labels, _Predictions(job.scores), _Threads(job.workers))
     cells, _ = share(request, job.settings, [(split.train, split.test) for split in splits])
     for (setting, number), cell in cells.items():
         if isinstance(cell, Cell):
