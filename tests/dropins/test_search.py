@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits, make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import Lasso, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import LeaveOneOut, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -88,7 +88,7 @@ def test_random_draws_are_the_same_when_they_share_a_generator_with_the_splitter
     ("estimator", "grid", "options", "why"),
     [
         (MySVC(), {"C": [1]}, {}, "MySVC has no fast sweep"),
-        (Ridge(), {"alpha": [1]}, {}, "Ridge has no fast sweep"),
+        (Lasso(), {"alpha": [1]}, {}, "Lasso has no fast sweep"),
         (LogisticRegression(), {"C": [1, 2]}, {}, "LogisticRegression has no fast sweep"),
         (SVC(), {"C": [1]}, {"scoring": lambda model, X, y: len(model.support_)}, "needs the fitted estimator"),
         (SVC(), {"C": [1]}, {"fit": {"sample_weight": 1 + y}}, "sample_weight"),

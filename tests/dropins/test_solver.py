@@ -141,7 +141,7 @@ def test_a_study_shares_a_users_estimators_work(monkeypatch, study, name, bare):
             result = foldwise.compare(X, y, models={"mine": (estimator, grid)}, repeats=1, jobs=1)
         else:
             result = foldwise.tune(X, y, model=estimator, grid=grid, repeats=1, jobs=1)
-        return result.predict(X), len(fits)
+        return result.best_estimator_.predict(X), len(fits)
 
     labels, few = run()
     monkeypatch.setattr("foldwise.model.resolve.solver_for", lambda estimator: Solver())
