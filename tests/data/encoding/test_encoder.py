@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.datasets import load_digits
 from sklearn.preprocessing import scale
 
-from foldwise.data.encoding.categories import MOST_FLAGS
+from foldwise.data.encoding.categories import FEW_FLAGS
 from foldwise.data.encoding.choice import DENSE_COLUMNS
 from foldwise.data.encoding.encoder import fit_encoder
 from foldwise.data.encoding.view import View
@@ -66,7 +66,7 @@ def test_only_training_levels_get_a_column():
 
 def test_a_category_with_very_many_levels_keeps_the_commonest():
     encoded = encode(categories([*range(100_000), 99_999]))
-    assert encoded.shape[1] == MOST_FLAGS + 2 and encoded[-1, :MOST_FLAGS].sum() == 1
+    assert encoded.shape[1] == FEW_FLAGS + 2 and encoded[-1, :FEW_FLAGS].sum() == 1
 
 
 def test_wide_sparse_rows_stay_sparse_where_the_family_allows():

@@ -14,6 +14,7 @@ from foldwise.stored import stored
 
 MANY_LEVELS = 32  # a category with more gets statistics too, through which its rarer levels count
 MOST_FLAGS = 48  # for one category
+FEW_FLAGS = 12  # for one with more levels than that: beside its statistics, further flags add time and nothing else
 MOST_CELLS = 100_000_000  # in the flag columns, which get fewer levels beyond it
 
 
@@ -67,7 +68,9 @@ def _flag_name(schema: Schema, name: str, code: int) -> str:
 
 
 def fit_flags(codes: Array, weights: Array | None = None) -> Flags:
-    return Flags([commonest(_level_counts(column, weights), _most_flags(codes)) + UNSEEN for column in codes.T])
+    most, counts = _most_flags(codes), [_level_counts(column, weights) for column in codes.T]
+    limits = [most if np.count_nonzero(each) <= MOST_FLAGS else min(most, FEW_FLAGS) for each in counts]
+    return Flags([commonest(each, limit) + UNSEEN for each, limit in zip(counts, limits, strict=True)])
 
 
 def many_valued(codes: Array) -> Array:
