@@ -37,6 +37,8 @@ TRANSFORMS = {
     "log": lambda y: np.log(y).round(3),
     "inverse": lambda y: 1 / y,
     "percentile": lambda y: y.argsort().argsort() / len(y),
+    "fifths": lambda y: pd.qcut(y, 5, labels=list("caebd")),
+    "hundreds": lambda y: y // 100,
     "gappy": lambda y: np.where(np.arange(len(y)) % 4, np.sqrt(y), np.nan),
     "blank when low": lambda y: np.where(y > np.quantile(y, 0.15), np.arange(len(y)) % 7, np.nan),
 }
@@ -76,6 +78,18 @@ def test_a_total_that_holds_the_target_is_a_leak(flaw, seed):
     dataset = load(X.assign(total=total, fee=fee), y)
     assert dataset.left_out == {"total": "leak"}
     assert '"total" - "fee"' in messages(dataset)["leak"]
+
+
+def test_the_parts_of_a_mean_are_leaks():
+    X, _, random = houses(0)
+    marks = pd.DataFrame(random.integers(100, size=(300, 3)), columns=["maths", "art", "music"])
+    assert load(X.join(marks), marks.mean(axis=1).round(1)).left_out == dict.fromkeys(marks, "leak")
+
+
+def test_a_running_total_keeps_its_date():
+    X, y, _ = houses(0)
+    dataset = load(X.assign(day=pd.date_range("2024-01-01", periods=300)), y.cumsum())
+    assert (dataset.left_out, dataset.time_column) == ({}, "day")
 
 
 def test_a_blank_part_adds_nothing():

@@ -137,3 +137,11 @@ def test_test_rows_that_are_near_copies_are_marked(continuous):
     X, y = table(np.random.default_rng(0), 500, continuous)
     test = load_test(X[360:].round(3), y[360:], load(X[:400], y[:400]))
     np.testing.assert_array_equal(test.shared, np.arange(140) < 40)
+
+
+def test_a_long_file_sorted_by_a_rounded_column_is_left_alone(continuous):
+    random = np.random.default_rng(0)
+    size = np.sort(random.normal(size=30_000)).round(1)
+    X = np.column_stack([size, size[:, None] + 0.02 * random.normal(size=(30_000, 3))])
+    score = size + 0.1 * random.normal(size=30_000)
+    assert load(X, score if continuous else score > 0).groups is None

@@ -16,7 +16,7 @@ _DEVIATIONS = 3.9  # one chance in 20,000
 
 
 def date_columns(coded: Coded) -> dict[str, Array]:
-    return {name: coded[name].values for name in coded.measured if _is_date(coded, name)}
+    return {name: coded[name].values for name in coded.measured if is_date(coded, name)}
 
 
 def find_drift(dates: dict[str, Array], targets: Targets, groups: Array | None) -> tuple[str, Array] | None:
@@ -36,7 +36,7 @@ def find_drift(dates: dict[str, Array], targets: Targets, groups: Array | None) 
     return None
 
 
-def _is_date(coded: Coded, name: str) -> bool:
+def is_date(coded: Coded, name: str) -> bool:
     dated = (name in coded.special and coded.special[name].rule.kind == "date") or says_date(name)
     return dated and not says_birth(name)
 

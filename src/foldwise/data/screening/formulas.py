@@ -1,4 +1,4 @@
-"""Find a continuous target that is a plain sum or product of some columns, as a total is of its parts."""
+"""Find a continuous target that is a plain sum, mean or product of some columns, as a total is of its parts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _MOST_FORMULAS = 3
 
 @dataclass(frozen=True)
 class Formula:
-    """Up to a constant, the target is the sum of `plus` less the sum of `minus`, or the same in logarithms."""
+    """Up to a constant or a mean's divisor, the target is the sum of `plus` less that of `minus`, or so in logs."""
 
     plus: tuple[str, ...]
     minus: tuple[str, ...]
@@ -63,13 +63,19 @@ def _formula(coded: Coded, names: list[str], y: Array, *, product: bool) -> Form
     searched = rows[:_SEARCHED_ROWS]
     sample = _scaled(numbers_of(coded, names, searched), product)
     for chosen, factors in _candidates(sample, _scaled(y[searched], product), blank_is_zero=not product):
-        plain = len(chosen) == 1 and not product  # one column, in other units
-        factors = factors if plain else np.sign(factors)
         terms = [names[at] for at in chosen]
-        if _holds(numbers_of(coded, terms, rows), factors, y[rows], product):
+        if _holds(numbers_of(coded, terms, rows), _plain(factors, product), y[rows], product):
             signed = list(zip(terms, factors > 0, strict=True))
             return Formula(tuple(n for n, up in signed if up), tuple(n for n, up in signed if not up), product)
     return None
+
+
+def _plain(factors: Array, product: bool) -> Array:
+    """The nearest factors of a sum, of a mean, or of one column in other units."""
+    if len(factors) == 1 and not product:
+        return factors
+    is_mean = not product and abs(factors.sum() - 1) < 0.1 and factors.min() > 0
+    return np.sign(factors) / (len(factors) if is_mean else 1)
 
 
 def _scaled(numbers: Array, product: bool) -> Array:

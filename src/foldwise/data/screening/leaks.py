@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from foldwise.arrays import Array, Rows, chunks, dense
 from foldwise.data.columns.coded import Coded
 from foldwise.data.features import GAP
+from foldwise.data.screening.drift import is_date
 from foldwise.data.screening.targets import Targets
 
 _SAMPLE_CELLS = 2_000_000
@@ -17,7 +18,8 @@ _WORTH_A_LOOK = 0.7  # a copy with half of its cells blank is under this
 _EVIDENCE = np.log(200)  # so that chance alone names a column in about one table of 200
 _FEWEST_BLANK = 10
 _FEW_VALUES = 10
-_MANY_VALUES = 30  # a column of fewer that keeps the target's order may be a cause with a large effect
+_MANY_VALUES = 30  # fewer may keep the target's order by a large effect alone
+_THINNING = 1.5
 _OUT_OF_ORDER = 0.01  # of the steps from one value to the next, for typing errors
 
 
@@ -106,7 +108,7 @@ def _blank_by_class(blank: Array, y: Array, needed: float) -> bool:
 
 
 def _restates(coded: Coded, name: str, targets: Targets, sample: Rows, needed: float) -> bool:
-    """Whether values and targets pair off one to one, or rise and fall together without exception."""
+    """Whether values and targets pair off one to one, or the values are a function of a continuous target."""
     values, y = _with_gaps(coded, name), targets.codes
     known = ~np.isnan(values)
     if known.mean() < 0.5:
@@ -116,7 +118,31 @@ def _restates(coded: Coded, name: str, targets: Targets, sample: Rows, needed: f
     recurring = not targets.continuous or y.max() < _FEW_VALUES
     if recurring and all(_pair_off(values[rows], y[rows]) for rows in trials) and _information(y[known]) > needed:
         return True
-    return targets.continuous and name in coded.measured and all(_in_step(values[rows], y[rows]) for rows in trials)
+    if not targets.continuous or is_date(coded, name):  # a running total rises with the date
+        return False
+    if name in coded.measured and all(_in_step(values[rows], y[rows]) for rows in trials):
+        return True
+    return all(_cut_from(values[rows], targets.values[rows], needed) for rows in trials)
+
+
+def _cut_from(values: Array, y: Array, needed: float) -> bool:
+    """Whether the values name ranges of the target.
+
+    A cause with a huge effect parts the targets as cleanly, but they thin out towards its borders.
+    """
+    order = np.argsort(y, kind="stable")
+    y, levels = y[order], pd.factorize(values[order])[0]
+    starts = np.flatnonzero(np.diff(levels, prepend=-1, append=-1))
+    if len(starts) - 2 != levels.max(initial=0) or _information(levels) <= needed:
+        return False
+    thinning = []
+    for low, border, high in zip(starts, starts[1:], starts[2:], strict=False):
+        if (reach := min(border - low, high - border) // 5) >= 2:
+            below, across, above = (
+                y[at + reach] - y[at - reach] for at in ((low + border) // 2, border, (border + high) // 2)
+            )
+            thinning += [across / max(below, above)] if max(below, above) else []
+    return bool(thinning) and bool(np.median(thinning) <= _THINNING)
 
 
 def _in_step(values: Array, y: Array) -> bool:

@@ -44,11 +44,11 @@ def find_near_copies(space: Space, targets: Targets) -> Array | None:
     return sets if (extra > MATERIAL * np.bincount(y)).any() else None
 
 
-def _probe(space: Space, rows: Rows) -> list[Rows]:
+def _probe(space: Space, rows: Rows, seed: int = 0) -> list[Rows]:
     """Two patches of a class, cut by different columns, in case one of those is a stamp."""
     if len(rows) <= _PATCH:
         return [rows]
-    rng, columns = np.random.default_rng(0), _cutting_columns(space)
+    rng, columns = np.random.default_rng(seed), _cutting_columns(space)
     return [next(space.patches(rows, _PATCH, half, rng)) for half in (columns[::2], columns[1::2]) if len(half)]
 
 
@@ -60,6 +60,10 @@ def _close_rows(
     space: Space, targets: Targets, classes: Sequence[Rows], patches: Sequence[Sequence[Rows]]
 ) -> Array | None:
     if len(space.columns) < 2 or (radius := _radius(space, patches)) is None:
+        return None
+    # A patch may lie on a natural clump, such as a standard size, so other patches must bear it out.
+    others = ([_probe(space, rows, seed) for rows in probed(classes)] for seed in (1, 2))
+    if len(classes[-1]) > _PATCH and not all(_radius(space, each) for each in others):
         return None
     rng, columns = np.random.default_rng(0), _cutting_columns(space)
     mixed = islice(space.patches(np.arange(len(targets)), 2 * _PATCH, columns, rng), 4)

@@ -24,7 +24,7 @@ def find_runs(space: Space, targets: Targets, groups: Array | None) -> Array | N
     y = targets.classes
     if len(y) < 2 * _FEWEST_RUNS or len(space.columns) < 2:
         return None
-    first = drawn(len(y) - 1, _PAIRS)
+    first = np.sort(drawn(len(y) - 1, _PAIRS))
     first = first if groups is None else first[groups[first] != groups[first + 1]]
     later = (first + max(_FEWEST_RUNS // 2, len(y) // _FEWEST_RUNS)) % len(y)
     values = space.values(np.concatenate([first, first + 1, later]))
@@ -34,7 +34,7 @@ def find_runs(space: Space, targets: Targets, groups: Array | None) -> Array | N
             np.column_stack([here, targets.values[first]]),
             np.column_stack([beside, targets.values[first + 1]]),
         )
-    columns = _unsorted_columns(space, here, beside, y[first] == y[first + 1])
+    columns = _unsorted_columns(space, here, beside, y[first], y[first] == y[first + 1])
     if len(columns) < 2:
         return None
     here, beside, beyond = np.split(ranks_of(values[:, columns]), 3)
@@ -51,10 +51,12 @@ def find_runs(space: Space, targets: Targets, groups: Array | None) -> Array | N
     return runs if many and not _sorted_by_category(space, runs) else None
 
 
-def _unsorted_columns(space: Space, here: Array, beside: Array, same_class: Array) -> Rows:
+def _unsorted_columns(space: Space, here: Array, beside: Array, y: Array, same_class: Array) -> Rows:
     """The varied columns, less any by which the file is sorted and those that go with it. A target may come last."""
     ups, downs = (beside > here)[same_class].sum(axis=0), (beside < here)[same_class].sum(axis=0)
-    keys = np.flatnonzero(abs(ups - downs) > np.maximum(2.5 * np.sqrt(ups + downs), 0.3 * (ups + downs)))
+    # In a long file a key seldom changes from one row to the next, but it does from one sampled row to the next.
+    strides = np.sign(np.diff(here, axis=0))[y[1:] == y[:-1]]
+    keys = np.flatnonzero(_one_way(ups, downs) | _one_way((strides > 0).sum(axis=0), (strides < 0).sum(axis=0)))
     usable = space.distinct >= _FEWEST_VALUES
     if len(keys):
         ranks = ranks_of(here) - 0.5
@@ -66,6 +68,10 @@ def _unsorted_columns(space: Space, here: Array, beside: Array, same_class: Arra
             if (here[:, key] % 1).any() and np.quantile(rises, 0.75) > 2 * np.quantile(rises, 0.25):
                 usable[:] = False
     return np.flatnonzero(usable)
+
+
+def _one_way(ups: Array, downs: Array) -> Array:
+    return abs(ups - downs) > np.maximum(2.5 * np.sqrt(ups + downs), 0.3 * (ups + downs))
 
 
 def _far_smaller(steps: Array, leaps: Array) -> bool:

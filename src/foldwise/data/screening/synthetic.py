@@ -49,7 +49,17 @@ class _Ruler:
         if len(columns) < 2:
             return None
         steps = steps[columns]
+        if len(columns) == 2 and _in_full_precision(values[:, columns]):  # only then is one column evidence enough
+            steps = 1e-9 * abs(values[:, columns]).max(axis=0)
         return cls(columns, steps, strays / steps, 1 / np.maximum(values[:, columns].std(axis=0), 100 * steps))
+
+
+def _in_full_precision(values: Array) -> bool:
+    """Whether the numbers were neither rounded nor held as float32."""
+    return all(
+        np.mean([float(f"{cell:.11g}") != cell != float(np.float32(cell)) for cell in cells]) > 0.9
+        for cells in values[:50].T
+    )
 
 
 def find_synthetic(space: Space, y: Array) -> Array | None:
