@@ -60,7 +60,7 @@ def _described(model: CatBoostModel, rows: Encoded) -> dict[str, Any]:
 
 
 def _columns(features: dict[str, Any], rows: Encoded) -> _Columns:
-    hash_of = {int(each["value"]): each["hash"] for each in features.get("cat_features_hash", ())}
+    hash_of = {int(each["value"]): each["hash"] for each in features.get("cat_features_hash") or ()}
 
     def hashes(column: int) -> Value:
         table = np.array([hash_of[code] for code in range(-1, rows.levels[column])]).astype(np.int32)
