@@ -14,7 +14,7 @@ from foldwise.solvers.networks.network import Network
 from foldwise.solvers.table_network.inputs import BINS, SOFT_LIMIT, TAIL, WHITENED_SCALE, Preparation
 from foldwise.solvers.table_network.model import TableNetwork
 
-_NORMAL_STEPS = 4096  # between which normal scores are interpolated, to within 1e-7
+_NORMAL_STEPS = 8192  # between which normal scores are interpolated, to within 1e-7
 
 
 def table_network(model: TableNetwork, rows: Encoded) -> Answer:

@@ -72,7 +72,7 @@ def onnx_model(schema: Schema, labels: Array, delivered: Delivered) -> "onnx.Mod
     outputs = {graph.name(_spelled(prediction, labels) if len(labels) else prediction, PREDICTION): ["rows"]}
     if answer.probabilities is not None:
         outputs[graph.name(answer.probabilities, PROBABILITIES)] = ["rows", len(labels)]  # type: ignore[list-item]
-    file = _as_proto(graph.needed_for(list(outputs)), coded.inputs, outputs)
+    file = as_proto(graph.needed_for(list(outputs)), coded.inputs, outputs)
     for key, value in _metadata(schema, labels).items():
         file.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))
     return file
@@ -93,7 +93,7 @@ def _metadata(schema: Schema, labels: Array) -> dict[str, Any]:
     }
 
 
-def _as_proto(graph: Graph, inputs: list[Value], outputs: dict[Value, list[Any]]) -> "onnx.ModelProto":
+def as_proto(graph: Graph, inputs: list[Value], outputs: dict[Value, list[Any]]) -> "onnx.ModelProto":
     from onnx import helper, numpy_helper
 
     def attribute(value: Any) -> Any:
