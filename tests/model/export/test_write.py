@@ -120,7 +120,7 @@ def test_a_table_of_one_kind(name, columns, shop, assert_agrees):
 
 
 def test_a_float32_matrix_is_rounded_as_the_model_rounds_it(export):
-    X = np.random.default_rng(0).lognormal(0, 2, (300, 4)) + [0, 0, 0, 1e6]
+    X = np.random.default_rng(0).lognormal(0, 2, (300, 4)) + np.array([0, 0, 0, 1e6])
     model = fitted(X.astype(np.float32), X[:, 0] > X[:, 3] - 1e6, "lda")
     probabilities = export(model).run(None, dict(zip(model.schema_.names, X.T.copy(), strict=True)))[1]
     np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-12)

@@ -12,7 +12,7 @@ from foldwise.data.encoding.numbers import LARGEST, Numbers, SparseNumbers
 from foldwise.data.encoding.statistics import Statistics
 from foldwise.data.features import UNSEEN
 from foldwise.model.export.answer import Encoded
-from foldwise.model.export.functions import asinh, isnan, position_among, rint, with_columns
+from foldwise.model.export.functions import asinh, isnan, position_among, repeated, rint, with_columns
 from foldwise.model.export.graph import Unexportable, Value, hstack, take, where
 from foldwise.model.export.inputs import Coded
 
@@ -29,7 +29,8 @@ def encode(encoder: Encoder, coded: Coded, classes: int) -> Encoded:
         if isinstance(block, Ranks):
             levels = [int(np.isfinite(ranks).sum()) for ranks in block.ranks]
     counts = dict(zip(encoder.categories, levels, strict=True))
-    return Encoded(hstack(parts).astype(float), encoder.width, counts, classes)
+    X = hstack(parts) if parts else repeated(0, coded.inputs[0])  # even a baseline must know how many rows there are
+    return Encoded(X.astype(float), encoder.width, counts, classes)
 
 
 def _numbers_at(coded: Coded, positions: Any) -> Value:

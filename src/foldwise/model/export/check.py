@@ -93,7 +93,7 @@ def _numbers(schema: Schema, delivered: Delivered, count: int, random: np.random
     X = np.zeros((count, len(schema.measured)))
     blocks = [block for each in delivered.members if each.encoder for block in each.encoder.blocks]
     for block in blocks:
-        if isinstance(block, Numbers | SparseNumbers):
+        if isinstance(block, Numbers | SparseNumbers) and block.width:
             X[:, slice(None) if block.kept is None else block.kept] = _in_range(block, count, random)
     for block in blocks:
         if isinstance(block, Statistics):

@@ -77,7 +77,11 @@ def leaf_sums(values: Array, leaves: Value) -> Value:
 
 
 def forest(model: Forest, rows: Encoded) -> Answer:
-    return Answer.from_probabilities(_shares(model, rows.X))
+    shares = _shares(model, rows.X)
+    if model.span is None:
+        return Answer.from_probabilities(shares)
+    low, high = model.span
+    return Answer(low + (high - low) * shares.columns([1]))
 
 
 def weighted_vote(model: WeightedVote, rows: Encoded) -> Answer:
