@@ -24,7 +24,7 @@ def test_too_many_columns(read):
 
 def test_too_many_classes():
     with pytest.raises(InputError, match="limit is 1,000 classes"):
-        load(np.zeros((5005, 1)), np.arange(5005) % 1001)
+        load(np.zeros((5005, 1)), [f"c{at % 1001}" for at in range(5005)])
 
 
 def test_too_many_libsvm_columns(save, monkeypatch):

@@ -32,6 +32,8 @@ from foldwise.data.reading.table import Cells
 from foldwise.stored import stored
 from foldwise.wording import counted, listed
 
+_EXAMPLES = 3  # of stray cells, in a finding
+
 
 @stored("column-rule")
 @dataclass(frozen=True)
@@ -123,19 +125,39 @@ def case_matters(text: Cells) -> bool:
     return spellings - folded >= 5 or folded == 1 < spellings
 
 
-def stray_cells(name: str, rule: Rule, cells: Cells, values: Array) -> Finding | None:
-    """Name the cells of a number or date column that could not be read and are no mark for a gap."""
+@dataclass(frozen=True)
+class Strays:
+    """The cells of a number or date column that could not be read and are no mark for a gap."""
+
+    kind: str
+    count: int
+    examples: tuple[str, ...]
+
+    def __add__(self, later: "Strays") -> "Strays":
+        examples = tuple(dict.fromkeys(self.examples + later.examples))
+        return Strays(self.kind, self.count + later.count, examples[:_EXAMPLES])
+
+    def finding(self, name: str) -> Finding:
+        message = (
+            f'Column "{name}" holds {self.kind}s, except for {counted(self.count, "cell")} read as missing: '
+            f"{listed(self.examples)}."
+        )
+        return Finding("stray-cells", (name,), message, "Correct the cells, or name such marks with --gaps.")
+
+
+def find_strays(rule: Rule, cells: Cells, values: Array) -> Strays | None:
     if not rule.is_measured or not (gaps := np.isnan(values)).any():
         return None
     cells = as_strings(cells)
     text = tidy(pick(cells, np.flatnonzero(gaps & filled(cells))))
     if not len(strays := text.filter(~among(text, GAP_WORDS))):
         return None
-    message = (
-        f'Column "{name}" holds {rule.kind}s, except for {counted(len(strays), "cell")} read as missing: '
-        f"{listed(pc.unique(strays)[:3].to_pylist())}."
-    )
-    return Finding("stray-cells", (name,), message, "Correct the cells, or name such marks with --gaps.")
+    return Strays(rule.kind, len(strays), tuple(pc.unique(strays)[:_EXAMPLES].to_pylist()))
+
+
+def stray_cells(name: str, rule: Rule, cells: Cells, values: Array) -> Finding | None:
+    strays = find_strays(rule, cells, values)
+    return strays.finding(name) if strays else None
 
 
 def unseen_cells(name: str, count: int, rows: int) -> Finding:

@@ -1,5 +1,6 @@
 """The training table's feature columns, and how to code new rows as those were coded."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
@@ -14,7 +15,8 @@ from foldwise.data.columns.coded import as_floats, date_positions, side_by_side
 from foldwise.data.columns.dates import as_moments
 from foldwise.data.columns.numerals import parse_numbers
 from foldwise.data.columns.records import CellMemory, as_records
-from foldwise.data.columns.rule import NUMBER, Rule, stray_cells, unseen_cells
+from foldwise.data.columns.rule import NUMBER, Rule, find_strays, stray_cells, unseen_cells
+from foldwise.data.columns.tally import Tally
 from foldwise.data.columns.text import read_text
 from foldwise.data.features import UNSEEN, Features, swap_columns
 from foldwise.data.finding import Finding
@@ -122,12 +124,12 @@ class Schema:
 
     def findings(self, table: Table, features: Features) -> list[Finding]:
         """The cells of new rows that could not be read, and the categories that training lacked."""
-        unseen = [unseen_cells(name, count, len(table)) for name, count in self.unseen(features).items()]
-        if table.matrix is not None:
-            return unseen
-        columns = zip(self.measured, dense(features.numbers).T, strict=True)
-        strays = [stray_cells(name, self.rule(name), table[name], values) for name, values in columns]
-        return [*filter(None, strays), *unseen]
+        return self.tally(table, features).findings()
+
+    def tally(self, table: Table, features: Features) -> Tally:
+        columns = zip(self.measured, dense(features.numbers).T, strict=True) if table.matrix is None else ()
+        strays = {name: each for name, values in columns if (each := find_strays(self.rule(name), table[name], values))}
+        return Tally(len(table), strays, Counter(self.unseen(features)))
 
     def swapped(self, own: Features, lent: Features, names: Collection[str]) -> Features:
         """`own`, with the named columns taken from `lent`, which has as many rows."""

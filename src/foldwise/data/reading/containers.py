@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Rows, dense
+from foldwise.arrays import Array, Rows, dense, is_sparse, scipy_sparse
 from foldwise.data import limits
 from foldwise.data.reading.table import Cells, Table, distinct_names, positional_names
 from foldwise.errors import InputError
 
 
 def from_python(X: Any) -> Table:
-    if sp.issparse(X):
+    if is_sparse(X):
         limits.check_shape(*X.shape, sparse=True)
         given = X.tocsr()
-        return replace(from_matrix(sp.csr_array(given)), given=given)
+        return replace(from_matrix(scipy_sparse().csr_array(given)), given=given)
     if isinstance(X, Mapping):
         X = _dict_frame(X)
     elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
@@ -67,7 +66,7 @@ def from_array(array: Array) -> Table:
 
 
 def from_matrix(matrix: Any) -> Table:
-    limits.check_shape(*matrix.shape, sparse=sp.issparse(matrix))
+    limits.check_shape(*matrix.shape, sparse=is_sparse(matrix))
     return Table(positional_names(matrix.shape[1]), matrix=matrix, named=False)
 
 

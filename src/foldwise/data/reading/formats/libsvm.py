@@ -4,8 +4,8 @@ import io
 import re
 
 import numpy as np
-import scipy.sparse as sp
 
+from foldwise.arrays import scipy_sparse
 from foldwise.data import limits
 from foldwise.data.reading.table import Table
 
@@ -20,6 +20,6 @@ def read_libsvm(content: bytes) -> Table:
     used, indices = np.unique(wide.indices, return_inverse=True)
     limits.check_shape(len(labels), len(used), sparse=True)
     parts = (wide.data, indices.astype(np.int32), wide.indptr.astype(np.int32))
-    matrix = sp.csr_array(parts, shape=(len(labels), len(used)))
+    matrix = scipy_sparse().csr_array(parts, shape=(len(labels), len(used)))
     names = tuple(map(str, used.tolist()))
     return Table(names, matrix=matrix, labels=labels, omits_zeros=True, reading={"format": "libsvm"})
