@@ -91,6 +91,8 @@ class Abilities:
         For a quadratic cost: a study tunes on no more training rows than this.
     why_unsuitable : function of a `Shape`
         Why the family cannot run on such a table, or None if it can.
+    notice : str or None
+        What a user must know before it runs, worded to follow its name. A study shows it as a finding.
     """
 
     probabilities: bool = True
@@ -100,6 +102,7 @@ class Abilities:
     labels: Literal["numbers", "given", "positions"] = "numbers"
     max_rows: int | None = None
     why_unsuitable: Callable[[Shape], str | None] = _no_reason
+    notice: str | None = None
 
 
 @dataclass(frozen=True)
