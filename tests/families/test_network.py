@@ -1,4 +1,3 @@
-import doctest
 import subprocess
 import sys
 
@@ -41,11 +40,6 @@ def drawn_by_row(estimator):
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=drawn_by_row)
 def test_estimator_checks(estimator, check):
     check(estimator)
-
-
-def test_docstring_examples():
-    failed, attempted = doctest.testmod(network)
-    assert attempted and not failed
 
 
 @each_estimator

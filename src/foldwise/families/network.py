@@ -202,9 +202,10 @@ def regression_grid(shape: Shape) -> Grid:
     """A noisy target needs dropout and a strong decay, and a precise one loses much by either."""
     batch_size, most = _schedule(shape)
     last = min(most, 32)
-    noisy = {"dropout": [0.2], "weight_decay": [0.2], "max_iter": [last // 4, last // 2]}
-    precise = {"dropout": [0.0], "weight_decay": [0.02], "max_iter": [last // 4, last // 2, last]}
-    return [{"batch_size": [batch_size], **each} for each in (noisy, precise)]
+    return [
+        {"batch_size": [batch_size], "dropout": [0.2], "weight_decay": [0.2], "max_iter": [last // 4, last // 2]},
+        {"batch_size": [batch_size], "dropout": [0], "weight_decay": [0.02], "max_iter": [last // 4, last // 2, last]},
+    ]
 
 
 def _schedule(shape: Shape) -> tuple[int, int]:

@@ -124,8 +124,8 @@ def _curve_gradient(bins: Array, rows: Array, curves: Curves, first: Layer) -> N
         return
     multiply(first.errors, first.weights[:count].T, curves.errors)
     for at in range(len(curves.table)):
-        for curve in range(count):
-            curves.table[at, curve] = 0
+        for column in range(count):
+            curves.table[at, column] = 0
     for at, row in enumerate(rows):
         for start in range(0, count, ranked):
             for column in range(ranked):
