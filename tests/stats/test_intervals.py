@@ -221,3 +221,11 @@ def test_a_subgroup_without_positives_has_no_score(metric, mask):
     part = giving(held_out(), Y * 0.9, metric).within(mask)
     assert np.isnan(list(vars(part.interval()).values())).all()
     assert np.isnan(difference(part, replace(part)).low)
+
+
+def test_a_class_of_two_rows_may_be_learned_better_from_both():
+    y = np.where(np.arange(200) < 2, 2, Y)
+    metric = choose_metric("balanced_accuracy", y, np.arange(3))
+    folds, single = (held_out(y, kind).support(metric.strata(y, Prediction(y))) for kind in ("folds", "single"))
+    assert (folds.undertrained, single.undertrained) == pytest.approx(((1 / 2 - 1 / 5) / 3, 0))
+    assert Scored(held_out(y), metric, Prediction(Y)).interval().high == 1

@@ -109,3 +109,14 @@ def test_a_scorer_of_numbers(given):
     assert (metric.name, metric.reads) == ("neg_median_absolute_error", "values")
     assert good.interval().low < good.score == pytest.approx(-np.median(np.abs(X[:, 1])))
     assert difference(good, poor).low > 0
+
+
+def test_a_loss_that_counts_only_a_rare_class_is_negated():
+    y = (np.arange(5000) == 7).astype(int)
+    metric = choose_metric(lambda truth, answers: np.sum(truth > answers), y, np.arange(2))
+    assert metric.value(metric.tally(y, Prediction(0 * y))) == -1
+
+
+def test_a_model_that_gives_too_little_fails_and_is_not_passed_over():
+    with pytest.raises(ValueError, match="needs probabilities"):
+        choose_metric(sk.get_scorer("neg_log_loss"), Y, CLASSES).tally(Y, Prediction(Y))

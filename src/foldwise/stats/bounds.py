@@ -44,6 +44,7 @@ def share_bounds(estimate: Estimate, least: float) -> tuple[float, float]:
     if size <= 0:
         return least, 1.0
     low, high = wilson(share, size, estimate.quantile)
+    high = min(1.0, high + support.undertrained)
     return min(estimate.score, least + low * span), max(estimate.score, least + high * span)
 
 

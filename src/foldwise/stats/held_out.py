@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.arrays import Array, Rows
 from foldwise.stored import stored
 
+USUAL_HELD_SHARE = 0.2
 UNCOUNTED = -1  # the stratum of a row that a metric does not read, such as a negative row under recall
 
 
@@ -19,6 +20,7 @@ class Support:
     rows: float
     units: float
     step: float  # the share of the score that can turn on answers which show no variance
+    undertrained: float  # how far the score may lean low, since holding out a tiny class takes much of it from training
 
 
 @stored("held-out")
@@ -74,19 +76,23 @@ class HeldOut:
         """The support of a score in which each stratum counts alike, and each row within it by its weight."""
         counted = self.firsts[strata[self.firsts] != UNCOUNTED]
         if not len(counted):
-            return Support(rows=0.0, units=0.0, step=0.0)
+            return Support(rows=0.0, units=0.0, step=0.0, undertrained=0.0)
         strata, units = numbered(strata[counted]), numbered(self.units[counted])
         weights = weights_or_ones(self.weights, len(self.y))[counted]
         count = strata.max() + 1
         shares = weights / np.bincount(strata, weights)[strata] / count
 
+        units_in_stratum = np.bincount(np.unique(units * count + strata) % count)
+        lost = np.maximum(0, 1 / units_in_stratum - USUAL_HELD_SHARE)
+
         # Nothing can vary within a stratum that has one unit, so it is as uncertain as a single row.
-        is_lone = np.bincount(np.unique(units * count + strata) % count) == 1
+        is_lone = units_in_stratum == 1
         lone, others = is_lone.sum() / count**2, shares[~is_lone[strata]]
         return Support(
             rows=float(1 / (others @ others + lone)),
             units=float(1 / np.sum(np.bincount(units, shares) ** 2)),
             step=float(np.sqrt(others.max(initial=0) ** 2 + lone)),
+            undertrained=0.0 if self.kind == "single" else float(lost.mean()),
         )
 
     def leverages(self, strata: Array) -> Array:

@@ -37,7 +37,8 @@ def scorer_metric(
             "Give a scikit-learn scorer, or a function of (y_true, y_pred) that returns one number."
         ) from error
     metric = replace(metric, reads=reads, fingerprint=fingerprint)
-    if scores[0] < scores[-1] and scores[0] <= min(scores):
+    faultless, *flawed = scores
+    if faultless < np.mean(flawed):
         return replace(metric, name=f"neg_{name}", label=f"negative {name}", sign=-1)
     return metric
 
@@ -59,8 +60,9 @@ def _name_of(function: Callable[..., float]) -> str:
 
 
 def _sample(y: Array) -> Array:
-    """Some rows, with every class among them."""
-    return np.concatenate([np.unique(y), y[:: max(1, len(y) // TRIAL_ROWS)]])
+    """Classes in about their shares, with enough of each that random answers miss some."""
+    sizes = np.bincount(y)
+    return np.repeat(np.arange(len(sizes)), np.maximum(20, sizes * TRIAL_ROWS // len(y)))
 
 
 def _worsening_answers(y: Array, classes: int) -> list[Prediction]:

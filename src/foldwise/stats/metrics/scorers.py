@@ -68,7 +68,7 @@ class ScorerMetric(Metric):
         best = max(self._score_of(held_out, faultless, rows) for rows in positions_by(held_out.repeats))
         unseen = 2 * self.step(held_out, prediction, estimate.support)
         reach = estimate.quantile * float(np.sqrt(estimate.inflation * (estimate.variance + unseen**2)))
-        if not best >= estimate.score:  # also when faultless answers have no score
+        if np.isnan(best) or best < estimate.score:
             return estimate.score - reach, estimate.score + reach
         if not self.classes:
             return error_bounds(estimate, best)
