@@ -1,4 +1,4 @@
-"""Which classifier, with which settings, and is the lead real?
+"""Which model, with which settings, and is the lead real?
 
 Names are imported on first use, so that `foldwise --help` does not wait for scikit-learn.
 """
@@ -28,9 +28,13 @@ if TYPE_CHECKING:
     from foldwise.families.cnn import CNNClassifier as CNNClassifier
     from foldwise.families.logistic import LogisticClassifier as LogisticClassifier
     from foldwise.families.mlp import MLPClassifier as MLPClassifier
+    from foldwise.families.mlp import MLPRegressor as MLPRegressor
+    from foldwise.families.network import TableNetworkClassifier as TableNetworkClassifier
+    from foldwise.families.network import TableNetworkRegressor as TableNetworkRegressor
     from foldwise.families.svm import SVMClassifier as SVMClassifier
     from foldwise.families.trees import ForestClassifier as ForestClassifier
-    from foldwise.model.classifier import TableClassifier as TableClassifier
+    from foldwise.model.estimators import TableClassifier as TableClassifier
+    from foldwise.model.estimators import TableRegressor as TableRegressor
     from foldwise.studies.compare.result import Comparison as Comparison
     from foldwise.studies.compare.study import compare as compare
     from foldwise.studies.curve.study import curve as curve
@@ -49,6 +53,9 @@ _HOMES = {
     "ForestClassifier": "families.trees",
     "LogisticClassifier": "families.logistic",
     "MLPClassifier": "families.mlp",
+    "MLPRegressor": "families.mlp",
+    "TableNetworkClassifier": "families.network",
+    "TableNetworkRegressor": "families.network",
     "SVMClassifier": "families.svm",
     "Comparison": "studies.compare.result",
     "compare": "studies.compare.study",
@@ -65,7 +72,8 @@ _HOMES = {
     "GridSearchCV": "dropins.search",
     "RandomizedSearchCV": "dropins.search",
     "load": "studies.load",
-    "TableClassifier": "model.classifier",
+    "TableClassifier": "model.estimators",
+    "TableRegressor": "model.estimators",
     "Family": "engine.family",
     "check_family": "testing",
     "Abilities": "engine.family",

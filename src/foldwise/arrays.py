@@ -23,6 +23,14 @@ class Prediction:
     labels: Array  # (rows,) class numbers, or in a regression the predicted numbers
     probabilities: Array | None = None  # (rows, classes)
     decisions: Array | None = None  # (rows, classes), or (rows,) for the second of two classes
+    bounds: Array | None = None  # (rows, 2) of a delivered regression: the ends of a 90% prediction interval
+
+    @property
+    def ranking(self) -> Array | None:
+        """The scores that order rows best. Of two classes, decision values, since probabilities round to 0 and 1."""
+        if self.decisions is not None and (self.probabilities is None or self.decisions.shape[1] == 2):
+            return self.decisions
+        return self.probabilities
 
     @classmethod
     def from_probabilities(cls, probabilities: Array) -> Self:
@@ -36,13 +44,13 @@ class Prediction:
         return cls(decisions.argmax(axis=1), probabilities, decisions)
 
     def __getitem__(self, rows: Rows | slice) -> "Prediction":
-        scores = (None if part is None else part[rows] for part in (self.probabilities, self.decisions))
+        scores = (None if part is None else part[rows] for part in (self.probabilities, self.decisions, self.bounds))
         return Prediction(self.labels[rows], *scores)
 
     @staticmethod
     def join(parts: "Sequence[Prediction]") -> "Prediction":
         """The parts' rows, one after another, with the kinds of score that all of them have."""
-        labels, *scores = zip(*((p.labels, p.probabilities, p.decisions) for p in parts), strict=True)
+        labels, *scores = zip(*((p.labels, p.probabilities, p.decisions, p.bounds) for p in parts), strict=True)
         joined = (None if any(each is None for each in kind) else np.concatenate(kind) for kind in scores)
         return Prediction(np.concatenate(labels), *joined)
 
@@ -57,6 +65,12 @@ def scipy_sparse() -> Any:
     import scipy.sparse
 
     return scipy.sparse
+
+
+def softmax(logits: Array) -> Array:
+    """Along each row. SciPy has it too, but a model that only predicts should not wait for that import."""
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def dense(X: Matrix) -> Array:

@@ -27,7 +27,7 @@ FORMS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 
 app = App(
     name="foldwise",
-    help="Which classifier, with which settings, and is the lead real?",
+    help="Which model, with which settings, and is the lead real?",
     help_format="plaintext",
     version=__version__,
     suppress_keyboard_interrupt=False,
@@ -41,6 +41,9 @@ Run = Annotated[Running, Parameter(name="*", group="Running")]
 Json = Annotated[bool, Parameter(help="Print the summary as JSON, and nothing else.")]
 Data = Annotated[str, Parameter(help="A file, iris, wine, breast-cancer, digits, or openml:NAME.")]
 Models = Annotated[str | None, Parameter(help="Families to compare, as A,B or all.")]
+Folder = Annotated[Path, Parameter(help="The run folder.")]
+Model = Annotated[str | None, Parameter(help="A name on the leaderboard. By default, the winner.")]
+Trust = Annotated[Sequence[str], Parameter(help="The full name of a class of your own to load.")]
 Test = Annotated[Path | None, Parameter(help="Score on this file, which is opened after every choice is made.")]
 
 
@@ -145,13 +148,13 @@ def inspect(data: Data, /, *, json: Json = False, columns: Columns = Selection()
 
 @app.command(sort_key=5)
 def predict(
-    run: Annotated[Path, Parameter(help="The run folder.")],
+    run: Folder,
     data: Data,
     /,
     *,
     out: Annotated[Path | None, Parameter(help="The CSV file to write. By default, standard output.")] = None,
-    model: Annotated[str | None, Parameter(help="A name on the leaderboard. By default, the winner.")] = None,
-    trust: Annotated[Sequence[str], Parameter(help="The full name of a class of your own to load.")] = (),
+    model: Model = None,
+    trust: Trust = (),
     file: File = Reading(),
 ) -> None:
     """Label new rows with a run's winner, or with another of its models."""
@@ -176,8 +179,26 @@ def predict(
 
 
 @app.command(sort_key=6)
+def export(
+    run: Folder,
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="The file to write, such as model.onnx.")],
+    model: Model = None,
+    trust: Trust = (),
+) -> None:
+    """Write a run's winner, or another of its models, as one ONNX file that needs no foldwise."""
+    from foldwise.runs.folder import check_outside
+    from foldwise.studies.predict import stored_model
+
+    check_outside(out.expanduser(), run.expanduser())
+    checked = stored_model(run, model, trust).to_onnx(out)
+    tell(f"Wrote {out}. On {checked.rows:,} made-up rows, {checked.moved:,} of its answers differ from the model's.")
+
+
+@app.command(sort_key=7)
 def report(
-    run: Annotated[Path, Parameter(help="The run folder.")],
+    run: Folder,
     /,
     *,
     out: Annotated[Path | None, Parameter(help="The file to write. By default, report.html in the folder.")] = None,
@@ -196,7 +217,7 @@ def report(
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
 
 
-@app.command(sort_key=7)
+@app.command(sort_key=8)
 def rank(
     *runs: Annotated[Path, Parameter(help="Run folders of compare or curve, one for each data set.")],
     out: Annotated[Path | None, Parameter(help="A folder for the ranking and its report.")] = None,
@@ -209,8 +230,8 @@ def rank(
     conclude(run_rank(runs, out or AnyFolder(RUNS / "rank"), INVOCATION.get().command), json)
 
 
-@app.command(sort_key=8)
-def models(*, json: Json = False) -> None:
+@app.command(sort_key=9)
+def models(*, task: Literal["classification", "regression"] = "classification", json: Json = False) -> None:
     """List the families, with their grids for 1,000 rows of 20 columns."""
     from foldwise.engine.family import Shape
     from foldwise.families import built_in
@@ -218,11 +239,11 @@ def models(*, json: Json = False) -> None:
     from foldwise.report.terminal import show_families
     from foldwise.stored import plain_values
 
-    shape = Shape(1000, 20, 2)
-    families = [*built_in().values(), *map(family_named, installed_families())]
+    shape = Shape(1000, 20, 2 if task == "classification" else 0)
+    families = [*built_in(task).values(), *map(family_named, installed_families())]
     listing = [{"name": ENSEMBLE, "about": "a weighted mix of the other families", "default": True, "grid": {}}]
-    for family in families:
-        default = family.is_default(shape) and family.name in built_in()
+    for family in (each for each in families if each.task == task):
+        default = family.is_default(shape) and family.name in built_in(task)
         grid = plain_values(family.grid(shape))
         listing.append({"name": family.name, "about": family.about, "default": default, "grid": grid})
     listing.sort(key=lambda each: not each["default"])

@@ -1,20 +1,31 @@
-"""A progress bar with the time left, and a word on compiling, both on standard error."""
+"""The live leaderboard, a progress bar with the time left, and a word on compiling, all on standard error."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from time import monotonic
 
 from numba.core import event
 from rich import progress as bars
-from rich.console import Console
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
 
 from foldwise.engine.progress import Progress
 from foldwise.report.text import duration, inert
+from foldwise.studies.board import Board
 
 
-class Bar(Progress):
+class Bar(Board):
     def __init__(self, display: bars.Progress) -> None:
+        super().__init__()
         self.display, self.task = display, display.add_task("reading", total=None, left="")
+        self.standings = Text()
+
+    def __rich__(self) -> Group:
+        return Group(self.standings, self.display)
+
+    def show(self, text: str) -> None:
+        self.standings = Text(text)
 
     def expect(self, costs: dict[str, float], sweeps: float) -> None:
         self.costs, self.sweeps, self.started = costs, sweeps, monotonic()
@@ -56,6 +67,12 @@ def progress_bar(console: Console) -> Iterator[Progress]:
         bars.TaskProgressColumn(),
         bars.TextColumn("{task.fields[left]}"),
     )
-    display = bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with display, event.install_listener("numba:compile", _Compiling(console)):
-        yield Bar(display)
+    bar = Bar(bars.Progress(*columns, console=console))
+    live = Live(bar, console=console, transient=True, redirect_stdout=False) if console.is_terminal else nullcontext()
+    try:
+        with live, event.install_listener("numba:compile", _Compiling(console)):
+            yield bar
+    except KeyboardInterrupt:
+        if bar.standings:
+            console.print("The standings so far:", bar.standings, sep="\n")
+        raise

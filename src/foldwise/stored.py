@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
-import scipy.sparse as sp
 
 Class = TypeVar("Class", bound=type)
 Upgrade = TypeVar("Upgrade", bound=Callable[..., Any])
@@ -90,7 +89,7 @@ class _Arrays:
 def _flatten(value: Any, arrays: _Arrays) -> Any:
     if isinstance(value, np.ndarray):
         return arrays.add(value)
-    if sp.issparse(value):
+    if hasattr(type(value), "tocsr"):
         return {"csr": _flatten([(value.data, value.indices, value.indptr), value.shape], arrays)}
     if type(value) in _NAMES:
         parts = {field.name: _flatten(getattr(value, field.name), arrays) for field in fields(value)}
@@ -113,7 +112,9 @@ def _restore(node: Any, archive: Any) -> Any:
         case {"pooled": [shape, dtype, start]}:
             return np.frombuffer(archive["pool"], dtype, prod(shape), start).reshape(shape)
         case {"csr": parts}:
-            matrix = sp.csr_array(*_restore(parts, archive))
+            from scipy.sparse import csr_array  # which a model of dense rows need not wait for
+
+            matrix = csr_array(*_restore(parts, archive))
             matrix.check_format()
             return matrix
         case {"class": name, "fields": parts}:

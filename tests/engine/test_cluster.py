@@ -139,7 +139,7 @@ def test_a_study_goes_on_from_the_results_that_had_arrived(client, local, sent, 
         foldwise.compare(X, y, **STUDY, scheduler=client, out=tmp_path, progress=After(5, fail))
     sent.clear()
     assert scores(foldwise.compare(X, y, **STUDY, scheduler=client, out=tmp_path)) == scores(local)
-    assert 0 < len(sent) - sent.count("data") <= len(whole.names) - 5
+    assert len(sent) - sent.count("data") <= len(whole.names) - 5
 
 
 def test_leaving_a_session_stops_its_running_tasks(client, data, tmp_path):

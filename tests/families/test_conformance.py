@@ -28,7 +28,7 @@ def one_blas_thread():
 
 
 # A network has no counterpart in scikit-learn; test_networks.py holds its sweep to its plain one.
-FAMILIES = [name for name in built_in() if name not in ("mlp", "cnn")]
+FAMILIES = [name for name, family in built_in().items() if name not in ("mlp", "cnn") and not family.extra]
 KINDS = ["binary", "multiclass", "imbalanced", "duplicated", "badly scaled", "wide", "uneven"]
 TO_TOLERANCE = ["svm", "poly-svm", "linear-svm", "logistic"]
 OWN_TREES = ["tree", "forest", "extra-trees", "adaboost"]
@@ -41,6 +41,7 @@ GRIDS = {
     "ridge": {"alpha": [1e-4, 1.0, 1e6], "class_weight": [None, "balanced"], "fit_intercept": [True, False]},
     "knn": {"n_neighbors": [1, 2, 5, 30], "weights": ["uniform", "distance"]},
     "boosting": {"n_estimators": [3, 12], "num_leaves": [3, 8], "min_child_samples": [3, 10]},
+    "pair-boosting": {"n_estimators": [3, 12], "max_depth": [2, 4]},
     "adaboost": {"n_estimators": [2, 7], "max_depth": [2, 3]},
     "sgd": {"alpha": [1.0, 0.001], "shuffle": [True, False], "class_weight": [None, "balanced"]},
     "tree": {**TREE_GRID, "n_estimators": [1]},
@@ -82,7 +83,7 @@ def predictions(records):
 
 
 def oracle(family):
-    if family.name == "network":  # test_table_network.py holds it to PyTorch
+    if family.solver.sklearn_equivalent(family.estimator) is None:  # its own tests hold it to a plain version
         return family.estimator
     if family.name in OWN_TREES:  # binned trees differ from scikit-learn's draw by draw; see test_trees.py
         return family.estimator

@@ -18,7 +18,7 @@ class Mine(LogisticRegression):
     pass
 
 
-@pytest.mark.parametrize("name", built_in())
+@pytest.mark.parametrize("name", [name for name, family in built_in().items() if not family.extra])
 def test_a_built_in_winner_is_stored_as_plain_data(name, tmp_path):
     if name in ("mlp", "cnn"):
         pytest.importorskip("torch")

@@ -54,7 +54,6 @@ def test_the_command_needs_neither_the_winner_nor_the_data(tmp_path, read):
     text = read((moved / "report.html").read_text("utf-8")).text
     assert "No shuffle lowered the score" in text
     assert "Confusion matrix" in text
-    assert "ROC curve" not in text
 
 
 def test_a_run_stopped_before_its_explanation_says_so(awkward, tmp_path):

@@ -6,7 +6,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from foldwise.arrays import Prediction
-from foldwise.stats.calibration import Calibration, calibrate
+from foldwise.stats.calibrating import calibrate
+from foldwise.stats.calibration import Calibration
 from foldwise.stats.softmax import OFFSET_PENALTY, fit_softmax
 
 

@@ -26,6 +26,12 @@ class Shape:
     rebalance: bool = False  # the metric counts small classes as much as large ones
     non_negative: bool = False
     flags: int = 0  # the columns that encoding categories adds
+    skewed: bool = False  # a target of numbers that may be better learned on a log scale
+    weighted: bool = False
+
+    @property
+    def task(self) -> TaskKind:
+        return "classification" if self.classes else "regression"
 
 
 def _no_reason(_: object) -> None:
@@ -87,6 +93,7 @@ class Abilities:
         Whether it may work on threads or processes of its own. Its times are then taken by the clock.
     labels : str
         What it takes for classes: their "numbers", the labels as "given", or "positions" among those in training.
+        In a regression, "numbers" are standardised on the training rows.
     max_rows : int or None
         For a quadratic cost: a study tunes on no more training rows than this.
     why_unsuitable : function of a `Shape`

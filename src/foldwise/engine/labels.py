@@ -1,4 +1,4 @@
-"""Users name classes by their labels. Here those become what each family takes, in its rows and in its settings."""
+"""The target as each family takes it: classes under the names that it knows, and numbers on a scale that suits it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,10 +13,26 @@ from foldwise.data.dataset import Dataset
 from foldwise.engine.family import Family
 from foldwise.engine.plain import configured
 from foldwise.engine.sweep import EncodedSplit, Setting
+from foldwise.stats.scale import Scale, fit_scale
+
+LOG_TARGET = "log_target"  # a setting of any regression, which the engine handles and no family sees
 
 
-def with_familys_labels(split: EncodedSplit, family: Family, data: Dataset) -> EncodedSplit:
-    """`split` holds class numbers."""
+def with_familys_target(
+    split: EncodedSplit, family: Family, setting: Setting, data: Dataset
+) -> tuple[EncodedSplit, Scale | None]:
+    """The split, and for numbers the scale from which the family's answers are to be restored."""
+    if not split.is_regression:
+        return _with_labels(split, family, data), None
+    log = bool(setting.get(LOG_TARGET))
+    if family.can.labels != "numbers" and not log:
+        return split, Scale()
+    scale, y = fit_scale(split.y_train, split.weights_train, log=log), np.zeros(len(split.y))
+    y[split.train] = scale(split.y_train)
+    return replace(split, y=y), scale
+
+
+def _with_labels(split: EncodedSplit, family: Family, data: Dataset) -> EncodedSplit:
     if family.can.labels == "given":
         return replace(split, y=_names(family, data)[split.y])
     if family.can.labels == "positions":
@@ -32,7 +48,8 @@ def in_familys_terms(family: Family, settings: Sequence[Setting], data: Dataset)
 
     fixed = rekeyed(family.estimator.get_params())
     estimator = configured(family.estimator, fixed) if fixed else family.estimator
-    return estimator, [{**setting, **rekeyed(setting)} for setting in settings]
+    own = ({name: value for name, value in setting.items() if name != LOG_TARGET} for setting in settings)
+    return estimator, [setting | rekeyed(setting) for setting in own]
 
 
 def _names_classes(name: str, value: Any) -> bool:

@@ -29,7 +29,7 @@ class Fitted:
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
         answers = np.ravel(self.estimator.predict(X))
-        if not hasattr(self.estimator, "classes_"):
+        if not len(getattr(self.estimator, "classes_", ())):
             return Prediction(answers.astype(float))
         labels = np.searchsorted(self.estimator.classes_, answers)
         return Prediction(labels, self._ask("predict_proba", X), self._ask("decision_function", X))

@@ -14,7 +14,7 @@ import joblib
 from foldwise.engine.cluster import Cluster, Session
 from foldwise.engine.plan import Request, Task, plan
 from foldwise.engine.policy import Call, Fill, Policy, Step, Together
-from foldwise.engine.progress import Progress
+from foldwise.engine.progress import Progress, TaskTime
 from foldwise.engine.remote import Undone
 from foldwise.engine.store import Store
 from foldwise.engine.table import Filled, ResultsTable
@@ -23,7 +23,7 @@ from foldwise.engine.views import Views
 from foldwise.errors import Cancelled
 from foldwise.failure import Failure
 from foldwise.problem.target import Target
-from foldwise.workers import Workers, open_workers
+from foldwise.workers import Meter, Workers, open_workers
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -39,31 +39,38 @@ class Scheduler:
     store: Store | None = None
     progress: Progress = field(default_factory=Progress)
     table: ResultsTable = field(default_factory=ResultsTable)
+    latest: list[TaskTime] = field(default_factory=list)  # the tasks that the next call's policies come after
 
     def run(self, policy: Policy[Value], deadline: float | None = None) -> Value:
         """The policy's result. Ctrl-C ends it at once, and so does the `monotonic` deadline, by `Cancelled`."""
         if deadline is not None and monotonic() > deadline:
             raise Cancelled
         with self._shift() as shift:
-            return shift.workers.watch(lambda: shift.drive(policy, None), deadline)
+            value, self.latest[:] = shift.workers.watch(lambda: shift.drive(policy, None, self.latest), deadline)
+        return value
 
     def run_each(self, policies: Mapping[str, Policy[Value]], deadline: float | None = None) -> dict[str, Value]:
-        """The results of those that end by the deadline, in the order given.
-
-        Side by side, policies keep every core busy. Under a deadline each must end before the next begins.
-        """
+        """The results of those that end by the deadline. They begin in the order given, as cores come free."""
         results: dict[str, Value] = {}
+        ends: list[TaskTime] = []
         if not policies or (deadline is not None and monotonic() > deadline):
             return results
         with self._shift() as shift, suppress(Cancelled):
 
             def finish(name: str) -> None:
-                results[name] = shift.drive(policies[name], name)
+                results[name], last = shift.drive(policies[name], name, self.latest)
+                ends.extend(last)
                 self.progress.finish(name)
 
-            each = shift.side_by_side if deadline is None else _in_turn
-            shift.workers.watch(lambda: each(finish, list(policies)), deadline)
+            shift.workers.watch(lambda: shift.side_by_side(finish, list(policies)), deadline)
+        self.latest[:] = ends
         return {name: results[name] for name in policies if name in results}
+
+    def remembered(self, key: object | None, compute: Callable[[], Value], worth: Callable[[Value], bool]) -> Value:
+        """From the store, if it holds `key`. A failure may be the machine's, so it is not `worth` storing."""
+        if self.store is None or key is None or (name := identity(key)) is None:
+            return compute()
+        return self.store.remember(name, compute, worth)
 
     @contextmanager
     def _shift(self) -> Iterator["_Shift"]:
@@ -76,6 +83,14 @@ class Scheduler:
 
 
 @dataclass(frozen=True)
+class _Place:
+    """Where a step stands: in which policy, and after which tasks."""
+
+    name: str | None
+    after: tuple[TaskTime, ...]
+
+
+@dataclass(frozen=True)
 class _Shift:
     """The threads and the cluster's session for one call of the scheduler. They are cancelled together."""
 
@@ -84,44 +99,48 @@ class _Shift:
     session: Session | None
     local_turns: Semaphore  # with a cluster, more policies are under way than there are cores here
 
-    def drive(self, policy: Policy[Value], name: str | None) -> Value:
-        """Progress is reported under `name`."""
-        outcome = None
+    def drive(self, policy: Policy[Value], name: str | None, after: Sequence[TaskTime]) -> tuple[Value, list[TaskTime]]:
+        """The policy's result, and its last tasks. Progress is reported under `name`."""
+        outcome, latest = None, list(after)
         while True:
             try:
                 step = policy.send(outcome)
             except StopIteration as end:
-                return end.value
-            outcome = self._take(step, name)
+                return end.value, latest
+            outcome, tasks = self._take(step, _Place(name, tuple(latest)))
+            latest = tasks or latest
             self.workers.check()
 
     def side_by_side(self, function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
         """For functions that mostly wait on tasks, of which a cluster takes more than there are cores."""
         return (self.session.waiters if self.session else self.workers).map(function, items)
 
-    def _take(self, step: Step, name: str | None) -> Any:
+    def _take(self, step: Step, place: _Place) -> tuple[Any, list[TaskTime]]:
         match step:
             case Fill(requests):
-                return self._fill(requests, name)
+                return self._fill(requests, place)
             case Together(policies):
-                return self.side_by_side(lambda policy: self.drive(policy, name), policies)
+                driven = self.side_by_side(lambda policy: self.drive(policy, place.name, place.after), policies)
+                return [value for value, _ in driven], [task for _, tasks in driven for task in tasks]
             case Call(function, key):
                 with self.local_turns:
-                    return self._remembered(key, lambda: function(self.workers), _succeeded)
+                    value, time = self._work(key, lambda: function(self.workers), _succeeded, place)
+                return value, [time]
 
-    def _fill(self, requests: Sequence[Request], name: str | None) -> ResultsTable:
+    def _fill(self, requests: Sequence[Request], place: _Place) -> tuple[ResultsTable, list[TaskTime]]:
         table = self.scheduler.table
         tasks = plan(map(table.outstanding, requests))
 
-        def finish(task: Task) -> list[Filled]:
-            filled = self._remembered(_key(task), lambda: self._perform(task), _all_succeeded)
+        def finish(task: Task) -> tuple[list[Filled], TaskTime]:
+            done = self._work(_key(task), lambda: self._perform(task), _all_succeeded, place)
             sweeps = len(task.fits) * len(task.settings) / len(task.candidate.settings)
-            self.scheduler.progress.advance(name or task.candidate.name, sweeps)
-            return filled
+            self.scheduler.progress.advance(place.name or task.candidate.name, sweeps)
+            return done
 
-        for task, filled in zip(tasks, self.side_by_side(finish, tasks), strict=True):
+        finished = self.side_by_side(finish, tasks)
+        for task, (filled, _) in zip(tasks, finished, strict=True):
             table.fill(task.candidate, filled)
-        return table
+        return table, [time for _, time in finished]
 
     def _perform(self, task: Task) -> list[Filled]:
         views, work = self.scheduler.views, partial(perform, task, self.scheduler.target)
@@ -132,18 +151,20 @@ class _Shift:
         except Undone as reason:
             return all_failed(task, Failure(str(reason)))
 
-    def _remembered(self, key: object | None, compute: Callable[[], Value], worth: Callable[[Value], bool]) -> Value:
-        """A failure may be the machine's, such as a lack of memory, so it is not `worth` storing."""
-        store = self.scheduler.store
-        if store is None or key is None or (name := identity(key)) is None:
-            return compute()
-
+    def _work(
+        self, key: object | None, compute: Callable[[], Value], worth: Callable[[Value], bool], place: _Place
+    ) -> tuple[Value, TaskTime]:
         def whole() -> Value:
             value = compute()
             self.workers.check()
             return value
 
-        return store.remember(name, whole, worth)
+        meter = Meter()
+        with meter.running():
+            value = self.scheduler.remembered(key, whole, worth)
+        time = TaskTime(place.name, meter.seconds, place.after)
+        self.scheduler.progress.timed(time)
+        return value, time
 
 
 def _key(task: Task) -> object:
@@ -158,10 +179,6 @@ def _succeeded(value: object) -> bool:
 
 def _all_succeeded(filled: Sequence[Filled]) -> bool:
     return all(_succeeded(cell) for _, _, cell in filled)
-
-
-def _in_turn(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
-    return [function(item) for item in items]
 
 
 def identity(value: Any) -> str | None:

@@ -24,7 +24,7 @@ class Done:
 
 class Unfilled(Enum):
     PENDING = "pending"
-    DROPPED = "dropped"  # a policy has ruled it out, so it will not be run
+    DROPPED = "dropped"  # a policy has ruled it out, so it is not run unless one asks for it after all
 
 
 Cell: TypeAlias = Done | Failure | Unfilled
@@ -66,7 +66,7 @@ class ResultsTable:
 
         def lacks(setting: int) -> bool:
             cell = self.cell(request.candidate, request.split, setting)
-            return cell is Unfilled.PENDING or (request.keep and _lacks_prediction(cell))
+            return isinstance(cell, Unfilled) or (request.keep and _lacks_prediction(cell))
 
         return replace(request, settings=[setting for setting in request.settings if lacks(setting)])
 

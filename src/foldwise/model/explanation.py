@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from foldwise.data.dataset import Dataset
-from foldwise.engine.labels import in_familys_terms
+from foldwise.engine.labels import in_familys_terms, with_familys_target
 from foldwise.engine.plain import configured
 from foldwise.engine.policy import call
 from foldwise.engine.scheduler import Scheduler
@@ -17,7 +17,8 @@ from foldwise.errors import Cancelled
 from foldwise.failure import Failure
 from foldwise.model.importance import Importance, Probe, importance
 from foldwise.model.mistakes import Mistakes, worst_mistakes
-from foldwise.model.trained import Delivered, Recipe, train
+from foldwise.model.trained import Delivered
+from foldwise.model.training import Recipe, train
 from foldwise.problem.folds import Split, capped
 from foldwise.problem.problem import Problem
 from foldwise.stats.intervals import Scored
@@ -74,7 +75,7 @@ def explain(evidence: Evidence, scheduler: Scheduler, deadline: float | None) ->
     networks = {name: each for name, each in evidence.chosen.items() if each.family.solver.losses_by_epoch}
     epochs = {name: attempt(partial(_epochs, problem, recipe)) for name, recipe in networks.items()}
     scored = problem.data if evidence.test is None else replace(evidence.test, image=problem.data.image)
-    return Explanation(worst_mistakes(scored, evidence.answers, found), found, epochs)
+    return Explanation(worst_mistakes(scored, evidence.answers, problem.target, found), found, epochs)
 
 
 def _splits(problem: Problem) -> list[Split]:
@@ -109,4 +110,6 @@ def _epochs(problem: Problem, recipe: Recipe, workers: Workers) -> Epochs:
     assert family.solver.losses_by_epoch is not None
     estimator, [setting] = in_familys_terms(family, [recipe.setting], problem.data)
     _, encoded = encode(problem.data, family.view, split.train, split.test)
+    if scale := with_familys_target(encoded, family, recipe.setting, problem.data)[1]:
+        encoded = replace(encoded, y=scale(encoded.y))
     return Epochs(*family.solver.losses_by_epoch(configured(estimator, setting), encoded, workers), len(split.train))

@@ -14,7 +14,7 @@ from foldwise.data.dataset import Dataset
 from foldwise.data.encoding.choice import between_classes
 from foldwise.data.features import swap_columns
 from foldwise.model.trained import Delivered
-from foldwise.problem.target import Target
+from foldwise.problem.target import Target, Truth
 from foldwise.sklearn_private import _safe_indexing
 from foldwise.stats.intervals import HeldOut, Scored, difference
 from foldwise.stored import stored
@@ -71,7 +71,9 @@ def _entries(data: Dataset, probes: Sequence[Probe], rounds: int) -> HeldOut:
     repeats = np.concatenate([np.repeat(range(rounds), len(probe.rows)) for probe in probes])
     splits = np.repeat(range(len(probes)), [rounds * len(probe.rows) for probe in probes])
     units = rows if data.groups is None else data.groups[rows]
-    return HeldOut(rows, data.y[rows], splits, repeats, units, "folds" if probes[1:] else "single")
+    return HeldOut(
+        rows, data.y[rows], splits, repeats, units, "folds" if probes[1:] else "single", Truth.of(data, rows).weights
+    )
 
 
 def _column_sets(data: Dataset) -> tuple[dict[str, list[int]], tuple[int, int] | None]:

@@ -1,7 +1,7 @@
-"""The held-out rows that a model got most confidently wrong."""
+"""The held-out rows that a model got most badly wrong."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from foldwise.data.dataset import Dataset
 from foldwise.data.reading.containers import given_column
 from foldwise.failure import Failure
 from foldwise.model.importance import Importance
+from foldwise.problem.target import Target
 from foldwise.stats.intervals import Scored
 from foldwise.stored import stored
 
@@ -25,22 +26,23 @@ class Mistakes:
     rows: Array  # positions in the table as given
     truth: Array
     answers: Array
-    confidence: Array
+    confidence: Array  # the probability of the wrong class, or the size of the error
     cells: dict[str, list[str]]  # the rows' values in a few columns
     images: Array | None  # (rows, height, width)
+    identifiers: dict[str, list[str]] = field(default_factory=dict)
 
 
-def worst_mistakes(data: Dataset, scored: Scored, importance: Importance | Failure) -> Mistakes:
+def worst_mistakes(data: Dataset, scored: Scored, target: Target, importance: Importance | Failure) -> Mistakes:
     firsts = scored.held_out.firsts
     answers, truth = scored.prediction[firsts], scored.held_out.y[firsts]
-    assert answers.probabilities is not None
-    confidence = answers.probabilities[np.arange(len(firsts)), answers.labels]
+    confidence = target.severities(truth, answers)
     wrong = np.flatnonzero(answers.labels != truth)
     worst = wrong[np.argsort(-confidence[wrong], kind="stable")][: PICTURES if data.image else MISTAKES]
     rows = scored.held_out.rows[firsts][worst]
     images = dense(data.features.numbers[rows]).reshape(len(rows), *data.image) if data.image else None
     cells = {} if data.image else {name: _cells(data, name, rows) for name in _telling(data, importance)}
-    return Mistakes(data.source_rows[rows], truth[worst], answers.labels[worst], confidence[worst], cells, images)
+    wrongs = truth[worst], answers.labels[worst], confidence[worst]
+    return Mistakes(data.source_rows[rows], *wrongs, cells, images)
 
 
 def _telling(data: Dataset, importance: Importance | Failure) -> Sequence[str]:

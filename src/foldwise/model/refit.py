@@ -6,7 +6,8 @@ from foldwise.arrays import Prediction, Rows
 from foldwise.data.dataset import Dataset
 from foldwise.engine.timing import timed
 from foldwise.failure import Failure
-from foldwise.model.trained import Recipe, Trained, train
+from foldwise.model.trained import Trained
+from foldwise.model.training import Recipe, train
 from foldwise.stored import stored
 from foldwise.workers import Workers
 

@@ -1,35 +1,61 @@
 """A target of classes."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from foldwise.arrays import Array, Prediction
+from foldwise.arrays import Array, Prediction, TaskKind
 from foldwise.data.dataset import Dataset
 from foldwise.data.finding import Finding
-from foldwise.problem.target import Target
-from foldwise.stats.calibration import calibrate
-from foldwise.stats.decisions import Decision, class_shares, decisions_for, widen
-from foldwise.stats.metrics import Metric
-from foldwise.stats.mixture import Mixture, mix
+from foldwise.errors import InputError
+from foldwise.problem.goal import Goal
+from foldwise.problem.target import Target, Truth
+from foldwise.stats.calibrating import calibrate
+from foldwise.stats.decisions import Decision, class_shares, widen
+from foldwise.stats.intervals import Scored
+from foldwise.stats.metrics import METRICS, Metric
+from foldwise.stats.metrics.losses import Cost, probabilities_of
+from foldwise.stats.mixing import mix_classes
+from foldwise.stats.mixture import Mixture
+
+SHARPNESSES = (2, 0.25, 0.5, 1, 1.4, 2.8, 4, 8)  # for a model that has decision values and no probabilities
 
 
 @dataclass(frozen=True)
 class Classes(Target):
+    task: ClassVar[TaskKind] = "classification"
     labels: Array  # as they were given, by class number
-    metric: Metric
+    metrics: tuple[Metric, ...]
+    goal: Goal = field(default_factory=Goal)
+
+    @property
+    def key(self) -> Hashable:
+        return self.metric.key, repr(self.goal.summary())
 
     @property
     def decisions(self) -> tuple[Decision, ...]:
-        return decisions_for(self.metric)
+        """Led by the one that would be best if the probabilities were true.
+
+        No power is above 1. That would answer with whichever class is scarce in training, which is the held-out one.
+        """
+        metric = self.metric
+        if isinstance(metric, Cost):
+            return tuple(Decision(sharpness=sharpness, costs=metric.costs) for sharpness in SHARPNESSES)
+        if metric.reads == "probabilities":
+            return tuple(Decision(sharpness=sharpness) for sharpness in SHARPNESSES)
+        if metric.name == "balanced_accuracy":
+            return tuple(Decision(power) for power in (1, 0.75, 0.5, 0))
+        if metric.rebalances:
+            return tuple(Decision(power) for power in (0, 0.25, 0.5, 0.75, 1))
+        return (Decision(),)
 
     def strata(self, y: Array) -> Array:
         return y
 
-    def prior(self, y: Array) -> Array:
-        return class_shares(y, len(self.labels))
+    def prior(self, truth: Truth) -> Array:
+        return class_shares(truth.y, len(self.labels), truth.weights)
 
     def complete(self, prediction: Prediction, prior: Array) -> Prediction:
         whole = widen(prediction, np.flatnonzero(prior), len(self.labels))
@@ -45,39 +71,96 @@ class Classes(Target):
             copies = [None if each is None else np.nan_to_num(np.array(each, dtype)) for each in scores]
         return Prediction(prediction.labels.astype(np.int32), *copies)
 
-    def calibrate(self, y: Array, held_out: Prediction) -> Mixture:
+    def calibrate(self, truth: Truth, held_out: Prediction) -> Mixture:
         """A metric of labels has chosen the model for its own labels. Under any other, the likeliest class answers."""
-        own_labels = self.metric.reads == "labels"
-        calibration = calibrate(y, held_out, len(self.labels), keep_labels=own_labels and not self.metric.rebalances)
-        return Mixture([calibration], np.ones(1), None, None if own_labels else Decision(), self.prior(y))
+        own_labels = self.metric.reads == "labels" and not self.goal
+        keep_labels = own_labels and not self.metric.rebalances
+        calibration = calibrate(truth.y, held_out, len(self.labels), truth.weights, keep_labels=keep_labels)
+        mixture = Mixture([calibration], np.ones(1), shares=self.prior(truth))
+        return mixture if own_labels else self._decided(mixture, truth, [held_out])
 
-    def mix(self, y: Array, held_out: Sequence[Prediction], alone: Sequence[Mixture]) -> tuple[list[int], Mixture]:
-        kept, mixture = mix(y, held_out, [each.calibrations[0] for each in alone])
-        mixture = replace(mixture, decision=Decision(), shares=self.prior(y))
+    def mix(self, truth: Truth, held_out: Sequence[Prediction], alone: Sequence[Mixture]) -> tuple[list[int], Mixture]:
+        kept, mixture = mix_classes(truth.y, held_out, [each.calibrations[0] for each in alone], truth.weights)
+        return kept, self._decided(replace(mixture, shares=self.prior(truth)), truth, [held_out[at] for at in kept])
+
+    def _decided(self, mixture: Mixture, truth: Truth, held_out: Sequence[Prediction]) -> Mixture:
+        mixture = replace(mixture, decision=Decision())
+        if self.goal:
+            return replace(mixture, decision=self.goal.decide(truth, probabilities_of(mixture(held_out)), self.metric))
         if self.metric.reads != "labels":
-            return kept, mixture
-        tallies = self.tallies(y, mixture([held_out[at] for at in kept]), self.prior(y))
-        return kept, replace(mixture, decision=self.decisions[self.metric.value(np.array(tallies)).argmax()])
+            return mixture
+        scores = self.metric.value(np.array(self.tallies(truth, mixture(held_out), self.prior(truth))))
+        return replace(mixture, decision=self.decisions[scores.argmax()])
 
-    def constant_answers(self, y: Array) -> Iterator[Prediction]:
-        shares = np.broadcast_to(self.prior(y), (len(y), len(self.labels)))
-        for label in sorted({int(shares[0].argmax()), self.metric.positive}):
-            yield Prediction(np.full(len(y), label), shares)
+    def constant_answers(self, truth: Truth) -> Iterator[Prediction]:
+        rows, shares = len(truth.y), self.prior(truth)
+        labels = {int(shares.argmax()), self.metric.positive}
+        if isinstance(self.metric, Cost):
+            labels.add(int(np.argmin(shares @ self.metric.costs)))
+        for label in sorted(labels):
+            yield Prediction(np.full(rows, label), np.broadcast_to(shares, (rows, len(shares))))
 
     def findings(self, predictions: Mapping[str, Prediction]) -> Iterator[Finding]:
         if constant := [name for name, each in predictions.items() if np.ptp(each.labels) == 0]:
-            remedy = "If small classes matter, use --metric balanced_accuracy."
-            if self.metric.rebalances:
+            remedy = "If small classes matter, use --metric balanced_accuracy, or say how much with --cost."
+            if self.metric.rebalances or self.goal:
                 remedy = "Such a model has learned nothing of use about the other classes."
             yield Finding("one-class", (), f"Only one class is ever predicted by {', '.join(constant)}.", remedy)
 
+    def unmet(self, answers: Scored) -> Iterator[Finding]:
+        for metric, floor in self.goal.floors:
+            if (reached := replace(answers, metric=metric).interval()).high < floor or not reached.value:
+                message = f"No threshold keeps {metric.label} at {floor:g}: the winner reaches {reached.value:.3f}."
+                yield Finding("floor-missed", (), message, "Lower the floor in --at-least, or find better columns.")
+
+    def severities(self, y: Array, prediction: Prediction) -> Array:
+        """The probability that a wrong answer was given."""
+        return probabilities_of(prediction)[np.arange(len(y)), prediction.labels] * (prediction.labels != y)
+
+    def expectation(self, answers: Scored, blend: Mixture) -> dict[str, Any]:
+        if len(self.labels) != 2:
+            return {}
+        positive, held_out = self.metric.positive, answers.held_out
+        flagged, true = answers.prediction.labels == positive, held_out.y == positive
+        kinds = {
+            "flagged": flagged,
+            "found": flagged & true,
+            "missed": ~flagged & true,
+            "false_alarms": flagged & ~true,
+        }
+        counts = {name: 1000 * float(np.average(rows, weights=held_out.weights)) for name, rows in kinds.items()}
+        if blend.decision is None or blend.shares is None:
+            return {"per_1000_rows": counts}
+        return {"per_1000_rows": counts, "threshold": blend.decision.threshold(positive, blend.shares)}
+
+    def rival(self, name: str, scores: Array, y: Array) -> tuple[Metric, Prediction]:
+        """Labels are judged as labels, and other scores by their order, read in whichever direction favours them."""
+        if len(self.labels) != 2:
+            raise InputError(f'--against needs two classes, and there are {len(self.labels)}. Leave out "{name}".')
+        positive = self.metric.positive
+        labels_metric = next((each for each in self.metrics if each.reads == "labels"), None)
+        if labels_metric is not None and set(np.unique(scores)) <= {0, 1}:
+            ways = [Prediction(scores.astype(np.intp)), Prediction(1 - scores.astype(np.intp))]
+            return labels_metric, max(ways, key=lambda way: _score(_named("balanced_accuracy", positive), y, way))
+        auc = _named("roc_auc", positive)
+        ways = [Prediction.from_decisions(np.column_stack([-each, each])) for each in (scores, -scores)]
+        metric = next((each for each in self.metrics if each.reads == "ranking"), auc)
+        return metric, max(ways, key=lambda way: _score(auc, y, way))
+
     def for_test(self, test: Dataset) -> Self:
-        return replace(self, labels=test.classes, metric=replace(self.metric, classes=len(test.classes)))
+        return replace(self, labels=test.classes, metrics=tuple(m.for_classes(len(test.classes)) for m in self.metrics))
 
     def carry_over(self, prediction: Prediction) -> Prediction:
-        assert prediction.probabilities is not None
-        return widen(prediction, np.arange(prediction.probabilities.shape[1]), len(self.labels))
+        return widen(prediction, np.arange(probabilities_of(prediction).shape[1]), len(self.labels))
 
     def summary(self) -> dict[str, Any]:
         positive = str(self.labels[self.metric.positive]) if len(self.labels) == 2 else None
-        return {"metric": self.metric.name, "positive": positive}
+        return super().summary() | {"positive": positive} | (self.goal.summary() if self.goal else {})
+
+
+def _named(name: str, positive: int) -> Metric:
+    return replace(METRICS[name], positive=positive)
+
+
+def _score(metric: Metric, y: Array, prediction: Prediction) -> float:
+    return float(metric.value(metric.tally(y, prediction)))

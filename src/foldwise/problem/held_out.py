@@ -9,6 +9,7 @@ from foldwise.data.dataset import Dataset
 from foldwise.errors import InputError
 from foldwise.problem.folds import Folds, Split
 from foldwise.problem.schemes import runs_forward
+from foldwise.problem.target import Truth
 from foldwise.stats.intervals import HeldOut
 from foldwise.stats.metrics import Metric
 
@@ -22,12 +23,17 @@ def of_folds(data: Dataset, folds: Folds) -> HeldOut:
     splits, repeats = np.repeat(range(len(sizes)), sizes), np.repeat([each.repeat for each in folds.outer], sizes)
     if data.time is None and runs_forward([each.split for each in folds.outer]):
         data = replace(data, time=np.arange(len(data.y)))
-    return HeldOut(rows, data.y[rows], splits, repeats, _units(data, rows), folds.kind)
+    return HeldOut(rows, data.y[rows], splits, repeats, _units(data, rows), folds.kind, Truth.of(data, rows).weights)
 
 
 def of_test(test: Dataset) -> HeldOut:
-    rows, zeros = np.arange(len(test.y)), np.zeros(len(test.y), np.intp)
-    return HeldOut(rows, test.y, zeros, zeros, _units(test, rows), "single")
+    return of_rows(test, np.arange(len(test.y)))
+
+
+def of_rows(data: Dataset, rows: Rows) -> HeldOut:
+    """One set of rows, held out once."""
+    zeros = np.zeros(len(rows), np.intp)
+    return HeldOut(rows, data.y[rows], zeros, zeros, _units(data, rows), "single", Truth.of(data, rows).weights)
 
 
 def _units(data: Dataset, rows: Rows) -> Array:

@@ -11,10 +11,12 @@ from foldwise.data.dataset import Dataset
 from foldwise.data.finding import Finding
 from foldwise.problem.dealing import Dealer
 from foldwise.problem.folds import Folds, Split, capped
-from foldwise.problem.schemes import SplitsGroups
-from foldwise.problem.target import Target
+from foldwise.problem.schemes import IgnoresTime, SplitsGroups
+from foldwise.problem.target import Target, Truth
 
 Value = TypeVar("Value")
+
+GROUPING_FINDINGS = ("groups", "copied-rows", "near-copies", "adjacent-rows")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class Problem:
     @property
     def rows(self) -> Rows:
         return np.arange(len(self.strata))
+
+    def truth(self, rows: Rows | slice = slice(None)) -> Truth:
+        return Truth.of(self.data, rows)
 
     def sample(self, rows: Rows, limit: int | None) -> Rows:
         """At most `limit` of the rows. A smaller sample of the same rows lies within a larger one."""
@@ -44,15 +49,27 @@ class Problem:
         return Dealer(self.strata[rows], groups, time, np.random.default_rng([self.seed, *key]))
 
 
-def splitter_first(problem: Problem, deal: Callable[[Problem], Value], *, groups_given: bool) -> tuple[Problem, Value]:
-    """`deal` the rows. The user's own splitter overrules groups that foldwise only inferred, which changes the data."""
+@dataclass(frozen=True)
+class Given:
+    """Whether the user named the groups and the time. Otherwise foldwise only inferred them."""
+
+    groups: bool
+    time: bool
+
+
+def scheme_first(problem: Problem, deal: Callable[[Problem], Value], given: Given) -> tuple[Problem, Value]:
+    """`deal` the rows. The user's own scheme overrules what foldwise only inferred, which changes the data."""
     try:
         return problem, deal(problem)
     except SplitsGroups:
-        if groups_given:
+        if given.groups:
             raise
-    ungrouped = replace(problem, data=_without_groups(problem.data))
-    return ungrouped, deal(ungrouped)
+        data = _without_groups(problem.data)
+    except IgnoresTime:
+        if given.time:
+            raise
+        data = _without_time(problem.data)
+    return scheme_first(replace(problem, data=data), deal, given)
 
 
 def _without_groups(data: Dataset) -> Dataset:
@@ -63,5 +80,16 @@ def _without_groups(data: Dataset) -> Dataset:
         f"Your splitter was used as given, and it puts {cause} on both sides, so the scores may be too high.",
         "Leave cv out, or use a splitter that takes groups, such as StratifiedGroupKFold.",
     )
-    others = (each for each in data.findings if each.kind not in ("groups", "copied-rows"))
+    others = (each for each in data.findings if each.kind not in GROUPING_FINDINGS)
     return replace(data, groups=None, groups_column=None, group_pattern=None, findings=(*others, finding))
+
+
+def _without_time(data: Dataset) -> Dataset:
+    finding = Finding(
+        "shuffled-time",
+        (data.time_column,) if data.time_column else (),
+        "The target drifts over time, and your scheme trains on the future, so the scores may be too high.",
+        "Leave --cv out to validate forward in time.",
+    )
+    others = (each for each in data.findings if each.kind != "drift")
+    return replace(data, time=None, time_column=None, findings=(*others, finding))

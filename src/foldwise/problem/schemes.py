@@ -15,6 +15,8 @@ from foldwise.problem.folds import Folds, Outer, Split
 INNER = 5
 SHARED = range(4, 12)  # with fewer folds the others are too few to tune on; with more, five new ones cost less
 MOST_SPLITS = 2000
+PLENTY = 20_000  # rows, from which a single test part gives a score to about a point
+PLENTY_OF_A_CLASS = 2000  # shared among the classes, since a mean over many needs fewer rows of each
 SCHEMES = {
     "stratified": ("FOLDS", (5,)),
     "kfold": ("FOLDS", (5,)),
@@ -27,6 +29,19 @@ SCHEMES = {
 
 class SplitsGroups(InputError):
     """The user's splitter puts one group on both sides of a split."""
+
+
+class IgnoresTime(InputError):
+    """The user's scheme trains on rows that come after those that it holds out."""
+
+
+def fewer_splits(dealer: Dealer) -> str | None:
+    """One validation part and one test part, where the rows, the groups and every class are plenty."""
+    rows, sizes = len(dealer.strata), np.bincount(dealer.strata)
+    units = rows if dealer.groups is None else len(np.unique(dealer.groups))
+    if rows < PLENTY or units < PLENTY // 10 or sizes.min() < PLENTY_OF_A_CLASS / len(sizes):
+        return None
+    return f"train-val-test:{min(round(0.15 * rows), 10_000)},{min(round(0.2 * rows), 20_000)}"
 
 
 def make_folds(dealer: Dealer, cv: Any = None, repeats: int | None = None, X: Any = None) -> Folds:
@@ -43,7 +58,7 @@ def make_folds(dealer: Dealer, cv: Any = None, repeats: int | None = None, X: An
     if name in ("holdout", "train-val-test"):
         return _single(dealer, numbers)
     if dealer.time is not None:
-        raise InputError(f"--cv {name} would train on the future. With --time use folds, holdout or train-val-test.")
+        raise IgnoresTime(f"--cv {name} would train on the future. With --time use folds, holdout or train-val-test.")
     return _leave_one_out(dealer) if name == "loo" else _shuffle(dealer, *numbers)
 
 
@@ -197,7 +212,7 @@ def _check_given(dealer: Dealer, splits: Sequence[Split]) -> None:
         if not len(split.train) or not len(split.test) or np.isin(split.test, split.train).any():
             raise InputError(f"Split {number} must have training rows and test rows, and no row in both.")
         if dealer.time is not None and dealer.time[split.train].max() > dealer.time[split.test].min():
-            raise InputError(f"Split {number} trains on the future. Sort the rows by time, or leave out cv.")
+            raise IgnoresTime(f"Split {number} trains on the future. Sort the rows by time, or leave out cv.")
         if dealer.groups is not None and np.isin(dealer.groups[split.test], dealer.groups[split.train]).any():
             raise SplitsGroups(f"Split {number} has rows of one group on both sides. Use a splitter that takes groups.")
 

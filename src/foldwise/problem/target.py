@@ -1,32 +1,46 @@
 """The kind of thing that is predicted. The engine and the policies know it only through this contract."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol, Self
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
-from foldwise.arrays import Array, Prediction
+from foldwise.arrays import Array, Prediction, Rows, TaskKind
 from foldwise.data.dataset import Dataset
 from foldwise.data.finding import Finding
+from foldwise.stats.blend import Blend
 from foldwise.stats.decisions import Decision
+from foldwise.stats.intervals import Scored
 from foldwise.stats.metrics import Metric
 
 
-class Blend(Protocol):
-    """Turns its members' predictions into the answer that is delivered. A single family is a blend of one."""
+@dataclass(frozen=True)
+class Truth:
+    """The target of some rows, and their weights."""
 
-    @property
-    def weights(self) -> Array: ...
+    y: Array
+    weights: Array | None = None
 
-    def __call__(self, predictions: Sequence[Prediction]) -> Prediction: ...
-
-    def for_other_rows(self, y: Array) -> Self:
-        """What still holds once the members are fitted again, to rows with this target."""
+    @classmethod
+    def of(cls, data: Dataset, rows: Rows | slice = slice(None)) -> Self:
+        return cls(data.y[rows], None if data.weights is None else data.weights[rows])
 
 
 class Target(ABC):
-    """It holds no rows, so it is cheap to send to a cluster. A method's `y` is the target of the rows at hand."""
+    """It holds no rows, so it is cheap to send to a cluster."""
 
-    metric: Metric
+    task: ClassVar[TaskKind]
+    metrics: tuple[Metric, ...]  # all are reported
+
+    @property
+    def metric(self) -> Metric:
+        """The one that is tuned on."""
+        return self.metrics[0]
+
+    @property
+    def key(self) -> Hashable:
+        """All of it that a run's models depend on."""
+        return self.metric.key
 
     @property
     @abstractmethod
@@ -37,8 +51,11 @@ class Target(ABC):
     def strata(self, y: Array) -> Array:
         """A small number for each row. Folds and samples take their share of each."""
 
+    def suits_log_scale(self, y: Array) -> bool:
+        return False
+
     @abstractmethod
-    def prior(self, y: Array) -> Array:
+    def prior(self, truth: Truth) -> Array:
         """What training rows say of the target without looking at any column."""
 
     @abstractmethod
@@ -50,20 +67,36 @@ class Target(ABC):
         """A copy that is fit to keep."""
 
     @abstractmethod
-    def calibrate(self, y: Array, held_out: Prediction) -> Blend:
+    def calibrate(self, truth: Truth, held_out: Prediction) -> Blend:
         """The blend of one model alone."""
 
     @abstractmethod
-    def mix(self, y: Array, held_out: Sequence[Prediction], alone: Sequence[Any]) -> tuple[list[int], Blend]:
+    def mix(self, truth: Truth, held_out: Sequence[Prediction], alone: Sequence[Any]) -> tuple[list[int], Blend]:
         """Which of several models to use, and their blend. `alone` holds what `calibrate` gave for each."""
 
     @abstractmethod
-    def constant_answers(self, y: Array) -> Iterator[Prediction]:
+    def constant_answers(self, truth: Truth) -> Iterator[Prediction]:
         """The best answers for these rows that ignore every column."""
 
     @abstractmethod
     def findings(self, predictions: Mapping[str, Prediction]) -> Iterator[Finding]:
         """What is suspect in the models' held-out answers."""
+
+    def unmet(self, answers: Scored) -> Iterator[Finding]:
+        """What the user asked of the winner, and it does not give."""
+        return iter(())
+
+    @abstractmethod
+    def severities(self, y: Array, prediction: Prediction) -> Array:
+        """How badly each answer is wrong, and 0 for a right one."""
+
+    @abstractmethod
+    def expectation(self, answers: Scored, blend: Any) -> dict[str, Any]:
+        """What the winner's held-out answers say to expect, in plainer terms than a metric's."""
+
+    @abstractmethod
+    def rival(self, name: str, scores: Array, y: Array) -> tuple[Metric, Prediction]:
+        """A column of someone else's scores as answers, and the metric that can judge them."""
 
     @abstractmethod
     def for_test(self, test: Dataset) -> Self:
@@ -73,9 +106,10 @@ class Target(ABC):
     def carry_over(self, prediction: Prediction) -> Prediction:
         """A delivered model's answers, for the target that `for_test` gave."""
 
-    @abstractmethod
-    def summary(self) -> dict[str, Any]: ...
+    def summary(self) -> dict[str, Any]:
+        labels = {metric.name: metric.label for metric in self.metrics}
+        return {"task": self.task, "metric": self.metric.name, "metric_labels": labels, "positive": None}
 
-    def tallies(self, y: Array, prediction: Prediction, prior: Array) -> list[Array]:
+    def tallies(self, truth: Truth, prediction: Prediction, prior: Array) -> list[Array]:
         """For each decision, counts that add up across splits to the metric's score."""
-        return [self.metric.tally(y, decide(prediction, prior)) for decide in self.decisions]
+        return [self.metric.tally(truth.y, decide(prediction, prior), truth.weights) for decide in self.decisions]

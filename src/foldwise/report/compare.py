@@ -25,7 +25,7 @@ def _leaderboard(summary: Summary) -> Table:
         if entry["failure"] is not None:
             table.add_row("", plain(entry["model"]), "failed", style="red")
             continue
-        against = f" {span(entry['difference'], '+')}" if rank else ""
+        against = f" {span(entry['difference'], '+')}" if rank and entry["difference"] else ""
         costs = duration(entry["fit_seconds"]), duration(entry["predict_seconds_per_row"])
         cells = (
             entry["model"],

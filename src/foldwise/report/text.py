@@ -42,4 +42,10 @@ def settings_text(settings: Mapping[str, Any]) -> str:
 
 
 def span(entry: Mapping[str, float], sign: str = "") -> str:
-    return f"{entry['low']:{sign}.3f} to {entry['high']:{sign}.3f}"
+    return f"{number(entry['low'], sign)} to {number(entry['high'], sign)}"
+
+
+def number(value: float, sign: str = "") -> str:
+    """Three decimals for a share, and about four digits for an error in the target's units."""
+    size = abs(value)
+    return f"{value:{sign},.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"

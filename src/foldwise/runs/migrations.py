@@ -9,6 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from foldwise.arrays import Array
+from foldwise.data.encoding.categories import Flags
+from foldwise.data.encoding.encoder import Encoder
+from foldwise.data.encoding.numbers import Numbers, SparseNumbers
 from foldwise.failure import Failure
 from foldwise.runs.details import Details
 from foldwise.runs.folder import DETAILS, EXPLANATION, MODELS, model_file
@@ -22,6 +26,11 @@ Reader: TypeAlias = Callable[[str], Any]  # from a file's name to its content
 @formerly("details")
 def details_of_format_1(**fields: Any) -> dict[str, Any]:
     return fields
+
+
+@formerly("encoder")
+def encoder_of_format_1(kept: Array | None, numbers: Numbers | SparseNumbers, levels: list[Array]) -> Encoder:
+    return Encoder([replace(numbers, kept=kept), Flags(levels)], isinstance(numbers, SparseNumbers))
 
 
 def _from_format_1(read: Reader, summary: dict[str, Any]) -> Reader:

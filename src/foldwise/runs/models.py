@@ -9,11 +9,12 @@ import numpy as np
 from foldwise.data.columns.schema import Schema
 from foldwise.engine.family import Family
 from foldwise.errors import InputError
-from foldwise.model.classifier import TableClassifier
+from foldwise.model.estimators import estimator_for
+from foldwise.model.table_model import TableModel
 from foldwise.model.trained import Delivered, Trained
-from foldwise.problem.target import Blend
 from foldwise.runs.folder import MODELS, model_file
 from foldwise.runs.foreign import Foreign
+from foldwise.stats.blend import Blend
 from foldwise.stored import dumps, is_stored, plain_values, stored
 
 
@@ -49,26 +50,26 @@ class Dumped:
     unsaved: dict[str, str]  # the families that cannot be saved without code, and why
 
 
-def dump_models(singles: Mapping[str, TableClassifier], ensembles: Mapping[str, Ensemble]) -> Dumped:
+def dump_models(singles: Mapping[str, TableModel], ensembles: Mapping[str, Ensemble]) -> Dumped:
     files, unsaved = {}, {}
-    for number, (name, classifier) in enumerate(singles.items()):
-        single = _single(classifier)
+    for number, (name, estimator) in enumerate(singles.items()):
+        single = _single(estimator)
         files[model_file(number)] = dumps(single)
         if isinstance(single.params, Foreign) and single.params.failure is not None:
             unsaved[name] = single.params.failure
     first, numbers = next(iter(singles.values())), {name: number for number, name in enumerate(singles)}
-    index = ModelIndex(first.schema_, plain_values(first.classes_), first.classes_.dtype.str, {**numbers, **ensembles})
+    index = ModelIndex(first.schema_, plain_values(first.labels_), first.labels_.dtype.str, {**numbers, **ensembles})
     return Dumped(files | {MODELS: dumps(index)}, unsaved)
 
 
-def _single(classifier: TableClassifier) -> Single:
-    params, [trained] = classifier.get_params(deep=False), classifier.delivered_.members
+def _single(estimator: TableModel) -> Single:
+    params, [trained] = estimator.get_params(deep=False) | {"blend": None}, estimator.delivered_.members
     if isinstance(params["model"], Family):
         params["model"] = params["model"].name
     if isinstance(params["model"], str) and is_stored(trained.model):
-        return Single(params | {"settings": _storable(params["settings"])}, trained, classifier.delivered_.blend)
+        return Single(params | {"settings": _storable(params["settings"])}, trained, estimator.delivered_.blend)
     empty = replace(trained, model=None)  # type: ignore[arg-type]
-    return Single(Foreign.of(params, trained.model), empty, classifier.delivered_.blend)
+    return Single(Foreign.of(params, trained.model), empty, estimator.delivered_.blend)
 
 
 def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,21 +77,21 @@ def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: tuple(plain_values(v)) if isinstance(v, tuple) else plain_values(v) for name, v in settings.items()}
 
 
-def load_model(read: Callable[[str], Any], name: str, trusted: Sequence[Any]) -> TableClassifier:
+def load_model(read: Callable[[str], Any], name: str, trusted: Sequence[Any]) -> TableModel:
     """`read` gives the content of one of the run's files."""
     index: ModelIndex = read(MODELS)
 
-    def loaded(name: str) -> TableClassifier:
+    def loaded(name: str) -> TableModel:
         entry = index.models[name]
         if isinstance(entry, Ensemble):
-            return TableClassifier.ensemble_of({member: loaded(member) for member in entry.members}, entry.blend)
+            return TableModel.ensemble_of({member: loaded(member) for member in entry.members}, entry.blend)
         single: Single = read(model_file(entry))
         params, trained = single.params, single.trained
         if isinstance(params, Foreign):
             params, model = params.open(name, trusted)
             trained = replace(trained, model=model)
-        classifier = TableClassifier(**params).set_params(n_jobs=-1)
-        return classifier.adopt(index.schema, np.array(index.classes, index.dtype), Delivered([trained], single.blend))
+        estimator = estimator_for(index.classes)(**params).set_params(n_jobs=-1).keep_decision(single.blend)
+        return estimator.adopt(index.schema, np.array(index.classes, index.dtype), Delivered([trained], single.blend))
 
     check_held(name, index.models)
     return loaded(name)

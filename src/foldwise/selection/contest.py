@@ -13,10 +13,10 @@ from foldwise.failure import Failure
 from foldwise.model.refit import Cost, Refit, refit
 from foldwise.model.trained import Delivered
 from foldwise.problem.problem import Problem
-from foldwise.problem.target import Blend
 from foldwise.selection.evaluation import Evaluation, evaluate
 from foldwise.selection.lineup import Entry
-from foldwise.selection.search import Searcher, grid_search
+from foldwise.selection.search import Searcher, grid_search, training_limit
+from foldwise.stats.blend import Blend
 
 TIMED_ROWS = 2000
 
@@ -76,6 +76,13 @@ def alone(finalist: Finalist) -> Contender:
     parts = [pick.blend([answer]) for pick, answer in zip(evaluation.picks, evaluation.answers, strict=False)]
     settings = dict(evaluation.recipe.setting)
     return Contender(finalist.entry.name, [finalist], evaluation.final.blend, settings, joined(parts))
+
+
+def scored_rows(problem: Problem, finalist: Finalist) -> int:
+    """The training rows of the models that were scored."""
+    available = max((len(each.split.train) for each in problem.folds.outer), default=len(problem.rows))
+    limits = finalist.evaluation.dropped_at, training_limit(finalist.entry.family)
+    return min([available, *filter(None, limits)])
 
 
 def joined(parts: Sequence[Prediction]) -> Prediction | None:

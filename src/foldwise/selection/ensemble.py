@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from foldwise.engine.policy import Policy, call
-from foldwise.model.classifier import weight_shares
+from foldwise.model.table_model import weight_shares
 from foldwise.problem.problem import Problem
-from foldwise.problem.target import Blend
 from foldwise.selection.contest import Contender, Finalist, joined
 from foldwise.selection.evaluation import blend_rows
+from foldwise.stats.blend import Blend
 
 FEWEST_MEMBERS = 2
 
@@ -22,8 +22,8 @@ def ensemble(problem: Problem, name: str, finalists: Sequence[Finalist]) -> Poli
 
     def mixed(nest: int) -> tuple[list[Finalist], Blend]:
         picks = [finalist.evaluation.picks[nest] for finalist in finalists]
-        y = problem.data.y[np.concatenate(rows[nest])]
-        kept, blend = problem.target.mix(y, [pick.held_out for pick in picks], [pick.blend for pick in picks])
+        truth = problem.truth(np.concatenate(rows[nest]))
+        kept, blend = problem.target.mix(truth, [pick.held_out for pick in picks], [pick.blend for pick in picks])
         return [finalists[at] for at in kept], blend
 
     *outer, (members, final) = yield from call(lambda workers: workers.map(mixed, range(len(rows))))

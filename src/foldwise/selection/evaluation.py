@@ -8,15 +8,15 @@ import numpy as np
 from foldwise.arrays import Array, Prediction, Rows
 from foldwise.engine.plan import Candidate, Request
 from foldwise.engine.policy import Policy, fill
-from foldwise.engine.table import Done, ResultsTable
+from foldwise.engine.table import Done, ResultsTable, Unfilled
 from foldwise.failure import Failure
-from foldwise.model.trained import Recipe
-from foldwise.problem.folds import Split
+from foldwise.model.training import Recipe
+from foldwise.problem.folds import Outer, Split
 from foldwise.problem.problem import Problem
-from foldwise.problem.target import Blend
 from foldwise.selection.search import Choice, Search, Shortlist, choose, comparable, summed_tallies
+from foldwise.stats.blend import Blend
 
-RESCORED_ROWS = 15_000  # of each inner split: plenty to tell families apart, where labelling a row is costly
+RESCORED_ROWS = 10_000  # of each inner split: plenty to tell families apart, where labelling a row is costly
 BLEND_ROWS = 10_000  # of a nest's held-out rows: plenty for a calibration and an ensemble's weights
 
 
@@ -28,6 +28,7 @@ class Pick:
     score: float  # the choice's without any cap on tuning, which would handicap it against other families
     held_out: Prediction  # its predictions for the nest's `blend_rows`
     blend: Blend  # learned from those
+    dropped_at: int | None  # the training rows beyond which a race did not take it
 
 
 @dataclass(frozen=True)
@@ -48,19 +49,27 @@ class Evaluation:
     tried: dict[int, Tried]  # by setting
     failures: dict[int, str]  # by setting, on any split
     notes: dict[int, str]
+    ruled_out: set[int]  # the settings that a race kept from the final splits
 
     @property
     def final(self) -> Pick:
         return self.picks[-1]
+
+    @property
+    def scored_picks(self) -> list[Pick]:
+        """Those whose models are scored: the outer splits', or with separate test rows the final one."""
+        return self.picks[:-1] or self.picks
+
+    @property
+    def dropped_at(self) -> int | None:
+        return min((pick.dropped_at for pick in self.scored_picks if pick.dropped_at), default=None)
 
 
 def evaluate(problem: Problem, search: Search) -> Policy[Evaluation | Failure]:
     candidate, metric = search.candidate, problem.target.metric
     table = yield from fill([])
     nests = [_at_full_size(problem, nest, each) for nest, each in zip(_nests(problem), search.shortlists, strict=True)]
-    outer = [
-        problem.cut(each.split, own.limit) for each, own in zip(problem.folds.outer, search.shortlists, strict=False)
-    ]
+    outer = [_outer(problem, each, own) for each, own in zip(problem.folds.outer, search.shortlists, strict=False)]
     needed = [[*nest, *outer[at : at + 1]] for at, nest in enumerate(nests)]
 
     # A setting can pass its search and fail on more rows. Then the next best takes its place.
@@ -81,12 +90,13 @@ def evaluate(problem: Problem, search: Search) -> Policy[Evaluation | Failure]:
     decision = problem.target.decisions[final.decision]
     return Evaluation(
         candidate,
-        [reader.pick(*each) for each in zip(choices, nests, blend_rows(problem), strict=True)],
-        [reader.decided(split, choice) for split, choice in zip(outer, choices, strict=False)],
+        [reader.pick(*each) for each in zip(choices, search.shortlists, nests, blend_rows(problem), strict=True)],
+        [decided(problem, table, candidate, split, choice) for split, choice in zip(outer, choices, strict=False)],
         Recipe(candidate.family, candidate.settings[final.setting], decision, search.shortlists[-1].limit),
         reader.tried(search.shortlists[-1], final.decision),
         _failures(table, candidate),
         {at: cell.note for at, cell in table.cells(candidate) if isinstance(cell, Done) and cell.note},
+        {at for at, cell in table.cells(candidate) if cell is Unfilled.DROPPED},
     )
 
 
@@ -108,6 +118,21 @@ def _at_full_size(problem: Problem, nest: Sequence[Split], shortlist: Shortlist)
     return [problem.cut(split, shortlist.limit, shortlist.limit and RESCORED_ROWS) for split in nest]
 
 
+def _outer(problem: Problem, outer: Outer, shortlist: Shortlist) -> Split:
+    """A sample is drawn from an inner split's training rows where they suffice, so that one fit serves both."""
+    inner = max(outer.inner, key=lambda split: len(split.train))
+    if shortlist.dropped and shortlist.limit is not None and shortlist.limit <= len(inner.train):
+        return Split(problem.sample(inner.train, shortlist.limit), outer.split.test)
+    return problem.cut(outer.split, shortlist.limit)
+
+
+def decided(problem: Problem, table: ResultsTable, candidate: Candidate, split: Split, choice: Choice) -> Prediction:
+    """The choice's answers for a split whose predictions were kept."""
+    prediction, target = table.prediction(candidate, split, choice.setting), problem.target
+    assert prediction is not None
+    return target.decisions[choice.decision](prediction, target.prior(problem.truth(split.train)))
+
+
 def _failures(table: ResultsTable, candidate: Candidate) -> dict[int, str]:
     return dict(sorted((at, cell.cause) for at, cell in table.cells(candidate) if isinstance(cell, Failure)))
 
@@ -120,18 +145,18 @@ class _Reader:
     table: ResultsTable
     candidate: Candidate
 
-    def decided(self, split: Split, choice: Choice) -> Prediction:
-        prediction, target = self.table.prediction(self.candidate, split, choice.setting), self.problem.target
-        assert prediction is not None
-        return target.decisions[choice.decision](prediction, target.prior(self.problem.data.y[split.train]))
-
-    def pick(self, choice: Choice, splits: Sequence[Split], rows: Sequence[Rows]) -> Pick:
+    def pick(self, choice: Choice, shortlist: Shortlist, splits: Sequence[Split], rows: Sequence[Rows]) -> Pick:
         target, tallies = self.problem.target, summed_tallies(self.table, self.candidate, splits, choice.setting)
         assert tallies is not None
         score = float(comparable(target.metric.value(tallies))[choice.decision])
-        parts = [self.decided(split, choice)[_within(split.test, own)] for split, own in zip(splits, rows, strict=True)]
-        held_out = Prediction.join(parts)
-        return Pick(choice, score, held_out, target.calibrate(self.problem.data.y[np.concatenate(rows)], held_out))
+        held_out = Prediction.join(
+            [
+                decided(self.problem, self.table, self.candidate, split, choice)[_within(split.test, own)]
+                for split, own in zip(splits, rows, strict=True)
+            ]
+        )
+        blend = target.calibrate(self.problem.truth(np.concatenate(rows)), held_out)
+        return Pick(choice, score, held_out, blend, shortlist.limit if shortlist.dropped else None)
 
     def tried(self, shortlist: Shortlist, decision: int) -> dict[int, Tried]:
         metric, tried = self.problem.target.metric, {}

@@ -31,8 +31,9 @@ def result_findings(
 
 def on_edges(evaluation: Evaluation) -> Iterator[str]:
     """The chosen values that are the least or greatest of three or more, and beat all the others."""
-    settings = [evaluation.candidate.settings[at] for at in evaluation.tried]
-    scores = [-np.inf if each.mean is None else each.mean for each in evaluation.tried.values()]
+    means = dict.fromkeys(evaluation.ruled_out) | {at: each.mean for at, each in evaluation.tried.items()}
+    settings = [evaluation.candidate.settings[at] for at in means]
+    scores = [-np.inf if mean is None else mean for mean in means.values()]
     for name, chosen in evaluation.recipe.setting.items():
         values: list[Any] = [setting.get(name) for setting in settings]
         if not all(isinstance(value, Real) for value in values) or len(set(values)) < 3:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from foldwise.engine.family import Family, Shape
+from foldwise.engine.family import Family, Grid, Shape
+from foldwise.engine.labels import LOG_TARGET
 from foldwise.engine.plan import Candidate
 from foldwise.errors import InputError
 from foldwise.families import built_in
@@ -51,7 +52,9 @@ def line_up(models: Any, shape: Shape, seed: int, trials: int | None = None) -> 
     entries, skipped = [], {}
     for name, spec in others.items():
         entry = make_entry(name, spec, shape, seed, trials)
-        if reason := entry.family.can.why_unsuitable(shape):
+        if shape.weighted and not entry.family.can.weights:
+            skipped[name] = "it cannot take row weights"
+        elif reason := entry.family.can.why_unsuitable(shape):
             skipped[name] = reason
         else:
             entries.append(entry)
@@ -63,11 +66,21 @@ def make_entry(name: str, spec: Any, shape: Shape, seed: int, trials: int | None
     model, grid = spec if isinstance(spec, tuple) and len(spec) == 2 else (spec, None)
     if _is_ensemble(model):
         raise InputError("The ensemble has no settings to tune. Name it among the --models of compare, with no grid.")
-    families = families_for(model, seed, shape.rows)
-    grid = families[0].grid(shape) if grid is None else grid
-    settings = settings_of(name, families[0].estimator, grid, trials, seed, strict=isinstance(model, str))
+    families = families_for(model, seed, shape.rows, shape.task)
+    grid = default_grid(families[0], shape) if grid is None else grid
+    settings = settings_of(name, families[0], grid, trials, seed, strict=isinstance(model, str))
     model = family_key(model) if isinstance(model, str) else model
     return Entry(name, model, [Candidate(name, family, settings) for family in families])
+
+
+def default_grid(family: Family, shape: Shape) -> Grid:
+    """The family's own, on both scales if the target is skewed. A user's estimator is tried only as it was given."""
+    grid = family.grid(shape)
+    if not shape.skewed or family.baseline or family.can.labels != "numbers":
+        return grid
+    return [
+        {**part, LOG_TARGET: [log]} for log in (False, True) for part in ([grid] if isinstance(grid, Mapping) else grid)
+    ]
 
 
 def uncapped(entry: Entry) -> Entry:
@@ -87,19 +100,21 @@ def _is_ensemble(spec: Any) -> bool:
 
 
 def _defaults(shape: Shape) -> dict[str, Any]:
-    return {name: name for name, family in built_in().items() if family.is_default(shape)}
+    return {name: name for name, family in built_in(shape.task).items() if family.is_default(shape)}
 
 
 def _named(models: Any, shape: Shape) -> dict[str, Any]:
     if models is None:
         return _defaults(shape) | {ENSEMBLE: ENSEMBLE}
-    named = {str(name): spec for name, spec in models.items()} if isinstance(models, Mapping) else _listed(models)
+    named = (
+        {str(name): spec for name, spec in models.items()} if isinstance(models, Mapping) else _listed(models, shape)
+    )
     if not named:
         raise InputError("No model was named. Leave --models out for the default families.")
     return named
 
 
-def _listed(models: Any) -> dict[str, Any]:
+def _listed(models: Any, shape: Shape) -> dict[str, Any]:
     if isinstance(models, str):
         models = models.split(",")
     elif isinstance(models, Family) or hasattr(models, "fit"):
@@ -107,9 +122,10 @@ def _listed(models: Any) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for spec in models:
         if isinstance(spec, str) and family_key(spec) == "all":
-            named |= {name: name for name, family in built_in().items() if not family.extra} | {ENSEMBLE: ENSEMBLE}
+            named |= {name: name for name, family in built_in(shape.task).items() if not family.extra}
+            named[ENSEMBLE] = ENSEMBLE
         elif isinstance(spec, str):
-            named[ENSEMBLE if _is_ensemble(spec) else family_named(spec).name] = spec
+            named[ENSEMBLE if _is_ensemble(spec) else family_named(spec, shape.task).name] = spec
         else:
             name = name_of(spec[0] if isinstance(spec, tuple) else spec)
             named[f"{name}-{len(named) + 1}" if name in named else name] = spec

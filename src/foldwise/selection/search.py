@@ -26,6 +26,7 @@ class Shortlist:
     splits: list[Split]  # cut to the rows on which the settings were tried
     rounds: dict[int, int]  # setting -> the round of the search that added it
     limit: int | None  # the most rows that the chosen setting will train on
+    dropped: bool = False  # whether a race set that limit
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,14 @@ def grid_search(problem: Problem, candidate: Candidate) -> Policy[Search]:
 
 def whole_grid(problem: Problem, candidate: Candidate) -> Search:
     """Every setting on every nest, within the family's cap on rows."""
-    cap, rounds = candidate.family.can.max_rows, dict.fromkeys(range(len(candidate.settings)), 0)
+    settings = range(len(candidate.settings))
+    return Search(candidate, [in_full(problem, candidate.family, nest, settings) for nest in problem.folds.nests])
 
-    def for_tuning(split: Split) -> Split:
-        return split if cap is None or len(split.train) <= cap else problem.cut(split, cap, cap)
 
-    limit = training_limit(candidate.family)
-    return Search(candidate, [Shortlist([*map(for_tuning, nest)], rounds, limit) for nest in problem.folds.nests])
+def in_full(problem: Problem, family: Family, nest: Sequence[Split], settings: Sequence[int]) -> Shortlist:
+    cap = family.can.max_rows
+    splits = [each if cap is None or len(each.train) <= cap else problem.cut(each, cap, cap) for each in nest]
+    return Shortlist(splits, dict.fromkeys(settings, 0), training_limit(family))
 
 
 def training_limit(family: Family) -> int | None:
@@ -67,7 +69,7 @@ def training_limit(family: Family) -> int | None:
 
 def requests_of(problem: Problem, search: Search) -> list[Request]:
     """Where there is room they keep all predictions, so that the chosen settings need no further fit."""
-    candidate, width = search.candidate, len(problem.target.prior(problem.data.y))
+    candidate, width = search.candidate, len(problem.target.prior(problem.truth()))
     wanted = [(split, list(each.rounds)) for each in search.shortlists for split in each.splits]
     numbers = width * sum(len(split.test) * len(settings) for split, settings in wanted)
     keep = numbers <= MOST_KEPT or len(candidate.settings) == 1

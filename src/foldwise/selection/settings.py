@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from foldwise.engine.family import Grid
+from foldwise.engine.family import Family, Grid
+from foldwise.engine.labels import LOG_TARGET
 from foldwise.engine.sweep import Setting
 from foldwise.errors import InputError
 
@@ -17,7 +18,7 @@ DEFAULT_TRIALS = 20  # of a grid that holds distributions
 
 
 def settings_of(
-    name: str, estimator: BaseEstimator, grid: Grid, trials: int | None, seed: int, *, strict: bool
+    name: str, family: Family, grid: Grid, trials: int | None, seed: int, *, strict: bool
 ) -> tuple[Setting, ...]:
     """Every setting of the grid, or `trials` of them. `strict` allows only the parameters that the estimator lists."""
     try:
@@ -27,7 +28,8 @@ def settings_of(
     except (TypeError, ValueError, AttributeError) as error:
         advice = "must map parameters to lists of values or to SciPy distributions"
         raise InputError(f'The grid of "{name}" {advice}: {error}') from error
-    known = estimator.get_params()
+    estimator, task = family.estimator, family.task
+    known = [*estimator.get_params(), *([LOG_TARGET] if task == "regression" else [])]
     for parameter, value in {key: value for setting in settings for key, value in setting.items()}.items():
         if parameter.split("__")[0] not in known and (strict or not _takes(estimator, parameter, value)):
             raise InputError(f'"{name}" has no parameter "{parameter}". It has {", ".join(sorted(known))}.')

@@ -1,12 +1,12 @@
 """From held-out predictions to the ranking, the winner's own score, and whether its lead is real."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldwise.arrays import Prediction
-from foldwise.problem.target import Target
+from foldwise.problem.target import Target, Truth
 from foldwise.stats.intervals import ALPHA, Interval, Scored, beats, difference, tied_with_best
 
 
@@ -15,7 +15,7 @@ class Standing:
     name: str
     interval: Interval
     tied_with_best: bool
-    difference: Interval  # from the best
+    difference: Interval | None  # from the best; None for a model of fewer rows, which is neither tied nor beaten
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,11 @@ def best_first(scored: Mapping[str, Scored]) -> list[str]:
     return sorted(scored, key=lambda name: -round(scored[name].score, 12))
 
 
-def rank_scores(scored: Mapping[str, Scored]) -> list[Standing]:
-    names, tied = best_first(scored), tied_with_best(scored)
-    best = scored[names[0]]
-    return [Standing(name, scored[name].interval(), name in tied, difference(scored[name], best)) for name in names]
+def rank_scores(scored: Mapping[str, Scored], dropped: Collection[str] = ()) -> list[Standing]:
+    in_full = {name: each for name, each in scored.items() if name not in dropped}
+    tied, best = tied_with_best(in_full), in_full[best_first(in_full)[0]]
+    gaps = {name: difference(each, best) for name, each in in_full.items()}
+    return [Standing(name, scored[name].interval(), name in tied, gaps.get(name)) for name in best_first(scored)]
 
 
 def lead_of(ensemble: Scored, singles: Mapping[str, Scored]) -> Lead:
@@ -55,7 +56,8 @@ def bar_of(baseline: Scored, rivals: Sequence[Scored], target: Target) -> Bar:
     """Holding rows out makes their class rarer in training, so the baseline alone can score far below chance."""
     options = [baseline]
     if baseline.held_out.kind != "single":
-        options += [replace(baseline, prediction=each) for each in target.constant_answers(baseline.held_out.y)]
+        truth = Truth(baseline.held_out.y, baseline.held_out.weights)
+        options += [replace(baseline, prediction=each) for each in target.constant_answers(truth)]
     bar = max(options, key=lambda each: round(each.score, 12))
     level = ALPHA / max(1, len(rivals))
     return Bar(bar.interval(), any(beats(rival, bar, level) for rival in rivals))

@@ -1,13 +1,14 @@
-"""How a model's scores become the answers that a metric wants. A study tunes this like any other setting."""
+"""How a model's scores become its answers. A study tunes this like any other setting."""
 
 from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
 
 import numpy as np
-from scipy.special import softmax
 
-from foldwise.arrays import Array, Prediction
-from foldwise.stats.metrics import Metric, ranking_scores
+from foldwise.arrays import Array, Prediction, softmax
 from foldwise.stored import stored
+
+Costs: TypeAlias = tuple[tuple[float, ...], ...]  # by true class, then answered class
 
 
 @stored("decision")
@@ -15,30 +16,40 @@ from foldwise.stored import stored
 class Decision:
     rebalance: float = 0.0  # probabilities are divided by each class's share to this power: a moved threshold
     sharpness: float = 0.0  # a model without probabilities gets the softmax of its decision values times this
+    costs: Costs | None = None  # the answer is the one with the least expected cost
+
+    @classmethod
+    def at_threshold(cls, threshold: float, positive: int) -> Self:
+        """Of two classes, the positive one is the answer where its probability is above the threshold."""
+        costs = np.zeros((2, 2))
+        costs[positive, 1 - positive], costs[1 - positive, positive] = 1 - threshold, threshold
+        return cls(costs=tuple(map(tuple, costs.tolist())))
+
+    def threshold(self, positive: int, shares: Array) -> float:
+        """The probability above which the positive one of two classes is the answer."""
+        if self.costs is None:
+            alarm, miss = shares[[positive, 1 - positive]] ** self.rebalance
+        else:
+            costs, other = np.array(self.costs), 1 - positive
+            alarm, miss = (
+                costs[other, positive] - costs[other, other],
+                costs[positive, other] - costs[positive, positive],
+            )
+        return float(np.clip(alarm / (alarm + miss), 0, 1)) if alarm + miss > 0 else float(alarm > 0)
 
     def __call__(self, prediction: Prediction, shares: Array) -> Prediction:
         """`shares` are the classes' shares of the training rows."""
-        if prediction.probabilities is None and self.sharpness:
-            return replace(prediction, probabilities=softmax(self.sharpness * ranking_scores(prediction), axis=1))
-        if prediction.probabilities is not None and self.rebalance:
+        if prediction.probabilities is None and prediction.decisions is not None and self.sharpness:
+            prediction = replace(prediction, probabilities=softmax(self.sharpness * prediction.decisions))
+        if prediction.probabilities is None:
+            return prediction
+        if self.costs is not None:
+            return replace(prediction, labels=(prediction.probabilities @ np.array(self.costs)).argmin(axis=1))
+        if self.rebalance:
             weights = np.where(shares > 0, shares, np.inf) ** -self.rebalance
             # A model that knows only the shares ties every class, and rounding error must not settle that tie.
             return replace(prediction, labels=(prediction.probabilities * weights).round(5).argmax(axis=1))
         return prediction
-
-
-def decisions_for(metric: Metric) -> tuple[Decision, ...]:
-    """The candidates, led by the one that would be best if the probabilities were true.
-
-    No power is above 1. That would answer with whichever class is scarce in training, which is the held-out one.
-    """
-    if metric.reads == "probabilities":
-        return tuple(Decision(sharpness=sharpness) for sharpness in (2, 0.25, 0.5, 1, 1.4, 2.8, 4, 8))
-    if metric.name == "balanced_accuracy":
-        return tuple(Decision(power) for power in (1, 0.75, 0.5, 0))
-    if metric.rebalances:
-        return tuple(Decision(power) for power in (0, 0.25, 0.5, 0.75, 1))
-    return (Decision(),)
 
 
 def widen(prediction: Prediction, present: Array, classes: int) -> Prediction:
@@ -59,5 +70,6 @@ def widen(prediction: Prediction, present: Array, classes: int) -> Prediction:
     return Prediction(present[prediction.labels], spread(prediction.probabilities, 0.0), spread(decisions, -1e6))
 
 
-def class_shares(y: Array, classes: int) -> Array:
-    return np.bincount(y, minlength=classes) / len(y)
+def class_shares(y: Array, classes: int, weights: Array | None = None) -> Array:
+    totals = np.bincount(y, weights, classes)
+    return totals / totals.sum()

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, stdtr
 
 from foldwise.arrays import Array, Prediction
-from foldwise.stats.bounds import ALPHA, Estimate, student_quantile
-from foldwise.stats.held_out import HeldOut, Support, positions_by
+from foldwise.stats.bounds import ALPHA as ALPHA
+from foldwise.stats.bounds import Estimate, student_quantile
+from foldwise.stats.held_out import HeldOut as HeldOut
+from foldwise.stats.held_out import Support, positions_by
 from foldwise.stats.metrics.base import Measurement, Metric
-
-__all__ = ["ALPHA", "HeldOut", "Interval", "Scored", "beats", "difference", "standard_error", "tied_with_best"]
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,8 @@ def difference(first: Scored, second: Scored) -> Interval:
     gap = first.score - second.score
     if first is second or np.isnan(gap):
         return Interval(gap, gap, gap)
-    reach = _reach(first, second, ALPHA / 2)
-    return Interval(gap, gap - reach, gap + reach)
+    half = reach(first, second, ALPHA / 2)
+    return Interval(gap, gap - half, gap + half)
 
 
 def beats(first: Scored, second: Scored, level: float) -> bool:
@@ -107,7 +107,7 @@ def beats(first: Scored, second: Scored, level: float) -> bool:
     if first.metric.name == "accuracy" and _is_one_plain_sample(held_out):
         right, also_right = (each.prediction.labels == held_out.y for each in (first, second))
         return bool(bdtr(np.sum(also_right & ~right), np.sum(right != also_right), 0.5) < level)
-    return gap > _reach(first, second, level)
+    return gap > reach(first, second, level)
 
 
 def tied_with_best(models: Mapping[str, Scored]) -> set[str]:
@@ -117,10 +117,21 @@ def tied_with_best(models: Mapping[str, Scored]) -> set[str]:
     return {name for name, model in models.items() if not any(beats(rival, model, level) for rival in rivals)}
 
 
-def _reach(first: Scored, second: Scored, tail: float) -> float:
+def reach(first: Scored, second: Scored, tail: float) -> float:
     """The gap that chance exceeds with probability `tail`."""
-    units = min((each._support.units for each in (first, second) if each._support.units), default=0)
-    return student_quantile(units, tail) * standard_error(first, second)
+    return student_quantile(_units(first, second), tail) * standard_error(first, second)
+
+
+def p_value(first: Scored, second: Scored) -> float:
+    """Two-sided, of the t test whose interval `difference` gives."""
+    error = standard_error(first, second)
+    return (
+        float(2 * stdtr(max(1, _units(first, second) - 1), -abs(first.score - second.score) / error)) if error else 1.0
+    )
+
+
+def _units(first: Scored, second: Scored) -> float:
+    return min((each._support.units for each in (first, second) if each._support.units), default=0)
 
 
 def _is_one_plain_sample(held_out: HeldOut) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Array
+from foldwise.stats.held_out import weights_or_ones
 
 OFFSET_PENALTY = 0.05  # keeps the offset of a class with no rows finite
 MOST_STEPS, MOST_HALVINGS = 40, 20
@@ -18,13 +19,17 @@ class SoftmaxFit:
     loss: float  # summed over the rows, with the penalties
 
 
-def fit_softmax(logits: Array, y: Array, *, offsets: bool, penalty: float = 0.0) -> SoftmaxFit:
+def fit_softmax(
+    logits: Array, y: Array, row_weights: Array | None = None, *, offsets: bool, penalty: float = 0.0
+) -> SoftmaxFit:
     """Projected Newton steps on the summed log loss, plus `penalty` times the squared weights.
 
     `logits` has shape (models, rows, classes), on a scale at which weights that add up to 1 are a fair start.
     """
     models, _, classes = logits.shape
-    objective = _Objective(logits, y, np.repeat([penalty, OFFSET_PENALTY], [models, classes]))
+    objective = _Objective(
+        logits, y, weights_or_ones(row_weights, len(y)), np.repeat([penalty, OFFSET_PENALTY], [models, classes])
+    )
     values = np.append(np.full(models, 1 / models), np.zeros(classes))
     least = np.repeat([0, -np.inf], [models, classes])
     movable = np.repeat([True, offsets], [models, classes])
@@ -50,14 +55,14 @@ def fit_softmax(logits: Array, y: Array, *, offsets: bool, penalty: float = 0.0)
 class _Objective:
     """Arrays are laid out as (classes, rows), so that sums over a few classes run along whole lines."""
 
-    def __init__(self, logits: Array, y: Array, penalties: Array) -> None:
+    def __init__(self, logits: Array, y: Array, row_weights: Array, penalties: Array) -> None:
         self.logits = np.ascontiguousarray(logits.transpose(0, 2, 1), float)
         self.flat = self.logits.reshape(len(logits), -1)
-        self.penalties = penalties
+        self.row_weights, self.penalties = row_weights, penalties
         classes = logits.shape[2]
         # Platt's softened targets, so that a perfect model does not become certain.
-        doubt = 1 / (np.bincount(y)[y] + 2)
-        self.targets = np.where(np.arange(classes)[:, np.newaxis] == y, 1 - doubt, doubt / (classes - 1))
+        doubt = 1 / (np.bincount(y, row_weights)[y] + 2)
+        self.targets = row_weights * np.where(np.arange(classes)[:, np.newaxis] == y, 1 - doubt, doubt / (classes - 1))
 
     def at(self, values: Array) -> tuple[float, Array]:
         weights, offsets = np.split(values, [len(self.flat)])
@@ -65,19 +70,20 @@ class _Objective:
         scores -= scores.max(axis=0)
         odds = np.exp(scores)
         totals = odds.sum(axis=0)
-        loss = np.log(totals).sum() - np.vdot(self.targets, scores) + self.penalties @ values**2
+        loss = self.row_weights @ np.log(totals) - np.vdot(self.targets, scores) + self.penalties @ values**2
         return float(loss), odds / totals
 
     def derivatives(self, values: Array, probabilities: Array) -> tuple[Array, Array]:
-        errors = probabilities - self.targets
+        expected = probabilities * self.row_weights
+        errors = expected - self.targets
         gradient = np.append(self.flat @ errors.ravel(), errors.sum(axis=1)) + 2 * self.penalties * values
-        weighted = self.logits * probabilities
-        means = np.vstack([weighted.sum(axis=1), probabilities])  # of what each value multiplies, in each row
+        weighted = self.logits * expected
+        means = np.vstack([weighted.sum(axis=1), expected])  # of what each value multiplies, in each row
         crossed = weighted.sum(axis=2)
         products = np.block(
             [
                 [weighted.reshape(self.flat.shape) @ self.flat.T, crossed],
-                [crossed.T, np.diag(probabilities.sum(axis=1))],
+                [crossed.T, np.diag(expected.sum(axis=1))],
             ]
         )
-        return gradient, products - means @ means.T + np.diag(2 * self.penalties + 1e-6)
+        return gradient, products - (means / self.row_weights) @ means.T + np.diag(2 * self.penalties + 1e-6)

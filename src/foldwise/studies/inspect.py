@@ -1,17 +1,17 @@
 """Show how a table is read and what is suspect in it, without training."""
 
-from dataclasses import dataclass, fields
-from difflib import get_close_matches
+from dataclasses import dataclass
 from io import StringIO
-from typing import Any
+from typing import Any, Unpack
 
 from rich.console import Console
 
 from foldwise.data.finding import Finding, in_keywords
 from foldwise.data.load import load
-from foldwise.data.options import Reading, Selection
 from foldwise.errors import InputError
 from foldwise.report.terminal import show_inspection, trimmed
+from foldwise.studies.keywords import DataKeywords, spelt_out
+from foldwise.studies.options import Options
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +33,8 @@ class Inspection:
         return trimmed(console, show_inspection, self.summary())
 
 
-def inspect(X: Any, y: Any = None, *, seed: int = 0, **options: Any) -> Inspection:
+@spelt_out
+def inspect(X: Any, y: Any = None, **options: Unpack[DataKeywords]) -> Inspection:
     """Read and check a table as every study does, and train nothing.
 
     `X` and `y` are as for `compare`, and so are the options that choose columns and rows or read a file.
@@ -41,16 +42,9 @@ def inspect(X: Any, y: Any = None, *, seed: int = 0, **options: Any) -> Inspecti
     >>> inspect("iris").summary()["data"]["rows"]
     150
     """
-    selecting, reading = ({each.name for each in fields(group)} for group in (Selection, Reading))
-    for name in options.keys() - selecting - reading:
-        closest = get_close_matches(name, selecting | reading, 1, 0)[0]
-        raise TypeError(f'There is no option "{name}". Did you mean "{closest}"?')
+    given = Options.from_keywords(options)
     try:
-        dataset = load(X, y, Selection(**_only(options, selecting)), Reading(**_only(options, reading)), seed)
+        dataset = load(X, y, given.selection, given.reading, given.protocol.seed)
     except InputError as error:
         raise InputError(in_keywords(str(error))) from None
     return Inspection(dataset.summary(), tuple(finding.for_python() for finding in dataset.findings))
-
-
-def _only(options: dict[str, Any], names: set[str]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in names}

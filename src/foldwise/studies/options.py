@@ -1,20 +1,20 @@
 """The options that every study takes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
-from difflib import get_close_matches
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, Literal
 
 from foldwise.data.options import Reading, Selection
 from foldwise.devices import check_name, choose_gpu
 from foldwise.engine.progress import Progress
 from foldwise.errors import InputError
+from foldwise.studies.board import notebook_board
 
-SCIKIT_LEARNS_WORDS = {"scoring": "metric", "random_state": "seed", "n_jobs": "jobs", "n_iter": "trials"}
+MOST_PERMUTATIONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,23 @@ class Protocol:
     """How models are scored."""
 
     metric: Any = None
-    """accuracy, balanced_accuracy, f1, f1_macro, mcc, kappa, auc, average_precision, log_loss, brier and more."""
+    """One or several, as auc,recall; the first is tuned on. Also accuracy, f1, mcc, log_loss, r2, rmse and more."""
     positive: Any = None
     """The positive class of two. By default 1, true or yes, and otherwise the rarer."""
+    cost: Sequence[str] = ()
+    """What it costs to miss a row of a class, as yes=5. Other mistakes cost 1."""
+    at_least: Sequence[str] = ()
+    """A floor that the decision must keep, as recall=0.9. Also precision, specificity or npv."""
     cv: Any = None
     """Stratified folds (5), kfold:FOLDS, loo, holdout:TEST, train-val-test:VAL,TEST or shuffle:SPLITS,TRAIN,TEST."""
     repeats: int | None = None
     """How often k-fold is repeated. By default 5 up to 250 rows, 3 up to 1,100, then 1."""
     trials: int | None = None
     """Try at most this many settings of each grid, drawn at random. By default all, or 20 of distributions."""
+    race: Literal["auto", "off"] = "auto"
+    """auto drops hopeless families early on a large table, and uses fewer splits. off runs everything in full."""
+    permutations: int = 0
+    """Repeat the whole study on this many shuffles of the target, to test whether it found anything."""
     seed: int = 0
     """Fixes the folds and every model's randomness."""
 
@@ -42,7 +50,7 @@ class Running:
     jobs: int = -1
     """Threads to use; -1 is every core."""
     budget: Any = None
-    """A time limit, such as 90s, 5m or 1h. Cheap families run first."""
+    """A time limit, such as 90s, 5m or 1h. The answer is the best that the time allows."""
     out: Path | None = None
     """The run folder. The same command goes on from what is stored there."""
     device: str = "auto"
@@ -71,6 +79,10 @@ class Options:
             raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {protocol.seed}.")
         if protocol.trials is not None and protocol.trials < 1:
             raise InputError(f"--trials must be at least 1, not {protocol.trials}.")
+        if protocol.race not in ("auto", "off"):
+            raise InputError(f"--race is auto or off, not {protocol.race!r}.")
+        if not 0 <= protocol.permutations <= MOST_PERMUTATIONS:
+            raise InputError(f"--permutations must be from 0 to {MOST_PERMUTATIONS:,}, not {protocol.permutations:,}.")
         if isinstance(self.test, str | Path) and not Path(self.test).expanduser().is_file():
             raise InputError(f'There is no test file "{self.test}". Check the path given to --test.')
         check_name(running.device)
@@ -81,13 +93,16 @@ class Options:
     def from_keywords(cls, keywords: Mapping[str, Any], command: str = "") -> "Options":
         """Sort a Python call's keywords into their groups."""
         groups = {group: [each.name for each in fields(group)] for group in (Protocol, Running, Selection, Reading)}
-        known = [*(name for names in groups.values() for name in names), "test", "progress"]
-        for name in keywords.keys() - known:
-            meant = SCIKIT_LEARNS_WORDS.get(name) or get_close_matches(name, known, 1, 0)[0]
-            raise TypeError(f'There is no option "{name}". Did you mean "{meant}"?')
         parts: list[Any] = [group(**_only(keywords, names)) for group, names in groups.items()]
-        options = cls(*parts, **_only(keywords, ["test", "progress"]))
-        return replace(options, command=command, from_python=True)
+        progress = keywords.get("progress") or notebook_board()
+        return replace(cls(*parts), test=keywords.get("test"), progress=progress, command=command, from_python=True)
+
+    def refuse(self, study: str, *names: str) -> None:
+        """Options that this study has no use for."""
+        given = vars(self.protocol) | vars(self.selection)
+        for name in names:
+            if len(given[name]) if isinstance(given[name], Sized) else given[name]:
+                raise InputError(f"{study} has no use for --{name.replace('_', '-')}. Leave it out.")
 
     def deadline(self, share: float) -> float | None:
         """When this share of the budget will be spent."""

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
+from time import monotonic
 from typing import Any, TypeVar
 
 import joblib
@@ -30,6 +32,7 @@ class Run:
     options: Options
     folder: RunFolder | None
     finished: set[str] = field(default_factory=set)
+    late: set[str] = field(default_factory=set)  # the work that the budget cut short
 
     @property
     def path(self) -> Path | None:
@@ -41,14 +44,26 @@ class Run:
         The budget does not cut those that are `needed`, nor those that the folder's result holds: their work is
         stored, and a result without them would be a poorer one.
         """
-        deadline = self.options.deadline(SEARCH_SHARE)
-        safe = {*needed, *(self.folder.manifest.finished if self.folder else ())} if deadline else set()
+        safe = {*needed, *(self.folder.manifest.finished if self.folder else ())} if self.has_budget else set()
         results = self.scheduler.run_each({name: each for name, each in policies.items() if name in safe})
-        results |= self.scheduler.run_each(
-            {name: each for name, each in policies.items() if name not in safe}, deadline
-        )
+        results |= self.within({name: each for name, each in policies.items() if name not in safe})
         self.finished.update(results)
         return {name: results[name] for name in policies if name in results}
+
+    def within(self, policies: Mapping[str, Policy[Value]], share: float = 1.0) -> dict[str, Value]:
+        """The results of those that end within this share of the time that is left."""
+        deadline = monotonic() + share * self.seconds_left() if self.has_budget else None
+        results = self.scheduler.run_each(policies, deadline)
+        self.late.update(policies.keys() - results.keys())
+        return results
+
+    @property
+    def has_budget(self) -> bool:
+        return self.options.running.budget is not None
+
+    def seconds_left(self) -> float:
+        deadline = self.options.deadline(SEARCH_SHARE)
+        return inf if deadline is None else deadline - monotonic()
 
     def save(self, summary: dict[str, Any], files: Mapping[str, bytes] | None = None) -> None:
         if self.folder is not None:
@@ -69,17 +84,20 @@ def open_run(study: str, problem: Problem, contents: Mapping[str, Any], options:
         views = Views(problem.data)
         scheduler = Scheduler(views, problem.target, running.jobs, running.device, cluster, store, options.progress)
         yield Run(scheduler, options, folder)
+    options.progress.end()
 
 
 def _fingerprint(study: str, problem: Problem, options: Options) -> dict[str, str]:
-    data, metric, test = problem.data, problem.target.metric, options.test
+    data, test = problem.data, options.test
     if isinstance(test, str | Path):  # which must not be opened yet
         path = Path(test).expanduser()
         test = (path.name, path.stat().st_size, path.stat().st_mtime_ns)
     parts = {
         "study": study,
         "data": (data.features, data.y, data.classes.tolist(), data.groups, data.time, repr(data.schema)),
-        "metric": metric.key,
+        "weights": data.weights,
+        "metric or decision": problem.target.key,
+        "racing": options.protocol.race,
         "seed": problem.seed,
         "folds": [split.key for split in problem.folds.splits],
         "test rows": test,

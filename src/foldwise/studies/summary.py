@@ -1,7 +1,9 @@
 """The parts of a summary that several studies share. Here typed results become the plain data that `--json` prints."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
+from math import isfinite
 from platform import python_version
 from typing import Any
 
@@ -12,7 +14,8 @@ from foldwise.problem.held_out import layout
 from foldwise.problem.problem import Problem
 from foldwise.runs.folder import FORMAT
 from foldwise.selection.standings import Standing
-from foldwise.stats.intervals import Interval
+from foldwise.stats.intervals import Interval, Scored
+from foldwise.stats.metrics import Metric
 from foldwise.stored import plain_values
 from foldwise.studies.options import Options
 from foldwise.version import __version__
@@ -35,26 +38,40 @@ def study_summary(study: str, problem: Problem, findings: Iterable[Finding], opt
             "layout": layout(folds, len(problem.rows)),
         },
         "versions": {"foldwise": __version__, "python": python_version(), **{n: version(n) for n in LIBRARIES}},
-        "findings": [each.summary() for each in found],
+        "findings": [(each.for_python() if options.from_python else each).summary() for each in found],
     }
 
 
-def bounds(interval: Interval) -> dict[str, float]:
-    return {"score": interval.value, "low": interval.low, "high": interval.high}
+def bounds(interval: Interval) -> dict[str, float | None]:
+    """None where the metric is undefined, as recall is in a subgroup without positives."""
+    ends = {"score": interval.value, "low": interval.low, "high": interval.high}
+    return {name: float(value) if isfinite(value) else None for name, value in ends.items()}
+
+
+def by_metric(answers: Scored, metrics: Sequence[Metric]) -> dict[str, dict[str, float | None]]:
+    """The same answers under each metric."""
+    every = (answers if metric == answers.metric else replace(answers, metric=metric) for metric in metrics)
+    return {each.metric.name: bounds(each.interval()) for each in every}
 
 
 def scored_record(
-    standing: Standing, rows: int, settings: Mapping[str, Any], cost: Cost, note: str | None = None
+    standing: Standing,
+    metrics: Mapping[str, Any],
+    rows: int,
+    settings: Mapping[str, Any],
+    cost: Cost,
+    note: str | None = None,
 ) -> dict[str, Any]:
     """A line of a leaderboard. `rows` are those that the scored models trained on."""
     return {
         "model": standing.name,
         **bounds(standing.interval),
+        "metrics": dict(metrics),
         "tied_with_best": standing.tied_with_best,
         "settings": plain_values(dict(settings)),
         "rows": rows,
         **vars(cost),
-        "difference": dict(vars(standing.difference)),
+        "difference": standing.difference and dict(vars(standing.difference)),
         "note": note,
         "failure": None,
     }
@@ -64,6 +81,7 @@ def failed_record(name: str, failure: Failure, rows: int | None = None) -> dict[
     return {
         "model": name,
         **dict.fromkeys(["score", "low", "high"]),
+        "metrics": {},
         "tied_with_best": False,
         "settings": {},
         "rows": rows,

@@ -5,7 +5,7 @@ import pytest
 
 from foldwise.engine.family import Shape
 from foldwise.families import built_in
-from foldwise.model.classifier import TableClassifier
+from foldwise.model.estimators import TableClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*categor")
 

@@ -1,7 +1,7 @@
 """Compose a model's matrix from blocks, one for each kind of column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,15 +9,15 @@ import numpy as np
 from foldwise.arrays import Array, Matrix, Rows, chunks, is_sparse
 from foldwise.data.columns.schema import Schema
 from foldwise.data.encoding.block import Block, Lesson, Origin
-from foldwise.data.encoding.categories import Flags, Ranks, fit_flags, fit_ranks
+from foldwise.data.encoding.categories import Ranks, fit_flags, fit_ranks
 from foldwise.data.encoding.dates import fit_calendar
-from foldwise.data.encoding.numbers import Numbers, SparseNumbers, fit_numbers
+from foldwise.data.encoding.numbers import SparseNumbers, fit_numbers
 from foldwise.data.encoding.outcomes import Outcomes
 from foldwise.data.encoding.statistics import fit_statistics
 from foldwise.data.encoding.text import fit_text
 from foldwise.data.encoding.view import View
 from foldwise.data.features import Features, joined
-from foldwise.stored import formerly, stored
+from foldwise.stored import stored
 
 BAND_CELLS = 500_000  # encoded at a time: few enough to stay in the cache, and enough that threads seldom swap the GIL
 
@@ -114,8 +114,3 @@ def _matrix(encoder: Encoder, features: Features, rows: Rows, ready: list[Matrix
 
 def _parts(blocks: Sequence[Block], features: Features) -> list[Matrix]:
     return [part for block in blocks for part in block(features)]
-
-
-@formerly("encoder")
-def _from_numbers_and_levels(kept: Array | None, numbers: Numbers | SparseNumbers, levels: list[Array]) -> Encoder:
-    return Encoder([replace(numbers, kept=kept), Flags(levels)], isinstance(numbers, SparseNumbers))

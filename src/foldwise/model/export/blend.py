@@ -9,7 +9,7 @@ from foldwise.arrays import Array
 from foldwise.model.export.answer import Answer
 from foldwise.model.export.functions import asinh, log, maximum, one_hot, repeated, rint, softmax
 from foldwise.model.export.graph import Unexportable, Value, hstack, take, where
-from foldwise.problem.target import Blend
+from foldwise.stats.blend import Blend
 from foldwise.stats.calibration import FARTHEST, FLOOR, Calibration
 from foldwise.stats.decisions import Decision
 from foldwise.stats.mixture import Mixture

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -53,6 +53,10 @@ class Metric(ABC):
     @property
     def tally_size(self) -> int:
         return 2
+
+    def for_classes(self, classes: int) -> Self:
+        """The same metric where test rows have brought further classes."""
+        return replace(self, classes=classes)
 
     @abstractmethod
     def tally(self, y: Array, prediction: Prediction, weights: Array | None = None) -> Array:

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -85,6 +86,12 @@ class Cost(MeanLoss):
     @property
     def rebalances(self) -> bool:
         return True
+
+    def for_classes(self, classes: int) -> Self:
+        """A mistake about a further class costs 1."""
+        costs = 1 - np.eye(classes)
+        costs[: self.classes, : self.classes] = self.costs
+        return replace(self, classes=classes, costs=tuple(map(tuple, costs.tolist())))
 
     def losses(self, y: Array, prediction: Prediction) -> Array:
         return np.array(self.costs)[y, prediction.labels]

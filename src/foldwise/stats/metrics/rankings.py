@@ -13,10 +13,7 @@ from foldwise.stats.metrics.base import MissingScoresError, Reads, SmoothMetric,
 
 
 def ranking_scores(prediction: Prediction) -> Array:
-    """Of two classes, decision values rank best, since probabilities round to 0 and 1."""
-    shares, decisions = prediction.probabilities, prediction.decisions
-    scores = decisions if decisions is not None and (shares is None or decisions.shape[1] == 2) else shares
-    if scores is None:
+    if (scores := prediction.ranking) is None:
         raise MissingScoresError("the metric needs probabilities or decision values, and the model gives neither")
     return scores
 

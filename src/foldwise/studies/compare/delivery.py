@@ -1,4 +1,4 @@
-"""Hand a judged field over: its models as classifiers, its result, and its files."""
+"""Hand a judged field over: its models as estimators, its result, and its files."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 from foldwise.data.finding import Finding
 from foldwise.engine.scheduler import Scheduler
 from foldwise.engine.views import Views
-from foldwise.model.classifier import TableClassifier
+from foldwise.model.estimators import estimator_for
 from foldwise.model.explanation import Evidence, Explanation, explain
+from foldwise.model.table_model import TableModel
 from foldwise.problem.problem import Problem
-from foldwise.runs.folder import DETAILS
+from foldwise.runs.folder import DETAILS, SUMMARY, read_summary
 from foldwise.runs.models import Ensemble, dump_models
+from foldwise.runs.reader import StoredRun
 from foldwise.selection.contest import Contender
 from foldwise.stored import dumps
 from foldwise.studies.compare.field import Field
@@ -24,32 +26,54 @@ from foldwise.studies.run import Run
 Kind = TypeVar("Kind", bound=Comparison)
 
 EXPLAINING_SHARE = 0.98  # of a budget
+KEPT = Finding(
+    "stored-result",
+    (),
+    "The budget allowed less than the stored run had done, so this is the stored result.",
+    "A larger budget goes on from the work that is stored.",
+)
 
 
 def deliver(
     kind: type[Kind], run: Run, problem: Problem, field: Field, judgement: Judgement, more: Mapping[str, Any]
 ) -> Kind:
     """`more` is the part of the summary that is the study's own."""
-    models = {name: _classifier(problem, each, run.options) for name, each in field.singles.items()}
+    models = {name: _estimator(problem, each, run.options) for name, each in field.singles.items()}
     ensembles = {} if field.ensemble is None else {field.ensemble.name: _ensemble(field.ensemble)}
     details, files, findings = comparison_details(problem, field, judgement), {}, []
     if run.folder is not None:
         dumped = dump_models(models, ensembles)
         files, findings = dumped.files | {DETAILS: dumps(details)}, list(_unsaved(judgement.winner, dumped.unsaved))
     summary = comparison_summary(kind.study, problem, field, judgement, findings, run.options) | dict(more)
+    if run.folder is not None and _stored_is_fuller(run, summary):
+        stored = StoredRun.open(run.folder.path)
+        stored.summary["findings"].append(KEPT.summary())
+        return kind.open(stored, ())
     run.save(summary, files)
 
     for name, ensemble in ensembles.items():
-        models[name] = TableClassifier.ensemble_of({each: models[each] for each in ensemble.members}, ensemble.blend)
+        models[name] = TableModel.ensemble_of({each: models[each] for each in ensemble.members}, ensemble.blend)
     explainer = partial(_explain, _evidence(problem, field, judgement), run.options)
     return kind(summary, run.path, run.options.command, details, HeldModels(models), explainer)
 
 
-def _classifier(problem: Problem, single: Contender, options: Options) -> TableClassifier:
-    [finalist] = single.members
+def _estimator(problem: Problem, single: Contender, options: Options) -> TableModel:
+    [finalist], data = single.members, problem.data
     recipe, jobs = finalist.evaluation.recipe, options.running.jobs
-    classifier = TableClassifier.of(finalist.entry.model, recipe, problem.seed, jobs)
-    return classifier.adopt(problem.data.schema, problem.data.classes, single.model)
+    estimator = estimator_for(data.classes).of(finalist.entry.model, recipe, problem.seed, jobs)
+    return estimator.keep_decision(single.blend).adopt(data.schema, data.classes, single.model)
+
+
+def _stored_is_fuller(run: Run, summary: Mapping[str, Any]) -> bool:
+    """Whether the budget left the stored winner's members with fewer rows, all told, than they have there."""
+    if run.folder is None or not run.late or not (run.folder.path / SUMMARY).exists():
+        return False
+    stored = read_summary(run.folder.path)
+    members = stored["winner"]["settings"] if "lead" in stored["winner"] else [stored["winner"]["model"]]
+    then, now = (
+        sum(r["rows"] or 0 for r in each["leaderboard"] if r["model"] in members) for each in (stored, summary)
+    )
+    return then > now
 
 
 def _ensemble(contender: Contender) -> Ensemble:

@@ -1,14 +1,18 @@
 """Run a lineup: every entry through its search, then the ensemble of those that finish."""
 
 from dataclasses import dataclass
+from math import inf
 
 from foldwise.errors import NothingRan
 from foldwise.failure import Failure
 from foldwise.problem.problem import Problem
-from foldwise.selection.contest import Contender, Finalist, alone, contend
+from foldwise.selection.contest import Contender, Finalist, alone
 from foldwise.selection.ensemble import FEWEST_MEMBERS, ensemble
 from foldwise.selection.lineup import Entry, Lineup, make_entry
-from foldwise.selection.search import Searcher
+from foldwise.selection.race import heat_sizes
+from foldwise.selection.search import Searcher, grid_search
+from foldwise.studies.compare.racing import run_race
+from foldwise.studies.compare.stage import Outcomes, contests
 from foldwise.studies.run import LATE, Run
 from foldwise.studies.setup import shape
 
@@ -33,14 +37,18 @@ class Field:
     def finalists(self) -> dict[str, Finalist]:
         return {name: each.members[0] for name, each in self.singles.items()}
 
+    @property
+    def dropped(self) -> list[str]:
+        """The families that were scored on fewer rows than another."""
+        rivals = {name: each for name, each in self.finalists.items() if not each.entry.family.baseline}
+        rows = {name: each.evaluation.dropped_at or inf for name, each in rivals.items()}
+        return [name for name, own in rows.items() if own < max(rows.values())]
 
-def run_lineup(run: Run, problem: Problem, lineup: Lineup, searcher: Searcher) -> Field:
+
+def run_lineup(run: Run, problem: Problem, lineup: Lineup, searcher: Searcher | None = None) -> Field:
+    """Without a `searcher` of the study's own, a large table is raced and any other is searched in full."""
     baseline = _baseline(problem, lineup)
-    entries = {entry.name: entry for entry in (baseline, *lineup.entries)}
-    fits = len({split.train_key for split in problem.folds.splits})
-    run.options.progress.expect({name: entry.family.cost for name, entry in entries.items()}, fits + 1)
-    outcomes = run.each({name: contend(problem, each, searcher) for name, each in entries.items()}, [baseline.name])
-
+    outcomes = _outcomes(run, problem, lineup, baseline, searcher)
     asked = {entry.name: outcomes.get(entry.name) for entry in lineup.entries}
     finalists = {name: each for name, each in asked.items() if isinstance(each, Finalist)}
     failures = {name: each for name, each in asked.items() if isinstance(each, Failure)}
@@ -57,6 +65,14 @@ def run_lineup(run: Run, problem: Problem, lineup: Lineup, searcher: Searcher) -
     elif lineup.ensemble is not None:
         skipped[lineup.ensemble] = f"it needs {FEWEST_MEMBERS} other families, besides the baseline"
     return Field({name: alone(each) for name, each in finalists.items()}, mixed, alone(bar), failures, skipped)
+
+
+def _outcomes(run: Run, problem: Problem, lineup: Lineup, baseline: Entry, searcher: Searcher | None) -> Outcomes:
+    rivals = [entry for entry in lineup.entries if entry is not baseline]
+    if searcher is not None or run.options.protocol.race == "off" or not rivals or not heat_sizes(problem):
+        return run.each(contests(run, problem, [baseline, *rivals], searcher or grid_search), [baseline.name])
+    bar = run.each(contests(run, problem, [baseline], grid_search), [baseline.name])
+    return bar | run_race(run, problem, rivals, mixes=lineup.ensemble is not None)
 
 
 def _baseline(problem: Problem, lineup: Lineup) -> Entry:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 
+from foldwise.errors import InputError
 from foldwise.files import write_whole
-from foldwise.model.classifier import TableClassifier
 from foldwise.model.explanation import Explanation
+from foldwise.model.table_model import TableModel
 from foldwise.report.material import Material
 from foldwise.report.verdict import verdict
 from foldwise.runs.details import Details
@@ -25,11 +25,11 @@ from foldwise.studies.result import Result
 class HeldModels:
     """A run's models. Those of a stored run are read when they are first asked for."""
 
-    held: dict[str, TableClassifier] = field(default_factory=dict)
+    held: dict[str, TableModel] = field(default_factory=dict)
     run: StoredRun | None = None
     trusted: Sequence[Any] = ()
 
-    def get(self, name: str) -> TableClassifier:
+    def get(self, name: str) -> TableModel:
         if name not in self.held and self.run is not None:
             self.held[name] = load_model(self.run.read, name, self.trusted)
         check_held(name, self.held)
@@ -43,7 +43,7 @@ class Comparison(Result):
     ----------
     leaderboard : DataFrame
         A row for each family, best first. A failed family has no score, and its cause under `failure`.
-    best_estimator_ : TableClassifier
+    best_estimator_ : TableClassifier or TableRegressor
         The winner, refitted on all rows.
     predictions : DataFrame
         Every held-out row's true label, and each family's answer.
@@ -75,12 +75,12 @@ class Comparison(Result):
         models = HeldModels(run=run, trusted=trusted)
         return cls(run.summary, run.path, run.command, run.read(DETAILS), models, None, explanation)
 
-    def model(self, name: str) -> TableClassifier:
+    def model(self, name: str) -> TableModel:
         """Any family of the leaderboard, refitted on all rows and calibrated as the winner is."""
         return self._models.get(name)
 
     @property
-    def best_estimator_(self) -> TableClassifier:
+    def best_estimator_(self) -> TableModel:
         return self.model(self._summary["winner"]["model"])
 
     def explain(self) -> Explanation | None:
@@ -109,9 +109,9 @@ class Comparison(Result):
 
     @property
     def predictions(self) -> pd.DataFrame:
-        held_out, labels = self.details.held_out, np.array(self.details.labels)
-        answers = {name: labels[each.labels] for name, each in self.details.predictions.items()}
-        return pd.DataFrame({**self._where(), "split": held_out.splits, "truth": labels[held_out.y], **answers})
+        held_out, as_given = self.details.held_out, self.details.as_given
+        answers = {name: as_given(each.labels) for name, each in self.details.predictions.items()}
+        return pd.DataFrame({**self._where(), "split": held_out.splits, "truth": as_given(held_out.y), **answers})
 
     @property
     def probabilities(self) -> pd.DataFrame:
@@ -121,6 +121,8 @@ class Comparison(Result):
 
         predictions = self.details.predictions.items()
         frames = [frame(name, each.probabilities) for name, each in predictions if each.probabilities is not None]
+        if not frames:
+            raise InputError("This run has no probabilities. Its held-out answers are in `predictions`.")
         return pd.concat(frames, ignore_index=True)
 
     def _where(self) -> Mapping[str, Any]:

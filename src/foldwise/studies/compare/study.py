@@ -1,13 +1,14 @@
 """Tune every family under nested cross-validation, mix them, rank them, and deliver the winner."""
 
-from typing import Any
+from typing import Any, Unpack
 
-from foldwise.selection.search import grid_search
 from foldwise.studies.call import call_text
 from foldwise.studies.compare.delivery import deliver
 from foldwise.studies.compare.field import run_lineup
 from foldwise.studies.compare.judging import judge
+from foldwise.studies.compare.permutation import permutation_test
 from foldwise.studies.compare.result import Comparison
+from foldwise.studies.keywords import StudyKeywords, spelt_out
 from foldwise.studies.options import Options
 from foldwise.studies.run import open_run
 from foldwise.studies.setup import lineup_for, read_problem, with_folds
@@ -17,12 +18,13 @@ def run_compare(X: Any, y: Any, models: Any, options: Options) -> Comparison:
     problem = with_folds(read_problem(X, y, options), options)
     lineup = lineup_for(problem, models, options)
     with open_run("compare", problem, lineup.contents, options) as run:
-        field = run_lineup(run, problem, lineup, grid_search)
+        field = run_lineup(run, problem, lineup)
         judgement = judge(run, problem, field)
-        return deliver(Comparison, run, problem, field, judgement, {})
+        return deliver(Comparison, run, problem, field, judgement, permutation_test(run, problem, lineup, judgement))
 
 
-def compare(X: Any, y: Any = None, *, models: Any = None, **options: Any) -> Comparison:
+@spelt_out
+def compare(X: Any, y: Any = None, *, models: Any = None, **options: Unpack[StudyKeywords]) -> Comparison:
     """Find which model is best for a table, with which settings, and whether its lead is real.
 
     Parameters
@@ -30,13 +32,14 @@ def compare(X: Any, y: Any = None, *, models: Any = None, **options: Any) -> Com
     X : array, DataFrame, sparse matrix, path or bundled name
         The table, of shape (rows, columns). It may hold numbers, categories, dates, text and gaps.
     y : array of shape (rows,), optional
-        The labels. Without them, name a column of `X` as `target`.
+        The classes or numbers to predict. Without them, name a column of `X` as `target`.
     models : list or dict, optional
         Family names, or "all". A dict maps your own names to a family's name, a `Family` or a scikit-learn
-        classifier, any of them alone or paired with a grid. "ensemble" mixes the others.
+        estimator, any of them alone or paired with a grid. "ensemble" mixes the others.
     **options
         The command's options under the same names, with underscores. Here `cv` can also be a scikit-learn
-        splitter, `groups` and `time` arrays, `scheduler` a Dask client, and `test` a pair `(X_test, y_test)`.
+        splitter, `metric` a list that may hold scorers, `cost` and `at_least` dicts, `groups`, `time` and
+        `weights` arrays, `scheduler` a Dask client, and `test` a pair `(X_test, y_test)`.
 
     Examples
     --------

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from foldwise.arrays import Rows
 from foldwise.errors import InputError
 from foldwise.problem.folds import Folds, Split
@@ -67,7 +65,7 @@ def design_curve(problem: Problem, models: Any, sizes: Any, options: Options) ->
         raise InputError("In time order a size has one subset, the latest rows. Leave out --repeats.")
     split = hold_out(problem.dealer()) if options.test is None else None
     pool = problem.rows if split is None else split.train
-    counts = choose_sizes(sizes, len(pool), len(np.unique(problem.strata)))
+    counts = choose_sizes(sizes, len(pool), len(problem.data.classes))
     # Each use of the dealer has its own randomness, so that adding a size changes no other.
     drawn = [nested_subsets(problem.dealer(1, repeat), pool, counts) for repeat in range(repeats)]
     designed = []

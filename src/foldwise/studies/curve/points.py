@@ -12,7 +12,7 @@ from foldwise.engine.plain import configured
 from foldwise.engine.policy import Policy, call
 from foldwise.failure import Failure
 from foldwise.model.refit import Cost, refit
-from foldwise.model.trained import Recipe
+from foldwise.model.training import Recipe
 from foldwise.problem.folds import digest
 from foldwise.problem.problem import Problem
 from foldwise.selection.contest import search_entry

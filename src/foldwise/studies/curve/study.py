@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import pandas as pd
 from sklearn.base import clone
@@ -12,17 +12,19 @@ from foldwise.data.dataset import Dataset
 from foldwise.data.sample import take_rows
 from foldwise.engine.views import Views
 from foldwise.errors import InputError
-from foldwise.model.classifier import TableClassifier
+from foldwise.model.estimators import estimator_for
+from foldwise.model.table_model import TableModel
 from foldwise.problem.held_out import check_scorable, of_test
-from foldwise.problem.problem import Problem, splitter_first
+from foldwise.problem.problem import Problem, scheme_first
 from foldwise.studies.call import call_text
 from foldwise.studies.curve.design import Design, design_curve
 from foldwise.studies.curve.points import measure_points
 from foldwise.studies.curve.summary import Measured, curve_summary
+from foldwise.studies.keywords import StudyKeywords, spelt_out
 from foldwise.studies.options import Options
 from foldwise.studies.result import Result
 from foldwise.studies.run import Run, open_run
-from foldwise.studies.setup import gives_groups, read_problem, read_test
+from foldwise.studies.setup import given, read_problem, read_test, unshared
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Source:
 
     data: Dataset
     subsets: dict[int, Rows]  # the first repeat's, by size
-    models: dict[tuple[str, int], TableClassifier]  # unfitted, by family and size
+    models: dict[tuple[str, int], TableModel]  # unfitted, by family and size
 
 
 class Curve(Result):
@@ -54,7 +56,7 @@ class Curve(Result):
         source = self._require_source()
         return source.data.source_rows[source.subsets[rows]]
 
-    def estimator(self, model: str, rows: int) -> TableClassifier:
+    def estimator(self, model: str, rows: int) -> TableModel:
         """The model behind one point, fitted again to its subset."""
         source = self._require_source()
         estimator = clone(source.models[model, rows]).set_params(schema=source.data.schema)
@@ -67,13 +69,16 @@ class Curve(Result):
 
 
 def run_curve(X: Any, y: Any, models: Any, sizes: Any, time_sklearn: bool, options: Options) -> Curve:
-    problem, design = splitter_first(
+    options.refuse("curve", "permutations", "by", "against")
+    problem, design = scheme_first(
         read_problem(X, y, options),
         lambda problem: design_curve(problem, models, sizes, options),
-        groups_given=gives_groups(options),
+        given(options),
     )
     problem = replace(problem, folds=design.folds)
-    test = read_test(problem, options) if design.held_out is None else take_rows(problem.data, design.held_out)
+    test = (
+        unshared(read_test(problem, options)) if design.held_out is None else take_rows(problem.data, design.held_out)
+    )
     check_scorable(of_test(test), problem.target.metric)
     with open_run("curve", problem, design.contents, options) as run:
         measured = _measure(run, problem, design, test, time_sklearn)
@@ -82,8 +87,15 @@ def run_curve(X: Any, y: Any, models: Any, sizes: Any, time_sklearn: bool, optio
     return Curve(summary, run.path, options.command, _source(problem, design, measured, options))
 
 
+@spelt_out
 def curve(
-    X: Any, y: Any = None, *, models: Any = None, sizes: Any = None, time_sklearn: bool = False, **options: Any
+    X: Any,
+    y: Any = None,
+    *,
+    models: Any = None,
+    sizes: Any = None,
+    time_sklearn: bool = False,
+    **options: Unpack[StudyKeywords],
 ) -> Curve:
     """For each family and training size: tune on that many rows, refit, time, and score on fixed test rows.
 
@@ -103,7 +115,7 @@ def curve(
     [100, 1000]
     """
     own = {"models": models, "sizes": sizes, "time_sklearn": time_sklearn or None}
-    command = call_text("curve", X, y, own | options)
+    command = call_text("curve", X, y, {**own, **options})
     return run_curve(X, y, models, sizes, time_sklearn, Options.from_keywords(options, command))
 
 
@@ -132,7 +144,7 @@ def _source(problem: Problem, design: Design, measured: Measured, options: Optio
         for entry in size.lineup.entries:
             if isinstance(points := measured[size.rows].get(entry.name), list):
                 recipe = points[0].evaluation.recipe
-                models[entry.name, size.rows] = TableClassifier.of(
+                models[entry.name, size.rows] = estimator_for(problem.data.classes).of(
                     entry.model, recipe, problem.seed, options.running.jobs
                 )
     return Source(problem.data, {size.rows: size.subsets[0].rows for size in design.sizes}, models)

@@ -25,7 +25,7 @@ from foldwise.studies.curve.design import Design
 from foldwise.studies.curve.points import Point
 from foldwise.studies.options import Options
 from foldwise.studies.run import LATE
-from foldwise.studies.summary import failed_record, scored_record, study_summary
+from foldwise.studies.summary import by_metric, failed_record, scored_record, study_summary
 
 Measured: TypeAlias = Mapping[int, Mapping[str, list[Point] | Failure]]  # by size and family
 ScoredBySize: TypeAlias = Mapping[int, Mapping[str, Scored]]
@@ -39,7 +39,7 @@ def curve_summary(
     scored = {size: {name: _scored(test, target, each) for name, each in own.items()} for size, own in points.items()}
     records: list[dict[str, Any]] = []
     for size, own in measured.items():
-        records += _records(size, points[size], scored)
+        records += _records(size, points[size], scored, target)
         records += [failed_record(name, each, size) for name, each in own.items() if isinstance(each, Failure)]
     if not any(points.values()):
         raise NothingRan.of({record["model"]: record["failure"] for record in records} | skipped)
@@ -66,18 +66,20 @@ def _scored(test: Dataset, target: Target, points: Sequence[Point]) -> Scored:
     """Each subset's model is a repeat on the same test rows."""
     once = of_test(test)
     repeats = np.repeat(np.arange(len(points)), len(test.y))
-    rows, y, units = (np.tile(part, len(points)) for part in (once.rows, once.y, once.units))
-    held_out = replace(once, rows=rows, y=y, units=units, splits=repeats, repeats=repeats)
+    held_out = replace(once.within(np.tile(once.rows, len(points))), splits=repeats, repeats=repeats)
     return Scored(held_out, target.metric, Prediction.join([point.prediction for point in points]))
 
 
-def _records(size: int, points: Mapping[str, list[Point]], scored: ScoredBySize) -> Iterator[dict[str, Any]]:
+def _records(
+    size: int, points: Mapping[str, list[Point]], scored: ScoredBySize, target: Target
+) -> Iterator[dict[str, Any]]:
     """Best first. Settings and their effects are the first repeat's, and times are medians."""
     for standing in rank_scores(scored[size]) if points else ():
         own = points[standing.name]
         evaluation, theirs = own[0].evaluation, own[0].sklearns_cost
         cost = Cost(*np.median([list(vars(point.cost).values()) for point in own], axis=0).tolist())
-        record = scored_record(standing, size, evaluation.recipe.setting, cost) | {
+        scores = by_metric(scored[size][standing.name], target.metrics)
+        record = scored_record(standing, scores, size, evaluation.recipe.setting, cost) | {
             "rebalance": evaluation.recipe.decision.rebalance,
             "effects": _effects(evaluation),
             "gain": _gain(standing.name, size, scored),

@@ -2,7 +2,7 @@
 
 from dataclasses import fields, replace
 from math import inf
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import pandas as pd
 
@@ -23,6 +23,7 @@ from foldwise.studies.heads.family import head_candidate
 from foldwise.studies.heads.options import HeadsOptions
 from foldwise.studies.heads.summary import TriedHead, heads_summary
 from foldwise.studies.heads.variants import Measured, counts, cross
+from foldwise.studies.keywords import HeadsKeywords, spelt_out
 from foldwise.studies.options import Options
 from foldwise.studies.result import Result
 from foldwise.studies.run import open_run
@@ -56,7 +57,8 @@ def run_heads(X: Any, y: Any, own: HeadsOptions, options: Options) -> Heads:
     return Heads(summary, run.path, options.command)
 
 
-def heads(X: Any, y: Any = None, **options: Any) -> Heads:
+@spelt_out
+def heads(X: Any, y: Any = None, **options: Unpack[HeadsKeywords]) -> Heads:
     """Cross output count, final activation and loss on one MLP, and say from measurements why some fail.
 
     Parameters
@@ -75,7 +77,8 @@ def heads(X: Any, y: Any = None, **options: Any) -> Heads:
     ['none', 'sigmoid', 'softmax']
     """
     command = call_text("heads", X, y, options)
-    own = HeadsOptions(**{each.name: options.pop(each.name) for each in fields(HeadsOptions) if each.name in options})
+    given: dict[str, Any] = dict(options)
+    own = HeadsOptions(**{each.name: given[each.name] for each in fields(HeadsOptions) if each.name in given})
     return run_heads(X, y, own, Options.from_keywords(options, command))
 
 
@@ -93,8 +96,7 @@ def _held_out_by_default(options: Options) -> Options:
         raise InputError("heads takes no separate test rows. Choose its held-out rows with --cv.")
     if options.running.scheduler is not None:
         raise InputError("heads trains its networks together on one machine. Leave --scheduler out.")
-    if protocol.trials is not None:
-        raise InputError("heads has no grid to sample. Leave --trials out.")
+    options.refuse("heads", "trials", "permutations", "cost", "at_least", "by", "against")
     if protocol.cv is None and protocol.repeats is None:
         return replace(options, protocol=replace(protocol, cv="holdout:0.2"))
     return options

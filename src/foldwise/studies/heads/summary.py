@@ -71,6 +71,7 @@ def _mean_symptoms(runs: Sequence[Measured]) -> dict[str, float]:
 
 
 def _majority(problem: Problem) -> Scored:
-    y, splits = problem.data.y, [outer.split for outer in problem.folds.outer]
-    shares = np.vstack([np.tile(problem.target.prior(y[each.train]), (len(each.test), 1)) for each in splits])
+    splits = [outer.split for outer in problem.folds.outer]
+    priors = [problem.target.prior(problem.truth(each.train)) for each in splits]
+    shares = np.repeat(priors, [len(each.test) for each in splits], axis=0)
     return Scored(of_folds(problem.data, problem.folds), problem.target.metric, Prediction.from_probabilities(shares))

@@ -33,6 +33,8 @@ class Variant:
 
 def cross(own: HeadsOptions, classes: int) -> list[Variant]:
     """The variants, led by the default head, which the others are measured against."""
+    if not classes:
+        raise InputError("heads compares output layers for classes, and this target holds numbers. Use compare.")
     usual = [1, 2, 4] if classes == 2 else [classes, classes + 2]
     outputs = counts(own.outputs, "--outputs") or usual
     if few := [count for count in outputs if count < classes and classes > 2]:

@@ -1,7 +1,7 @@
 """One family's settings in depth, with the nested score beside the optimistic one."""
 
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import pandas as pd
 
@@ -15,7 +15,9 @@ from foldwise.studies.call import call_text
 from foldwise.studies.compare.delivery import deliver
 from foldwise.studies.compare.field import run_lineup
 from foldwise.studies.compare.judging import judge
+from foldwise.studies.compare.permutation import permutation_test
 from foldwise.studies.compare.result import Comparison
+from foldwise.studies.keywords import StudyKeywords, spelt_out
 from foldwise.studies.options import Options
 from foldwise.studies.run import open_run
 from foldwise.studies.setup import lineup_for, read_problem, with_folds
@@ -37,7 +39,7 @@ class Tuning(Comparison):
         The best setting's score on the splits that chose it.
     nested_score : float
         The score of the whole search on rows that it never saw. Expect this one.
-    best_estimator_ : TableClassifier
+    best_estimator_ : TableClassifier or TableRegressor
         The best setting, refitted on all rows.
     """
 
@@ -71,12 +73,18 @@ def run_tune(X: Any, y: Any, model: Any, grid: Any, zoom: bool | int, options: O
     if rounds and not axes_of(entry.candidates[0]):
         raise InputError("--zoom needs a parameter with two or more numbers in the grid. Add one with --grid.")
     with open_run("tune", problem, {entry.name: (entry.contents, rounds)}, options) as run:
-        field = run_lineup(run, problem, lineup, partial(zoom_search, rounds=rounds) if rounds else grid_search)
-        tuning = tuning_summary(field.finalists[entry.name].evaluation)
-        return deliver(Tuning, run, problem, field, judge(run, problem, field), {"tuning": tuning})
+        searcher = partial(zoom_search, rounds=rounds) if rounds else grid_search
+        field = run_lineup(run, problem, lineup, searcher)
+        judgement = judge(run, problem, field)
+        tuning = {"tuning": tuning_summary(field.finalists[entry.name].evaluation)}
+        tested = permutation_test(run, problem, lineup, judgement, searcher)
+        return deliver(Tuning, run, problem, field, judgement, tuning | tested)
 
 
-def tune(X: Any, y: Any = None, *, model: Any, grid: Any = None, zoom: bool | int = False, **options: Any) -> Tuning:
+@spelt_out
+def tune(
+    X: Any, y: Any = None, *, model: Any, grid: Any = None, zoom: bool | int = False, **options: Unpack[StudyKeywords]
+) -> Tuning:
     """Score every setting of one model, and find what the best of them is worth on new rows.
 
     Parameters
@@ -84,7 +92,7 @@ def tune(X: Any, y: Any = None, *, model: Any, grid: Any = None, zoom: bool | in
     X, y, **options
         As in `compare`.
     model : str or estimator
-        A family or its name, or a scikit-learn classifier.
+        A family or its name, or a scikit-learn estimator.
     grid : dict, list of dicts, or list of str, optional
         Each parameter's values, as scikit-learn takes them or as text such as "C=0.1,1,10". A SciPy
         distribution is sampled `trials` times. By default, the family's own grid.

@@ -1,42 +1,47 @@
-"""The model that a study delivers: a scikit-learn classifier that takes raw rows."""
+"""The model that a study delivers: a scikit-learn estimator that takes raw rows."""
 
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Self
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from foldwise.arrays import Array, Prediction
+from foldwise.arrays import Array, Prediction, TaskKind
 from foldwise.data.columns.schema import Schema
 from foldwise.data.dataset import Dataset
 from foldwise.data.features import Features
 from foldwise.data.load import load
 from foldwise.data.options import Selection
+from foldwise.data.sample import take_rows
 from foldwise.engine.family import Family
 from foldwise.errors import InputError
 from foldwise.model.resolve import ENSEMBLE, families_for
-from foldwise.model.trained import Delivered, Recipe, Trained, train
-from foldwise.problem.target import Blend
-from foldwise.stats.calibration import Calibration
+from foldwise.model.trained import Delivered, Trained
+from foldwise.model.training import Recipe, train
+from foldwise.stats.blend import Blend
 from foldwise.stats.decisions import Decision
-from foldwise.stats.mixture import Mixture
 from foldwise.workers import Workers, open_workers
 
+if TYPE_CHECKING:
+    from foldwise.model.export.check import Checked
 
-class TableClassifier(ClassifierMixin, BaseEstimator):
+
+class TableModel(BaseEstimator):
     """One family at one setting, or an ensemble of such, with foldwise's preprocessing. `best_estimator_` is one.
 
-    Columns are matched by name, extra ones are ignored, and labels come back as they were given. A study
-    calibrates the probabilities on held-out predictions; after a plain `fit` they are the model's own.
+    Columns are matched by name, and extra ones are ignored.
 
     Parameters
     ----------
     model : str, Family or estimator
-        A family or its name, or a scikit-learn classifier, which gets the rows as they are if it can take them.
+        A family or its name, or a scikit-learn estimator, which gets the rows as they are if it can take them.
+        By default, logistic or ridge regression.
     settings : dict or None
         Parameters of the family's estimator. For an ensemble, each member's share of the weight.
     rebalance : float
@@ -46,19 +51,23 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         How to read the columns, as in another's `schema_`. By default `fit` types and screens them afresh.
     n_jobs : int or None
     members, blend
-        For an ensemble, which a study makes: its members as unfitted classifiers, and how their answers are mixed.
+        What a study learned beyond the settings: an ensemble's members, unfitted, and how answers are mixed
+        and decided.
     """
+
+    task: ClassVar[TaskKind]
+    _usual_model: ClassVar[str]
 
     def __init__(
         self,
-        model: Any = "logistic",
+        model: Any = None,
         settings: dict[str, Any] | None = None,
         *,
         rebalance: float = 0.0,
         seed: int = 0,
         schema: Schema | None = None,
         n_jobs: int | None = -1,
-        members: tuple["TableClassifier", ...] = (),
+        members: tuple["TableModel", ...] = (),
         blend: Blend | None = None,
     ) -> None:
         self.model = model
@@ -77,61 +86,79 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             model = recipe.family.estimator  # a copy, which the user's later changes do not reach
         return cls(model, dict(recipe.setting), rebalance=recipe.decision.rebalance, seed=seed, n_jobs=n_jobs)
 
-    @classmethod
-    def ensemble_of(cls, members: Mapping[str, "TableClassifier"], blend: Blend) -> Self:
-        """Of fitted classifiers, by their names."""
-        first, unfitted = next(iter(members.values())), tuple(map(clone, members.values()))
+    @staticmethod
+    def ensemble_of(members: Mapping[str, "TableModel"], blend: Blend) -> "TableModel":
+        """Of fitted models, by their names."""
+        first, unfitted = (
+            next(iter(members.values())),
+            tuple(clone(each).set_params(blend=None) for each in members.values()),
+        )
         shares = weight_shares(list(members), blend)
-        ensemble = cls(ENSEMBLE, shares, seed=first.seed, n_jobs=first.n_jobs, members=unfitted, blend=blend)
+        ensemble = type(first)(ENSEMBLE, shares, seed=first.seed, n_jobs=first.n_jobs, members=unfitted, blend=blend)
         trained = [each for member in members.values() for each in member.delivered_.members]
-        return ensemble.adopt(first.schema_, first.classes_, Delivered(trained, blend))
+        return ensemble.adopt(first.schema_, first.labels_, Delivered(trained, blend))
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to raw rows `X` and labels `y` of shape (rows,)."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to raw rows `X`, and `y` of shape (rows,)."""
         if self.schema is None:
-            return self.fit_coded(load(X, y, Selection(groups="none")))
-        classes, y = np.unique(np.ravel(y), return_inverse=True)
+            whole = Selection(task=self.task, weights=sample_weight, groups="none", time="none", keep_synthetic=True)
+            return self.fit_coded(load(X, y, whole))
+        classes, y = self._coded(np.ravel(y))
         features, raw = self.schema.code(X), self.schema.select(X)
-        return self.fit_coded(Dataset(features, self.schema, raw, y, classes, "target", np.arange(len(y))))
+        data = Dataset(features, self.schema, raw, y, classes, "target", np.arange(len(y)))
+        if sample_weight is not None:
+            weights = np.asarray(sample_weight, float)
+            data = take_rows(replace(data, weights=weights), np.flatnonzero(weights > 0))
+        return self.fit_coded(data)
 
     def fit_coded(self, data: Dataset) -> Self:
         if self.model == ENSEMBLE and self.blend is None:
             raise InputError("An ensemble's members and weights come from a study. Use foldwise.compare.")
         with open_workers(self.n_jobs) as workers:
             members = workers.watch(lambda: [each._train(data, workers) for each in self.members or [self]])
-        uncalibrated = Mixture([Calibration(len(data.classes))], np.ones(1))
-        blend = uncalibrated if self.blend is None else self.blend.for_other_rows(data.y)
+        blend = self._plain_blend(data) if self.blend is None else self.blend.for_other_rows(data.y)
         return self.adopt(data.schema, data.classes, Delivered(members, blend))
 
+    def _coded(self, y: Array) -> tuple[Array, Array]:
+        """The classes, and `y` as a data set holds it."""
+        raise NotImplementedError
+
+    def _plain_blend(self, data: Dataset) -> Blend:
+        """It leaves one member's answers as they are."""
+        raise NotImplementedError
+
     def _train(self, data: Dataset, workers: Workers) -> Trained:
-        rows, families = np.arange(len(data.y)), families_for(self.model, self.seed, len(data.y))
+        rows, model = np.arange(len(data.y)), self._usual_model if self.model is None else self.model
+        families = families_for(model, self.seed, len(rows), self.task)
+        if data.weights is not None and not families[0].can.weights:
+            raise InputError(f"{families[0].name} cannot take row weights. Leave out sample_weight.")
         *first, last = (Recipe(family, self.settings or {}, Decision(self.rebalance)) for family in families)
         for recipe in first:
             with suppress(Exception):
                 return train(recipe, data, rows, workers)
         return train(last, data, rows, workers)
 
-    def adopt(self, schema: Schema, classes: Array, delivered: Delivered) -> Self:
-        """Take a model that a study has trained."""
-        self.schema_, self.classes_, self.delivered_ = schema, classes, delivered
+    def keep_decision(self, blend: Blend) -> Self:
+        """A decision for the user's costs or floors outlasts a new `fit`, with the calibration that it rests on."""
+        return self.set_params(blend=blend if blend.decides else None)
+
+    def adopt(self, schema: Schema, labels: Array, delivered: Delivered) -> Self:
+        """Take a trained model. A regression has no `labels`."""
+        self.schema_, self.labels_, self.delivered_ = schema, labels, delivered
         self.n_features_in_ = len(schema.names)
         return self
-
-    def predict(self, X: Any) -> Array:
-        """The label of each row, of shape (rows,)."""
-        labels = self._prediction(X).labels
-        return self.classes_[labels]
-
-    def predict_proba(self, X: Any) -> Array:
-        """The probability of each class in `classes_`, of shape (rows, classes)."""
-        probabilities = self._prediction(X).probabilities
-        assert probabilities is not None
-        return probabilities
 
     def unseen_categories(self, X: Any) -> dict[str, int]:
         """How many cells of each column hold a category that the training rows lacked."""
         check_is_fitted(self)
         return self.schema_.unseen(self.schema_.code(X))
+
+    def to_onnx(self, path: str | Path) -> "Checked":
+        """Write the model as one ONNX file, once that has given the same answers on made-up rows."""
+        from foldwise.model.export.write import export_onnx
+
+        check_is_fitted(self)
+        return export_onnx(self.schema_, self.labels_, self.delivered_, path)
 
     def answer(self, features: Features, raw: Any) -> Prediction:
         """The prediction for rows that are already coded."""
