@@ -120,8 +120,8 @@ def as_text(value: object) -> str:
 
 
 def as_pandas_text(text: Cells) -> Any:
-    """A column in pandas' usual type for text. Before pandas 3, `pd.array` would spell a gap as "None"."""
-    return pd.Series(text.to_pandas(), dtype="str").array
+    """A column in pandas' usual type for text. Before pandas 3, the type "str" would spell a gap as "None"."""
+    return text.to_pandas().array
 
 
 def as_array(values: Any) -> Array:
