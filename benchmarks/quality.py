@@ -1,60 +1,145 @@
-"""Does speed cost quality? The default winner against FLAML given 30 seconds, on rows that neither has seen.
+"""The loss and the processor time of a default `compare` on the suite of real tables, beside a peer's.
 
-`python -m benchmarks.quality` holds out a quarter of each table at random. A small table is split again, with the next
-seed, until enough rows have been scored. It needs `pip install flaml xgboost`.
+`python -m benchmarks.quality [KIND_OR_TABLE ...]` runs them all, or those named. The peers' figures come with the
+suite, and their times are from another machine. docs/quality.md has the method.
 """
 
-import numpy as np
+import json
+from argparse import ArgumentParser
+from dataclasses import dataclass
+from statistics import geometric_mean, mean
+from time import process_time
+
 import pandas as pd
-from scipy.stats import sem
-from sklearn.model_selection import train_test_split
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
 import foldwise
-from benchmarks.harness import DATA, JOBS
-from foldwise.data.load import load
-from foldwise.data.options import Selection
-from tests.real_tables import TARGETS
+from benchmarks.harness import DATA
 
-PEER_SECONDS = 30
-ENOUGH_ROWS, MOST_SEEDS = 2000, 6
-
-
-def parts(table, seed):
-    """Training rows, test rows and the labels of each. Both sides get the same typed columns, less identifiers."""
-    data = load(DATA / "tables" / table, selection=Selection(target=TARGETS[table]))
-    X = data.schema.decode(data.features)
-    return train_test_split(X, data.y, test_size=0.25, stratify=data.y, random_state=seed)
+SUITE = DATA / "suite"
+MOST_ROWS = 13_000
+WARMING_ROWS = 300
+LOSS_TARGETS = {"classification": 0.98, "regression": 0.99, "text": 1.02}  # over the peer's; for text, on each table
+TIME_TARGET = 0.1  # over the peer's, except for text
+RELEASE_TIME_TARGET = 0.5
 
 
-def flaml_accuracy(X, X_test, y, y_test, seed):
-    from flaml import AutoML
+@dataclass(frozen=True)
+class Table:
+    name: str
+    kind: str
+    train_rows: int
+    peer_loss: float
+    peer_seconds: float
+    release_loss: float | None = None
+    release_seconds: float | None = None
 
-    words = {name: pd.CategoricalDtype(X[name].dropna().unique()) for name in X.select_dtypes(exclude="number")}
-    X, X_test = (each.astype(words).set_axis([f"x{n}" for n in range(X.shape[1])], axis=1) for each in (X, X_test))
-    peer = AutoML(task="classification", metric="accuracy", time_budget=PEER_SECONDS, n_jobs=JOBS, seed=seed, verbose=0)
-    peer.fit(X, y)
-    return np.mean(peer.predict(X_test) == y_test)
+    def parts(self):
+        """The training rows and their target, then the test rows and theirs."""
+        X = pd.read_csv(SUITE / f"{self.name}.csv.gz", nrows=MOST_ROWS)
+        y = X.pop("target")
+        return X[: self.train_rows], y[: self.train_rows], X[self.train_rows :], y[self.train_rows :]
+
+    def options(self, y):
+        if self.kind == "regression":
+            return {"jobs": 1}
+        return {"jobs": 1, "metric": "roc_auc" if y.nunique() == 2 else "log_loss"}
 
 
-def accuracies(table):
-    """FLAML's and foldwise's, for each seed."""
-    for seed in range(MOST_SEEDS):
-        X, X_test, y, y_test = parts(table, seed)
-        winner = foldwise.compare(X, y, metric="accuracy", seed=seed).best_estimator_
-        yield flaml_accuracy(X, X_test, y, y_test, seed), winner.score(X_test, y_test)
-        if (seed + 1) * len(y_test) >= ENOUGH_ROWS:
-            return
+@dataclass(frozen=True)
+class Outcome:
+    table: Table
+    loss: float
+    seconds: float
+
+    @property
+    def ratio(self):
+        return self.loss / self.table.peer_loss
+
+
+def loss_of(model, X, y, kind):
+    if kind == "regression":
+        return root_mean_squared_error(y, model.predict(X))
+    probabilities = model.predict_proba(X)
+    if len(model.classes_) == 2:
+        return 1 - roc_auc_score(y == model.classes_[1], probabilities[:, 1])
+    return log_loss(pd.Index(model.classes_).get_indexer(y), probabilities, labels=range(len(model.classes_)))
+
+
+def warm_up(table):
+    """Imports and compiled code are loaded before the clock starts."""
+    X, y, X_test, _ = table.parts()
+    result = foldwise.compare(X[:WARMING_ROWS], y[:WARMING_ROWS], cv="train-val-test", **table.options(y))
+    result.best_estimator_.predict(X_test[:10])
+
+
+def measure(table):
+    X, y, X_test, y_test = table.parts()
+    start = process_time()
+    loss = loss_of(foldwise.compare(X, y, **table.options(y)).best_estimator_, X_test, y_test, table.kind)
+    return Outcome(table, loss, process_time() - start)
+
+
+def against(figure, target):
+    return f"{figure:.3f} (target {target:g}, {'met' if figure <= target else 'missed'})"
+
+
+def summary(kind, outcomes):
+    ratios, seconds = [each.ratio for each in outcomes], mean(each.seconds for each in outcomes)
+    if kind == "text":
+        yield f"text: the worst loss over the peer's is {against(max(ratios), LOSS_TARGETS[kind])}"
+        return
+    yield f"{kind}: the geometric mean of loss over the peer's is {against(geometric_mean(ratios), LOSS_TARGETS[kind])}"
+    if len(outcomes) > 2:
+        yield f"  without its best table it is {geometric_mean(sorted(ratios)[1:]):.3f}"
+    peers = mean(each.table.peer_seconds for each in outcomes)
+    yield f"  {seconds:.1f} s a table, which over the peer's {peers:.0f} s is {against(seconds / peers, TIME_TARGET)}"
+    if all(each.table.release_seconds for each in outcomes):
+        release = mean(each.table.release_seconds for each in outcomes)
+        yield f"  and over the first release's {release:.0f} s is {against(seconds / release, RELEASE_TIME_TARGET)}"
+
+
+def print_losses(tables):
+    for table in {table.kind: table for table in tables}.values():
+        warm_up(table)
+    print("| Table | Kind | Loss | Peer's | Ratio | Seconds | Peer's |\n" + "|---" * 7 + "|")
+    by_kind = {}
+    for table in tables:
+        outcome = measure(table)
+        by_kind.setdefault(table.kind, []).append(outcome)
+        losses = f"{outcome.loss:.5g} | {table.peer_loss:.5g} | {outcome.ratio:.3f}"
+        print(f"| {table.name} | {table.kind} | {losses} | {outcome.seconds:.1f} | {table.peer_seconds} |", flush=True)
+    for kind, outcomes in by_kind.items():
+        print("", *summary(kind, outcomes), sep="\n")
+
+
+def print_accuracies(tables):
+    print("| Table | Accuracy | Seconds |\n" + "|---" * 3 + "|")
+    accuracies = []
+    for table in tables:
+        X, y, X_test, y_test = table.parts()
+        start = process_time()
+        accuracies.append((foldwise.compare(X, y, jobs=1).best_estimator_.predict(X_test) == y_test).mean())
+        print(f"| {table.name} | {accuracies[-1]:.4f} | {process_time() - start:.1f} |", flush=True)
+    print(f"| Mean | {mean(accuracies):.4f} | |")
 
 
 def main():
-    print("| Table | Seeds | FLAML | foldwise |\n" + "|---" * 4 + "|")
-    means = []
-    for table in TARGETS:
-        scores = list(accuracies(table))
-        means.append(np.mean(scores, axis=0))
-        print("| {} | {} | {:.4f} | {:.4f} |".format(table, len(scores), *means[-1]), flush=True)
-    print("| Mean | | {:.4f} | {:.4f} |".format(*np.mean(means, axis=0)))
-    print(f"The standard error of the difference, over tables, is {sem(np.diff(means).ravel()):.4f}.")
+    tables = [Table(name, **peer) for name, peer in json.loads((SUITE / "peers.json").read_text()).items()]
+    parser = ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="KIND_OR_TABLE")
+    parser.add_argument("--accuracy", action="store_true", help="use the default metric, and print test accuracy")
+    arguments = parser.parse_args()
+    known = [*LOSS_TARGETS, *(table.name for table in tables)]
+    if unknown := [name for name in arguments.names if name not in known]:
+        parser.error(f'"{unknown[0]}" is no kind or table. They are: {", ".join(known)}')
+    chosen = [table for table in tables if not arguments.names or {table.name, table.kind} & set(arguments.names)]
+    if not arguments.accuracy:
+        print_losses(chosen)
+    elif with_classes := [table for table in chosen if table.kind != "regression"]:
+        print_accuracies(with_classes)
+    else:
+        parser.error("--accuracy needs a table with classes")
 
 
 if __name__ == "__main__":
