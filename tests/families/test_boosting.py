@@ -8,6 +8,7 @@ import lightgbm
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
@@ -18,7 +19,7 @@ from foldwise.engine.plain import configured
 from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.errors import NothingRan
 from foldwise.families import _rounds, built_in
-from foldwise.families.boosting import watched_rows
+from foldwise.families.boosting import has_stalled, watched_rows
 from foldwise.families.pair_boosting import PairBoosterClassifier, PairBoosterRegressor
 from foldwise.model.resolve import families_for
 from foldwise.workers import Workers
@@ -104,21 +105,25 @@ def test_categories_are_learned_and_an_unseen_level_is_predicted(name):
 
 
 @pytest.mark.parametrize("classes", CLASSES)
-def test_lightgbm_stops_as_its_own_callback_does(classes):
+def test_a_stopped_run_is_lightgbms_own_up_to_the_round_where_it_stalls(classes):
     family, split = family_for("boosting", classes), split_for(classes, weighted=True, rows=1200)
-    setting = {"n_estimators": 300, "learning_rate": 0.5, "early_stopping_round": 5}
-    [found] = swept(family, split, [setting])
+    setting = {"n_estimators": 60, "learning_rate": 0.5}
+    [found] = swept(family, split, [setting | {"early_stopping_round": 5}])
 
     X, y, weights, watched = split.X_train, split.y_train, split.weights_train, watched_rows(split.y_train)
-    own = configured(family.estimator, setting)
-    data = lightgbm.Dataset(X[~watched], y[~watched], weight=weights[~watched])
-    objective = {0: {"objective": "l2"}, 2: {"objective": "binary"}, 3: {"objective": "multiclass", "num_class": 3}}
-    params = {name: value for name, value in own.get_params().items() if value is not None} | objective[classes]
-    valid = data.create_valid(X[watched], y[watched], weight=weights[watched])
-    booster = lightgbm.train(params, data, valid_sets=[valid], keep_training_booster=True)
-    assert booster.current_iteration() < 100
-    expected = booster.predict(split.X_test, num_iteration=booster.current_iteration())
-    np.testing.assert_allclose(found[:, 1] if classes == 2 else found, expected, atol=1e-6)
+    own = configured(family.estimator, setting).fit(X[~watched], y[~watched], sample_weight=weights[~watched])
+    predict, loss = (own.predict_proba, log_loss) if classes else (own.predict, mean_squared_error)
+    losses = []
+    while not has_stalled(losses, 5):
+        answers = predict(X[watched], num_iteration=len(losses) + 1)
+        losses.append(loss(y[watched], answers, sample_weight=weights[watched]))
+    assert len(losses) < 60
+    np.testing.assert_allclose(found, predict(split.X_test, num_iteration=len(losses)), atol=1e-6)
+
+
+def test_a_creeping_loss_has_stalled_and_a_falling_one_has_not():
+    assert has_stalled([1, 0.999, 0.998, 0.997], 3) and has_stalled([0, 0, 0, 0], 3)
+    assert not has_stalled([1, 1, 1], 3) and not has_stalled([1, 0.9, 1, 1], 3)
 
 
 def test_lightgbm_is_always_told_to_use_one_thread(monkeypatch):

@@ -76,6 +76,14 @@ def test_pairs_find_a_ratio():
     assert paired < without / 3
 
 
+def test_a_mostly_constant_column_joins_no_pair():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(size=(400, 4))
+    X[rng.random(400) < 0.7, 2] = 0
+    [step] = PairBoosterRegressor(1, pair_searches=1, random_state=0).fit(X, X[:, 2] * X[:, 0]).model_.derived
+    assert set(step.pairs[:, 1:].ravel()) <= {0, 1, 3}
+
+
 def test_gaps_extremes_and_constant_columns_are_taken():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(size=300), rng.normal(size=300) * 1e300, np.zeros(300), np.full(300, np.nan)])

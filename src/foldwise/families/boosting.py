@@ -23,6 +23,7 @@ from foldwise.workers import Workers
 
 LARGE = 10_000  # rows, from which a run is long, and so worth stopping early
 WATCHED_SHARE, MOST_WATCHED = 0.05, 5000  # of the training rows, set aside to tell when to stop
+LEAST_GAIN = 0.01  # of the watched loss
 _NOT_PASSED_ON = ("n_estimators", "class_weight", "importance_type", "objective", "early_stopping_round")
 
 
@@ -62,14 +63,23 @@ def _train(params: Setting, split: EncodedSplit, workers: Workers) -> lightgbm.B
     if watched.any():  # a data set made without these parameters would give LightGBM every core from then on
         booster.add_valid(data.create_valid(**part(watched), params=native), "watched")
     losses = []
-    for done in range(params["n_estimators"]):
+    for _ in range(params["n_estimators"]):
         workers.check()
         booster.update()
         if watched.any():
             losses.append(booster.eval_valid()[0][2])
-            if done - np.argmin(losses) >= patience:
+            if has_stalled(losses, patience):
                 break
     return booster
+
+
+def has_stalled(losses: Sequence[float], patience: int) -> bool:
+    """Whether the last `patience` rounds have together gained little.
+
+    Waiting for no gain at all would not do. A view's target statistics are shared between the watched rows and
+    the others, so the watched loss creeps down long after new rows have ceased to gain.
+    """
+    return len(losses) > patience and min(losses) >= (1 - LEAST_GAIN) * min(losses[:-patience])
 
 
 def _objective(split: EncodedSplit) -> dict[str, Any]:
@@ -101,31 +111,32 @@ _ROUNDS = Rounds(_train, _stages, lambda booster, is_regression: Boosted(booster
 
 
 def _grid(shape: Shape) -> Grid:
-    """Each round grows a tree for every class, so many classes get fewer, longer steps."""
-    many, wide, small = shape.classes > 4, shape.columns > 100, shape.rows < max(2000, 200 * shape.classes)
-    share = min(0.7, 2 / sqrt(min(shape.columns, max(1000, 2 * shape.rows))))
-    rounds = 30 if shape.classes > 40 else 60 if many else 150
-    common: dict[str, list[Any]] = {
-        "learning_rate": [0.2 if many else 0.1],
-        "n_estimators": round_counts(rounds),
-        "colsample_bytree": [round(share, 3)],
-        "min_child_samples": [min(20, max(2, shape.rows // 30))],
-        "max_bin": [15 if wide else 63 if small else 255],
-    }
+    """Each round grows a tree for every class, so many classes get fewer, longer steps.
+
+    There is one run, since a second with other leaves adds less to the ensemble than its time buys elsewhere.
+    """
+    many, wide = shape.classes > 4, shape.columns > 100
+    rounds = 30 if shape.classes > 40 else 60 if many else 100
+    root = sqrt(min(shape.columns, max(1000, 2 * shape.rows)))
     if shape.rows >= LARGE:
-        return common | {
+        return {
             "num_leaves": [31 if many or wide else 127],
-            "n_estimators": round_counts(rounds if wide else 4 * rounds),
+            "n_estimators": round_counts(rounds * (2 if wide else 6)),
+            "learning_rate": [0.2 if many else 0.1],
+            "colsample_bytree": [round(min(0.8, (2 if wide else 3.5) / root), 3)],
+            "max_bin": [15 if wide else 255],
+            "reg_lambda": [0.1],
             "early_stopping_round": [30],
         }
-    random_cuts = common | {
-        "extra_trees": [True],
-        "num_leaves": [10],
-        "colsample_bytree": [round(min(0.8, 2 * share), 3)],
-        "min_child_samples": [min(4, max(2, shape.rows // 30))],
-        "max_bin": [15 if wide else 31],
+    small, middling = shape.rows < max(2000, 200 * shape.classes), shape.rows >= LARGE / 2 and not wide
+    return {
+        "num_leaves": [8 if small or wide else 31 if middling else 16],
+        "n_estimators": round_counts(rounds * (2 if middling else 1)),
+        "learning_rate": [0.2 if many else 0.12],
+        "colsample_bytree": [round(min(0.7, 2 / root), 3)],
+        "max_bin": [15 if wide else 63 if small else 127],
+        "min_child_samples": [min(20, max(2, shape.rows // 30))],
     }
-    return [random_cuts, common | {"num_leaves": [8 if small or wide else 24]}]
 
 
 _FIXED: dict[str, Any] = {
@@ -150,8 +161,8 @@ FAMILIES = with_regression(
         solver=replace(_ROUNDS.solver, why_plain=only(boosting_type=["gbdt"], objective=[None], class_weight=[None])),
         view=View("native", sparse=True, selects_columns=True),
         can=Abilities(weights=True),
-        cost=0.3,
-        version=2,
+        cost=0.06,
+        version=3,
     ),
     lightgbm.LGBMRegressor(**_FIXED),
 )

@@ -102,9 +102,9 @@ class PairBoosterRegressor(SolverRegressor, PairBooster):
 
 def _grid(shape: Shape) -> Grid:
     """More rows bear deeper trees and longer steps. Each leaf holds every class, so many classes get fewer leaves."""
-    depth = min(round(1 + 0.6 * log2(shape.rows)), 9 if shape.classes <= 4 else 8)
-    rate = np.interp(log2(shape.rows), [11.5, 15], [0.04, 0.12])
-    return {"n_estimators": round_counts(600), "max_depth": [depth], "learning_rate": [round(float(rate), 2)]}
+    depth = min(round(1 + 0.6 * log2(shape.rows)), 10 if shape.classes <= 4 else 9)
+    rate = np.interp(log2(shape.rows), [11.5, 15], [0.07, 0.12])
+    return {"n_estimators": round_counts(300), "max_depth": [depth], "learning_rate": [round(float(rate), 2)]}
 
 
 FAMILIES = with_regression(
@@ -116,7 +116,8 @@ FAMILIES = with_regression(
         solver=_ROUNDS.solver,
         view=View("native", selects_columns=True),
         can=Abilities(weights=True),
-        cost=0.1,
+        cost=0.05,
+        version=2,
     ),
     PairBoosterRegressor(),
 )

@@ -19,6 +19,7 @@ from foldwise.workers import Workers
 PILOT_ROUNDS, PILOT_DEPTH, PILOT_RATE = 15, 3, 0.25
 PAIRED_COLUMNS = 64  # of a wider table, those that the pilot splits most often
 FEW_VALUES = 8  # a column with no more joins no pair
+COMMONEST_SHARE = 0.5  # nor does one that has the same value in so many rows
 PAIRS_A_COLUMN = 0.6  # kept by each search
 PAIR_CHANCE = 0.5  # of being tried, against a column of the table
 LARGEST = np.finfo(np.float32).max
@@ -53,7 +54,7 @@ def train(
     """
     targets, centre, spread = as_targets(y, weights)
     pool, rng = _binned(by_column(X), 1.0, workers), np.random.default_rng(seed)
-    numbers = np.flatnonzero(pool.candidates.counts[: min(categories, default=None)] > FEW_VALUES)
+    numbers = _varied(pool.candidates.bins[: min(categories, default=None)], targets.weights)
     for means in fit_level_means(pool.table, categories, targets):
         pool = pool.with_step(means, 1 / len(means.means), workers)
 
@@ -84,6 +85,12 @@ def _binned(table: Array, chance: float, workers: Workers) -> _Pool:
     middle = data.high / 2 + next_low / 2
     thresholds = np.where((middle < next_low) | np.isinf(next_low), middle, data.high)
     return _Pool(table, Candidates(bins, data.counts, chance * (data.counts > 1)), thresholds)
+
+
+def _varied(bins: Array, weights: Array) -> Array:
+    """The columns worth pairing. A pair with a mostly constant column is little but a noisy copy of the other."""
+    sizes = (np.bincount(column, weights) for column in bins)
+    return np.flatnonzero([len(each) > FEW_VALUES and each.max() < COMMONEST_SHARE * each.sum() for each in sizes])
 
 
 def _most_used(columns: Array, trees: BinnedTrees) -> Array:
