@@ -163,6 +163,12 @@ def test_a_model_too_large_for_the_format_is_refused(model, export, monkeypatch)
         export(model)
 
 
+def test_too_many_columns_are_refused(model, export, monkeypatch):
+    monkeypatch.setattr(write, "COLUMNS", 6)
+    with pytest.raises(InputError, match="an input for each of 7 columns"):
+        export(model)
+
+
 def test_a_missing_extra_is_named(model, export, monkeypatch):
     monkeypatch.setattr(write, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install onnx onnxruntime"):

@@ -16,8 +16,10 @@ TIE = 2.0**-42  # distances within this share of the squared lengths are equal b
 
 
 def machine(model: Machine, rows: Encoded) -> Answer:
-    classes = len(model.intercepts)
-    margins = _margins(model, _sums(model, rows.X))
+    classes, sums = rows.classes, _sums(model, rows.X)
+    if not classes:
+        return Answer(sums + model.intercepts[0])
+    margins = _margins(model, sums)
     rivals, own = ~np.eye(classes, dtype=bool), np.triu(np.ones((classes, classes), bool), 1)
     won = (margins > 0) | (margins.equals(0) & (rivals & ~own))
     votes = won.astype(float).sum(2, keepdims=False)
@@ -83,6 +85,8 @@ def neighbours(model: Neighbours, rows: Encoded) -> Answer:
     if model.by_distance:
         same = nearest.equals(0)
         weights = where(same.columns([0]), same.astype(float), 1 / sqrt(distances.along_rows(found)))
+    if not rows.classes:
+        return Answer((take(model.y, found, float) * weights).sum() / weights.sum())
     votes = repeated(np.zeros(rows.classes), X).apply(
         "ScatterElements", take(model.y, found, np.int64), weights, axis=1, reduction="add"
     )

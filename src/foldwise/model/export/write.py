@@ -10,6 +10,7 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.data.columns.schema import Schema
+from foldwise.data.limits import COLUMNS
 from foldwise.errors import InputError
 from foldwise.files import writable_path, write_whole
 from foldwise.model.export.blend import blended
@@ -42,6 +43,11 @@ def export_onnx(schema: Schema, classes: Array, delivered: Delivered, path: str 
         raise InputError(
             f"The model cannot be exported: it reads {listed(schema.texts)} as text, which has no ONNX form. Run the "
             "study again with such columns under --drop or --categories, or serve this model from Python."
+        )
+    if len(schema.names) > COLUMNS:
+        raise InputError(
+            f"The model cannot be exported: it would need an input for each of {len(schema.names):,} columns, and the "
+            f"limit is {COLUMNS:,}. Run the study again with fewer, or serve this model from Python."
         )
     labels = _labels(classes)
     try:
