@@ -17,7 +17,6 @@ import pandas as pd
 import foldwise
 from benchmarks.harness import DATA, python
 from foldwise.model.export.check import Checked, compared
-from foldwise.model.export.write import export_onnx
 from tests.real_tables import TARGETS
 
 TABLES = {f"tables/{name}": (target, "classification") for name, target in TARGETS.items()}
@@ -75,11 +74,11 @@ def checks(table: str, runs: Path) -> dict[str, Checked]:
     run = run_of(table, rows, runs)
     models = {name: run.model(name) for name in run.leaderboard.dropna(subset="score")["model"]}
     schema = run.best_estimator_.schema_
-    rows, classes = spoiled(rows[-TRIED:], schema.kinds), getattr(run.best_estimator_, "classes_", np.empty(0))
+    rows, classes = spoiled(rows[-TRIED:], schema.kinds), run.best_estimator_.labels_
     with TemporaryDirectory() as folder:
         rows.to_csv(Path(folder, "rows.csv"), index=False)
         for name, model in models.items():
-            export_onnx(schema, classes, model.delivered_, Path(folder, f"{name}.onnx"))
+            model.to_onnx(Path(folder, f"{name}.onnx"))
         python("-c", _SERVE, folder)
         answers = {name: pd.read_pickle(Path(folder, f"{name}.answers")) for name in models}
     features = schema.code(rows)

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from foldwise.model.export.check import as_inputs
-from foldwise.model.export.write import export_onnx
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -39,7 +38,7 @@ def export(onnxruntime, tmp_path):
     """A fitted model's file, opened."""
 
     def exported(model):
-        export_onnx(model.schema_, getattr(model, "classes_", np.empty(0)), model.delivered_, tmp_path / "model.onnx")
+        model.to_onnx(tmp_path / "model.onnx")
         return onnxruntime.InferenceSession(tmp_path / "model.onnx")
 
     return exported
@@ -54,6 +53,6 @@ def assert_agrees(export):
             np.testing.assert_allclose(outputs[1], model.predict_proba(X), atol=1e-4, rtol=0)
         else:
             [numbers], expected = outputs, model.predict(X)
-            np.testing.assert_allclose(numbers, expected, atol=1e-4 * (expected.std() or 1), rtol=0)
+            np.testing.assert_allclose(numbers, expected, atol=1e-4 * expected.std(), rtol=1e-12)
 
     return agrees

@@ -5,7 +5,7 @@ import pytest
 
 from foldwise.engine.family import Shape
 from foldwise.families import built_in
-from foldwise.model.estimators import TableClassifier
+from foldwise.model.estimators import TableClassifier, TableRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*categor")
 
@@ -14,11 +14,12 @@ BRIEF = {"n_estimators": 8, "max_iter": 3}
 
 
 def fitted(name, X, y, **settings):
-    family = built_in()[name]
+    is_regression = y.dtype.kind == "f"
+    family = built_in("regression" if is_regression else "classification")[name]
     if why := family.can.why_unsuitable(Shape(len(y), X.shape[1], 2, non_negative=True)):
         pytest.skip(why)
     brief = {} if "svm" in name else {key: BRIEF[key] for key in BRIEF.keys() & family.estimator.get_params()}
-    return TableClassifier(name, brief | settings, n_jobs=1).fit(X, y)
+    return (TableRegressor if is_regression else TableClassifier)(name, brief | settings, n_jobs=1).fit(X, y)
 
 
 def labelled(score, classes):
@@ -37,6 +38,12 @@ def new_rows(X):
 def test_every_family_of_classes(name, classes, shop, assert_agrees):
     X, score = shop
     assert_agrees(fitted(name, X[:400], labelled(score, classes)[:400]), new_rows(X))
+
+
+@pytest.mark.parametrize("name", sorted(built_in("regression").keys() - REFUSED))
+def test_every_family_of_numbers(name, shop, assert_agrees):
+    X, score = shop
+    assert_agrees(fitted(name, X[:400], 500 + 30 * score[:400]), new_rows(X))
 
 
 @pytest.mark.parametrize(

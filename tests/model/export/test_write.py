@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 import foldwise
 from foldwise import InputError, TableClassifier
 from foldwise.data.encoding.numbers import SparseNumbers
+from foldwise.families.tabicl import InContext
 from foldwise.model.export import graph, members, write
 from foldwise.model.export.check import as_inputs
 from foldwise.solvers.linear import Linear
@@ -39,13 +40,31 @@ def metadata(session):
     return {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
 
 
-@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "log_loss"])
-def test_a_stored_studys_calibration_mixing_and_decision(metric, shop, assert_agrees, tmp_path):
+@pytest.mark.parametrize(
+    "aim", [{"metric": "accuracy"}, {"metric": "balanced_accuracy"}, {"metric": "log_loss"}, {"cost": {2: 5}}], ids=str
+)
+def test_a_stored_studys_calibration_mixing_and_decision(aim, shop, assert_agrees, tmp_path):
     X, score = shop
     names = ["ridge", "naive-bayes", "lda", "ensemble"]
-    foldwise.compare(X[:300], np.digitize(score[:300], [0, 2.5]), models=names, metric=metric, out=tmp_path, **QUICK)
+    foldwise.compare(X[:300], np.digitize(score[:300], [0, 2.5]), models=names, out=tmp_path, **aim, **QUICK)
     for name in names:
         assert_agrees(foldwise.load(tmp_path).model(name), X[300:])
+
+
+def test_a_threshold_that_keeps_a_floor(shop, assert_agrees):
+    X, score = shop
+    result = foldwise.compare(X[:300], score[:300] > 2, models=["lda"], at_least={"recall": 0.95}, **QUICK)
+    assert result.model("lda").delivered_.blend.decides
+    assert_agrees(result.model("lda"), X[300:])
+
+
+def test_a_regressions_log_scale_and_blend(shop, assert_agrees, export):
+    X, score = shop
+    result = foldwise.compare(X[:300], np.exp(score[:300] / 1.5), models=["ridge", "knn", "ensemble"], **QUICK)
+    assert result.model("ridge").delivered_.members[0].scale.shift is not None
+    for name in ("ridge", "ensemble"):
+        assert_agrees(result.model(name), X[300:])
+    assert [each.name for each in export(result.model("ensemble")).get_outputs()] == ["prediction"]
 
 
 @pytest.mark.parametrize("run", ["run", "log-loss", "rebalanced"])
@@ -146,6 +165,14 @@ def test_text_is_refused_by_its_columns_name(shop, export):
 def test_an_outside_estimator_is_refused_by_name(shop, export):
     with pytest.raises(InputError, match=r"DecisionTreeClassifier is fitted by its own package.*--model NAME"):
         export(fitted(shop[0][["size"]], shop[1] > 0, DecisionTreeClassifier()))
+
+
+def test_tabicl_is_refused_by_name(model, tmp_path):
+    pretrained = replace(model.delivered_.members[0], model=InContext(np.empty((0, 1)), np.empty(0), None, 1, 0))
+    with pytest.raises(InputError, match="tabicl answers through"):
+        write.export_onnx(
+            model.schema_, model.classes_, replace(model.delivered_, members=[pretrained]), tmp_path / "a"
+        )
 
 
 def test_a_file_that_disagrees_is_not_written(model, export, monkeypatch, tmp_path):

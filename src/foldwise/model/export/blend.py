@@ -7,17 +7,22 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.model.export.answer import Answer
-from foldwise.model.export.functions import asinh, log, maximum, one_hot, repeated, rint, softmax
+from foldwise.model.export.functions import asinh, exp, log, maximum, one_hot, repeated, rint, softmax
 from foldwise.model.export.graph import Unexportable, Value, hstack, take, where
+from foldwise.stats.average import Average
 from foldwise.stats.blend import Blend
 from foldwise.stats.calibration import FARTHEST, FLOOR, Calibration
 from foldwise.stats.decisions import Decision
 from foldwise.stats.mixture import Mixture
+from foldwise.stats.scale import Scale
 
 
 def blended(blend: Blend, answers: Sequence[Answer]) -> Answer:
     if isinstance(blend, Mixture):
         return _mixed(blend, answers)
+    if isinstance(blend, Average):
+        numbers = hstack([each.labels for each in answers]) @ blend.weights[:, np.newaxis] + blend.offset
+        return Answer(numbers if blend.floor is None else maximum(numbers, blend.floor))
     raise Unexportable(f"its members are blended by {type(blend).__name__}, which has no ONNX form")
 
 
@@ -48,13 +53,22 @@ def _calibrated(calibration: Calibration, answer: Answer) -> Value:
 
 
 def decide(decision: Decision, answer: Answer, shares: Array) -> Answer:
-    if answer.probabilities is None and decision.sharpness:
-        assert answer.decisions is not None
-        return replace(answer, probabilities=softmax(answer.decisions * decision.sharpness))
-    if answer.probabilities is not None and decision.rebalance:
+    if answer.probabilities is None and answer.decisions is not None and decision.sharpness:
+        answer = replace(answer, probabilities=softmax(answer.decisions * decision.sharpness))
+    if answer.probabilities is None:
+        return answer
+    if decision.costs is not None:
+        return replace(answer, labels=(-(answer.probabilities @ decision.costs)).argmax())
+    if decision.rebalance:
         weights = np.where(shares > 0, shares, np.inf) ** -decision.rebalance
         return replace(answer, labels=rint(answer.probabilities * weights * 1e5).argmax())
     return answer
+
+
+def restore(scale: Scale, values: Value) -> Value:
+    """From the scale on which a regression was learned to the target's own."""
+    values = values * scale.spread + scale.centre
+    return values if scale.shift is None else maximum(exp(values.apply("Min", scale.ceiling)) - scale.shift, 0)
 
 
 def widen(answer: Answer, present: Array, classes: int) -> Answer:

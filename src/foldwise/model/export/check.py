@@ -15,7 +15,7 @@ from foldwise.model.export.inputs import input_names
 from foldwise.model.trained import Delivered
 from foldwise.workers import open_workers
 
-TOLERANCE = 1e-4  # on a probability, or as a share of a predicted number's size
+TOLERANCE = 1e-4  # on a probability, or as a share of the predicted numbers' standard deviation
 MOST_MOVED = 0.005  # of the rows, which rounding may move across a cut or a tie
 ROWS, CELLS = (200, 1000), 2_000_000
 ODD = 0.3  # the share of rows that get gaps, unseen categories and infinities
@@ -53,8 +53,8 @@ def compared(expected: Prediction, labels: Array, outputs: list[Array]) -> Check
         differences = np.abs(outputs[1] - expected.probabilities).max(axis=1)
         agree = (differences <= TOLERANCE) & (outputs[0] == labels[expected.labels])
     else:
-        sizes = np.abs(expected.labels)
-        differences = np.abs(outputs[0] - expected.labels) / np.maximum(sizes, np.median(sizes) or 1)
+        spread = max(expected.labels.std(), 1e-6 * np.abs(expected.labels).max())  # a constant has rounding too
+        differences = np.abs(outputs[0] - expected.labels) / (spread or 1)
         agree = differences <= TOLERANCE
     return Checked(len(agree), int((~agree).sum()), float(differences[agree].max(initial=0)))
 

@@ -8,10 +8,11 @@ import numpy as np
 from foldwise.engine.plain import Fitted
 from foldwise.families.boosting import Boosted
 from foldwise.families.catboost import CatBoostModel
+from foldwise.families.tabicl import InContext
 from foldwise.families.xgboost import XGBoostModel
 from foldwise.model.export import boosters, catboost, kernels, linear, networks, trees
 from foldwise.model.export.answer import Answer, Encoded
-from foldwise.model.export.blend import decide, widen
+from foldwise.model.export.blend import decide, restore, widen
 from foldwise.model.export.blocks import encode
 from foldwise.model.export.graph import Unexportable
 from foldwise.model.export.inputs import Coded
@@ -50,8 +51,12 @@ def member(trained: Trained, coded: Coded) -> Answer:
     if isinstance(model, Fitted):
         name = type(model.estimator).__name__
         raise Unexportable(f"{name} is fitted by its own package, whose converter (such as skl2onnx) may take it")
+    if isinstance(model, InContext):
+        raise Unexportable("tabicl answers through its pretrained network, which has no ONNX form")
     if trained.encoder is None or type(model) not in EXPORTERS:
         raise Unexportable(f"{type(model).__name__} has no ONNX form")
     present = np.flatnonzero(trained.shares)
     answer = EXPORTERS[type(model)](model, encode(trained.encoder, coded, len(present)))
+    if trained.scale is not None:
+        return Answer(restore(trained.scale, answer.labels))
     return decide(trained.decision, widen(answer, present, len(trained.shares)), trained.shares)
