@@ -183,3 +183,12 @@ def test_it_runs_only_when_named_and_says_what_it_needs(family, monkeypatch):
 def test_listing_it_imports_nothing():
     code = "import sys, foldwise.families.tabicl; assert not {'tabicl', 'torch', 'huggingface_hub'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_it_joins_a_comparison_of_regressors(downloads, tmp_path):
+    y = X[:, 0] * 100.0 + X[:, 2] * X[:, 3] * 60
+    fresh = foldwise.compare(X, y, models=["tabicl"], cv="train-val-test", out=tmp_path, jobs=1)
+    predicted = foldwise.load(tmp_path).best_estimator_.predict(X)
+    assert downloads == [TabICLRegressor.published]
+    assert np.isfinite(predicted).all()
+    np.testing.assert_array_equal(predicted, fresh.best_estimator_.predict(X))
