@@ -10,7 +10,7 @@ import foldwise
 
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="networks need PyTorch")
 MANUAL = (Path(__file__).parents[2] / "docs" / "networks.md").read_text(encoding="utf-8")
-ESTIMATORS, OWN_MODULE = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+DEFAULT_NETWORK, ESTIMATORS, OWN_MODULE = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 
 @needs_torch
@@ -53,3 +53,9 @@ def test_a_users_own_module_joins_through_skorch():
     mine = names["result"].leaderboard.set_index("model").loc["mine"]
     assert mine["score"] > 0.8
     assert mine["settings"]["neuralnetclassifier__module__units"] in (8, 16)
+
+
+def test_the_manuals_default_network_learns():
+    names = {}
+    exec(DEFAULT_NETWORK, names)
+    assert names["model"].score(names["X"][800:], names["y"][800:]) > 0.9
