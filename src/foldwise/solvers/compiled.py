@@ -1,7 +1,12 @@
 """How every hot loop is compiled."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 import numpy as np
+
+from foldwise.solvers.code_cache import keep_compiled_code
 
 U = np.uint64  # unsigned subscripts spare Numba's check for negative ones
 
@@ -10,7 +15,13 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 # Leaving out the entry points for Python and C shortens compiling.
 _CALLED_WITHIN = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-compiled = numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """For a function that Python calls. It is compiled at its first call, and kept for later runs."""
+    dispatcher = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
+    keep_compiled_code(dispatcher, function)
+    return dispatcher
+
 
 # For a function that only compiled code calls.
 inner = numba.njit(**_OPTIONS, **_CALLED_WITHIN)
