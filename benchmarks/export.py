@@ -82,7 +82,10 @@ def checks(table: str, runs: Path) -> dict[str, Checked]:
         python("-c", _SERVE, folder)
         answers = {name: pd.read_pickle(Path(folder, f"{name}.answers")) for name in models}
     features = schema.code(rows)
-    return {name: compared(model.answer(features, None), classes, answers[name]) for name, model in models.items()}
+    return {
+        name: compared(model.delivered_.answer(features, None, -1), classes, answers[name])
+        for name, model in models.items()
+    }
 
 
 def main(runs: str, *words: str) -> int:

@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from foldwise.families.network import TableNetworkClassifier as TableNetworkClassifier
     from foldwise.families.network import TableNetworkRegressor as TableNetworkRegressor
     from foldwise.families.svm import SVMClassifier as SVMClassifier
+    from foldwise.families.svm import SVMRegressor as SVMRegressor
     from foldwise.families.trees import ForestClassifier as ForestClassifier
+    from foldwise.families.trees import ForestRegressor as ForestRegressor
     from foldwise.model.estimators import TableClassifier as TableClassifier
     from foldwise.model.estimators import TableRegressor as TableRegressor
     from foldwise.studies.compare.result import Comparison as Comparison
@@ -42,7 +44,7 @@ if TYPE_CHECKING:
     from foldwise.studies.inspect import inspect as inspect
     from foldwise.studies.load import load as load
     from foldwise.studies.rank import rank as rank
-    from foldwise.studies.tune.study import Tuning as Tuning
+    from foldwise.studies.tune.result import Tuning as Tuning
     from foldwise.studies.tune.study import tune as tune
     from foldwise.testing import check_family as check_family
 
@@ -56,6 +58,8 @@ _HOMES = {
     "MLPRegressor": "families.mlp",
     "TableNetworkClassifier": "families.network",
     "TableNetworkRegressor": "families.network",
+    "ForestRegressor": "families.trees",
+    "SVMRegressor": "families.svm",
     "SVMClassifier": "families.svm",
     "Comparison": "studies.compare.result",
     "compare": "studies.compare.study",
@@ -64,7 +68,7 @@ _HOMES = {
     "inspect": "studies.inspect",
     "rank": "studies.rank",
     "tune": "studies.tune.study",
-    "Tuning": "studies.tune.study",
+    "Tuning": "studies.tune.result",
     "cross_val_score": "dropins.functions",
     "cross_validate": "dropins.functions",
     "learning_curve": "dropins.functions",

@@ -9,6 +9,7 @@ import shlex
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -158,24 +159,24 @@ def predict(
     file: File = Reading(),
 ) -> None:
     """Label new rows with a run's winner, or with another of its models."""
-    from foldwise.files import writable_path, write_whole
-    from foldwise.report.spreadsheet import as_csv
-    from foldwise.report.terminal import show_findings
+    from foldwise.files import replacing, writable_path
     from foldwise.runs.folder import check_outside
-    from foldwise.studies.predict import predict, stored_model
+    from foldwise.studies.predict import stored_model, write_predictions
 
     if out is not None:
         out, source = writable_path(out), Path(data).expanduser()
         if out.is_file() and source.exists() and out.samefile(source):
             raise InputError(f'--out "{out}" is the file to label. Choose another name.')
         check_outside(out, run.expanduser())
-    table, findings = predict(stored_model(run, model, trust), data, file)
-    show_findings(console(stderr=True), [finding.summary() for finding in findings])
-    if out is None:
-        sys.stdout.buffer.write(as_csv(table).encode())
-    else:
-        write_whole(out, as_csv(table).encode())
-        tell(f"Labelled {len(table):,} rows in {out}")
+    opened = stored_model(run, model, trust)
+    with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as output:
+        count, findings = write_predictions(opened, data, file, output)
+    if findings:
+        from foldwise.report.terminal import show_findings
+
+        show_findings(console(stderr=True), [finding.summary() for finding in findings])
+    if out is not None:
+        tell(f"Labelled {count:,} rows in {out}")
 
 
 @app.command(sort_key=6)
@@ -188,11 +189,13 @@ def export(
     trust: Trust = (),
 ) -> None:
     """Write a run's winner, or another of its models, as one ONNX file that needs no foldwise."""
+    from foldwise.model.export.write import export_onnx
     from foldwise.runs.folder import check_outside
     from foldwise.studies.predict import stored_model
 
     check_outside(out.expanduser(), run.expanduser())
-    checked = stored_model(run, model, trust).to_onnx(out)
+    opened = stored_model(run, model, trust)
+    checked = export_onnx(opened.schema, opened.labels, opened.delivered, out)
     tell(f"Wrote {out}. On {checked.rows:,} made-up rows, {checked.moved:,} of its answers differ from the model's.")
 
 
@@ -235,7 +238,8 @@ def models(*, task: Literal["classification", "regression"] = "classification", 
     """List the families, with their grids for 1,000 rows of 20 columns."""
     from foldwise.engine.family import Shape
     from foldwise.families import built_in
-    from foldwise.model.resolve import ENSEMBLE, family_named, installed_families
+    from foldwise.model.resolve import family_named, installed_families
+    from foldwise.model.trained import ENSEMBLE
     from foldwise.report.terminal import show_families
     from foldwise.stored import plain_values
 

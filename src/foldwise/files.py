@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,10 +32,10 @@ def write_whole(path: Path, content: bytes) -> None:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` once it is complete, with the permissions that `path` had.
 
-    A link is followed. What cannot be replaced by a new file, such as a pipe, is written in place.
+    A link is followed. A pipe is written in place, and so, once all is ready, is a file that has other names.
     """
     old = path.stat() if path.exists() else None
-    if old is not None and (not stat.S_ISREG(old.st_mode) or old.st_nlink > 1):
+    if old is not None and not stat.S_ISREG(old.st_mode):
         with path.open("wb") as file:
             yield file
         return
@@ -46,6 +47,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.touch(0o666 if old is None else 0o600, exist_ok=False)
         with partial.open("wb") as file:
             yield file
+        if old is not None and old.st_nlink > 1:
+            shutil.copyfile(partial, path)
+            return
         if old is not None:
             partial.chmod(stat.S_IMODE(old.st_mode))
         partial.replace(path)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
-from sklearn.datasets import make_classification
-from sklearn.model_selection import ParameterGrid, StratifiedKFold
+from sklearn.datasets import make_classification, make_regression
+from sklearn.model_selection import KFold, ParameterGrid
 
-from foldwise.arrays import Prediction
+from foldwise.arrays import Array, Prediction
 from foldwise.engine.family import Family, Shape
 from foldwise.engine.plain import configured, plain_sweep
 from foldwise.engine.sweep import EncodedSplit, Job, Record
@@ -23,7 +23,7 @@ ROWS, COLUMNS = 150, 8
 def check_family(family: Family, *, tolerance: float = 1e-5) -> None:
     """Raise an `AssertionError` that names the first promise that the family breaks.
 
-    On small tables of two and of three classes, its sweep must:
+    On small tables of two and of three classes, or of numbers, its sweep must:
 
     - give one prediction for each split and setting, with probabilities if the family declares them;
     - agree with the plain loop over its estimator, and with its own `fit`;
@@ -36,20 +36,27 @@ def check_family(family: Family, *, tolerance: float = 1e-5) -> None:
         How far a probability or a decision value may lie from the plain loop's. Labels may differ only where
         the two best classes lie as close as that.
     """
-    [family] = families_for(family, seed=0, rows=ROWS)
-    for classes in (2, 3):
+    [family] = families_for(family, seed=0, rows=ROWS, task=family.task)
+    for classes in (2, 3) if family.task == "classification" else (0,):
         with open_workers(1) as workers:
             _check_job(family, replace(_job(family, classes), workers=workers), tolerance)
 
 
+def _table(classes: int) -> tuple[Array, Array]:
+    if classes:
+        return make_classification(ROWS, COLUMNS, n_informative=5, n_classes=classes, flip_y=0.05, random_state=classes)
+    X, y = make_regression(ROWS, COLUMNS, n_informative=5, noise=30, random_state=0)
+    return X, (y - y.mean()) / y.std()
+
+
 def _job(family: Family, classes: int) -> Job:
-    X, y = make_classification(ROWS, COLUMNS, n_informative=5, n_classes=classes, flip_y=0.05, random_state=classes)
+    X, y = _table(classes)
     shape = Shape(ROWS, COLUMNS, classes)
     if family.can.why_unsuitable(shape):  # it may need counts
         X, shape = np.maximum(X, 0), replace(shape, non_negative=True)
     if reason := family.can.why_unsuitable(shape):
         raise AssertionError(f"{family.name} cannot be checked: {reason}")
-    folds = StratifiedKFold(3, shuffle=True, random_state=0).split(X, y)
+    folds = KFold(3, shuffle=True, random_state=0).split(X, y)
     fixed, settings = family.estimator.get_params(deep=False), ParameterGrid(family.grid(shape))
     swept = [setting for setting in settings if not family.solver.why_plain(fixed | setting)]
     _require(bool(swept), "the sweep takes no setting of the family's own grid")
@@ -72,7 +79,7 @@ def _check_job(family: Family, job: Job, tolerance: float) -> None:
         return _run(sweep, replace(job, splits=[split]))
 
     y = first.y.copy()
-    y[first.test] = (y[first.test] + 1) % len(first.classes)
+    y[first.test] = y[first.test] + 1 if first.is_regression else (y[first.test] + 1) % len(first.classes)
     _check_agreement(alone(first), alone(replace(first, y=y)), 0, "itself when the held-out labels are changed")
     with open_workers(3) as workers:
         _check_agreement(swept, _run(sweep, replace(job, workers=workers)), 0, "itself on more threads")
@@ -98,6 +105,8 @@ def _collected(job: Job, records: Iterable[Record]) -> Predictions:
 def _check_form(family: Family, prediction: Prediction, split: EncodedSplit) -> None:
     rows, classes = len(split.test), len(split.classes)
     _require(prediction.labels.shape == (rows,), "a prediction must hold one label for each test row")
+    if split.is_regression:
+        return
     _require(set(prediction.labels) <= set(range(classes)), "labels must be positions in the split's classes")
     if (probabilities := prediction.probabilities) is None:
         _require(not family.can.probabilities, "the family declares probabilities, and its sweep gives none")
@@ -115,7 +124,10 @@ def _check_agreement(ours: Predictions, theirs: Predictions, tolerance: float, o
         elif found.decisions is not None and expected.decisions is not None:
             kind, scores, expected_scores = "decision values", found.decisions, expected.decisions
         else:
-            _require(np.array_equal(found.labels, expected.labels), f"the sweep's labels disagree {where}")
+            _require(
+                np.allclose(found.labels, expected.labels, tolerance, tolerance),
+                f"the sweep's answers disagree {where}",
+            )
             continue
         close = scores.shape == expected_scores.shape and np.allclose(scores, expected_scores, tolerance, tolerance)
         _require(close, f"the sweep's {kind} disagree {where}")

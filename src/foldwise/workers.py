@@ -10,8 +10,6 @@ from time import monotonic, thread_time
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
 
 from foldwise.errors import Cancelled
 
@@ -87,6 +85,11 @@ class Workers:
         Calls may nest. Idle threads join in, so the last long task of a study still uses every core.
         """
         batch = _Batch(function, list(items))
+        if len(batch.items) == 1:
+            self.check()
+            results = [function(batch.items[0])]
+            self.check()
+            return results
         with self._changed:
             self._batches.append(batch)
             while self._threads < min(self.jobs, sum(len(each.items) for each in self._batches)):
@@ -165,8 +168,9 @@ def _start(function: Callable[..., None], *args: Any) -> Thread:
 
 
 @cache
-def _libraries() -> ThreadpoolController:
+def _libraries() -> Any:
     import sklearn.base  # noqa: F401  (BLAS and OpenMP must be loaded before they can be found)
+    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
@@ -198,7 +202,13 @@ _single_threaded_blas = Shared(
     take=lambda: _libraries().select(user_api="blas").limit(limits=1),
     leave=lambda limit, last: last and limit.restore_original_limits(),
 )
-_cores = cache(cpu_count)
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def thread_count(jobs: int | None) -> int:

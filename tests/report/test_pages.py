@@ -32,7 +32,7 @@ def test_counts_and_class_scores_agree_with_scikit_learn():
 def test_curves_agree_with_scikit_learn_for_the_positive_class():
     given = answers(2, positive=0)
     pair = given.y == 0, given.prediction.probabilities[:, 0]
-    roc, precision, calibration = (chart.legend[-1] for chart in winner.probability_charts(given))
+    roc, precision, calibration = (chart.lines[-1] for chart in winner.probability_charts(given))
     assert roc.label == f"c0: area {metrics.roc_auc_score(*pair):.3f}"
     assert np.trapezoid(roc.y, roc.x) == pytest.approx(metrics.roc_auc_score(*pair), abs=0.002)
     assert precision.label == f"c0: average precision {metrics.average_precision_score(*pair):.3f}"

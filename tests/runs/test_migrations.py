@@ -9,7 +9,8 @@ import pytest
 
 import foldwise
 from foldwise import cli
-from foldwise.runs.models import load_model
+from foldwise.runs.estimators import as_estimator
+from foldwise.runs.models import open_model
 from foldwise.runs.reader import StoredRun
 
 STORED = Path(__file__).parent / "format-1"
@@ -53,7 +54,7 @@ def test_every_kind_of_winner_of_format_1_still_predicts(path):
     if path.name in ("mlp", "cnn"):
         pytest.importorskip("torch")
     run = StoredRun(path, {"format": 1, "winner": {"model": path.name}}, None)
-    shares = load_model(run.read, path.name, ()).predict_proba(pd.read_csv(STORED / "rows.csv"))
+    shares = as_estimator(open_model(run.read, path.name, ())).predict_proba(pd.read_csv(STORED / "rows.csv"))
     np.testing.assert_allclose(shares, EXPECTED[path.name], atol=1e-5)
 
 

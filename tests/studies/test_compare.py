@@ -223,3 +223,17 @@ def test_a_splitter_overrules_inferred_groups_but_not_given_ones():
     assert {"groups", "split-groups"} & {finding["kind"] for finding in result.findings} == {"split-groups"}
     with pytest.raises(foldwise.InputError, match="on both sides"):
         foldwise.compare(X, y, models="lda", cv=splitter, groups="id")
+
+
+def test_the_baseline_is_known_by_what_it_is_and_not_by_its_name():
+    summary = foldwise.compare("iris", models={"baseline": "lda", "guess": "baseline"}, repeats=1).summary()
+    assert summary["baseline"]["model"] == "guess" and summary["baseline"]["beaten"]
+
+
+def test_test_rows_that_copy_training_rows_are_scored_apart():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 5)), rng.integers(2, size=400)
+    models = {"nearest": ("knn", {"n_neighbors": [1]})}
+    winner = foldwise.compare(X[:300], y[:300], models=models, test=(X[200:], y[200:]), repeats=1).summary()["winner"]
+    assert winner["score"] < 0.62
+    assert winner["with_shared_rows"]["score"] == pytest.approx((1 + winner["score"]) / 2)

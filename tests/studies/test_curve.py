@@ -114,3 +114,9 @@ def test_default_sizes_double_up_to_the_rows():
 def test_bad_sizes_are_refused(sizes):
     with pytest.raises(foldwise.InputError, match="--sizes"):
         foldwise.curve(X, y, sizes=sizes)
+
+
+def test_a_curve_has_the_findings_of_a_comparison():
+    models = {"tiny": ("svm", {"C": [1e-6, 1e-5, 1e-4]})}
+    X, y = np.random.default_rng(0).normal(size=(200, 3)), np.arange(200) % 4 == 0
+    assert "one-class" in [each["kind"] for each in foldwise.curve(X, y, models=models, sizes=[100]).findings]

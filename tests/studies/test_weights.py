@@ -32,9 +32,7 @@ def test_whole_weights_give_the_answers_of_repeated_rows_kept_in_one_fold(task):
     for name in names:
         ours, theirs = (each.leaderboard.set_index("model").score[name] for each in (weighted, repeated))
         assert ours == pytest.approx(theirs, abs=1e-4), name
-        first, second = (
-            each.model(name).answer(each.model(name).schema_.code(X), None) for each in (weighted, repeated)
-        )
+        first, second = (each.model(name)._prediction(X) for each in (weighted, repeated))
         np.testing.assert_allclose(first.labels, second.labels, atol=1e-3)
         if task == "classification":
             np.testing.assert_allclose(first.probabilities, second.probabilities, atol=2e-3)

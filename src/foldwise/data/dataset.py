@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Array, Rows
+from foldwise.arrays import Array, Rows, TaskKind
 from foldwise.data.columns.rule import Rule
 from foldwise.data.columns.schema import Schema
 from foldwise.data.features import Features
@@ -44,7 +44,7 @@ class Dataset:
     rules_beside: dict[str, Rule] = field(default_factory=dict)  # how these columns and the target were read
 
     @property
-    def task(self) -> str:
+    def task(self) -> TaskKind:
         return "classification" if len(self.classes) else "regression"
 
     @cached_property

@@ -4,38 +4,18 @@ It serves any scikit-learn estimator, and is the oracle that every fast sweep is
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.engine.model import Fitted as Fitted
 from foldwise.engine.sweep import CAPPED, EncodedSplit, Job, Record, Setting
 from foldwise.failure import describe
 from foldwise.sklearn_private import validate_parameter_constraints
 from foldwise.workers import Workers
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """A fitted scikit-learn estimator, as a model."""
-
-    estimator: BaseEstimator
-    scores: bool = True
-
-    def predict(self, X: Matrix, workers: Workers) -> Prediction:
-        answers = np.ravel(self.estimator.predict(X))
-        if not len(getattr(self.estimator, "classes_", ())):
-            return Prediction(answers.astype(float))
-        labels = np.searchsorted(self.estimator.classes_, answers)
-        return Prediction(labels, self._ask("predict_proba", X), self._ask("decision_function", X))
-
-    def _ask(self, method: str, X: Matrix) -> Array | None:
-        return getattr(self.estimator, method)(X) if self.scores and hasattr(self.estimator, method) else None
 
 
 def configured(estimator: BaseEstimator, setting: Setting) -> BaseEstimator:

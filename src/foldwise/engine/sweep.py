@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from foldwise.arrays import Array, Matrix, Prediction, Rows
+from foldwise.engine.model import Model as Model
 from foldwise.sklearn_private import _safe_indexing
 from foldwise.workers import Workers
 
@@ -118,12 +119,6 @@ class Record:
 
 
 Sweep: TypeAlias = Callable[[Job], Iterator[Record]]
-
-
-class Model(Protocol):
-    """A fitted model. Those of the built-in families are `stored` dataclasses of plain arrays."""
-
-    def predict(self, X: Matrix, workers: Workers) -> Prediction: ...
 
 
 Fit: TypeAlias = Callable[[BaseEstimator, EncodedSplit, Workers], Model]

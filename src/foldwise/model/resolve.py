@@ -17,10 +17,10 @@ from foldwise.engine.family import Abilities, Family
 from foldwise.engine.plain import weights_keyword
 from foldwise.errors import InputError
 from foldwise.families import built_in
+from foldwise.model.trained import ENSEMBLE
 from foldwise.solvers.svm.training import iteration_cap
 
 ENTRY_POINT = "foldwise.families"
-ENSEMBLE = "ensemble"  # named like a family, and made of the others
 
 
 def family_key(name: str) -> str:
@@ -93,5 +93,5 @@ def _bounded(estimator: BaseEstimator, rows: int) -> BaseEstimator:
     """Left to itself, libsvm may never end on unscaled columns."""
     for part in (estimator, *estimator.get_params().values()):
         if isinstance(part, SVC | NuSVC | SVR | NuSVR) and part.max_iter == -1:
-            part.set_params(max_iter=iteration_cap(rows))
+            part.set_params(max_iter=iteration_cap(rows if is_classifier(part) else 2 * rows))
     return estimator

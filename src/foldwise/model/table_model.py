@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -15,21 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 from foldwise.arrays import Array, Prediction, TaskKind
 from foldwise.data.columns.schema import Schema
 from foldwise.data.dataset import Dataset
-from foldwise.data.features import Features
-from foldwise.data.load import load
 from foldwise.data.options import Selection
 from foldwise.data.sample import take_rows
-from foldwise.engine.family import Family
 from foldwise.errors import InputError
-from foldwise.model.resolve import ENSEMBLE, families_for
-from foldwise.model.trained import Delivered, Trained
-from foldwise.model.training import Recipe, train
+from foldwise.model.trained import ENSEMBLE, Delivered, Trained
 from foldwise.stats.blend import Blend
 from foldwise.stats.decisions import Decision
 from foldwise.workers import Workers, open_workers
 
 if TYPE_CHECKING:
     from foldwise.model.export.check import Checked
+    from foldwise.model.training import Recipe
 
 
 class TableModel(BaseEstimator):
@@ -80,9 +75,9 @@ class TableModel(BaseEstimator):
         self.blend = blend
 
     @classmethod
-    def of(cls, model: Any, recipe: Recipe, seed: int, n_jobs: int | None) -> Self:
+    def of(cls, model: Any, recipe: "Recipe", seed: int, n_jobs: int | None) -> Self:
         """What a study chose for one model, unfitted."""
-        if not isinstance(model, str | Family):
+        if hasattr(model, "get_params"):
             model = recipe.family.estimator  # a copy, which the user's later changes do not reach
         return cls(model, dict(recipe.setting), rebalance=recipe.decision.rebalance, seed=seed, n_jobs=n_jobs)
 
@@ -100,6 +95,8 @@ class TableModel(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to raw rows `X`, and `y` of shape (rows,)."""
+        from foldwise.data.load import load  # what only fitting needs, a model that only predicts does not import
+
         if self.schema is None:
             whole = Selection(task=self.task, weights=sample_weight, groups="none", time="none", keep_synthetic=True)
             return self.fit_coded(load(X, y, whole))
@@ -112,10 +109,16 @@ class TableModel(BaseEstimator):
         return self.fit_coded(data)
 
     def fit_coded(self, data: Dataset) -> Self:
+        from foldwise.model.training import train_afresh
+
+        def trained(member: TableModel, workers: Workers) -> Trained:
+            model = self._usual_model if member.model is None else member.model
+            return train_afresh(model, member.settings or {}, Decision(member.rebalance), member.seed, data, workers)
+
         if self.model == ENSEMBLE and self.blend is None:
             raise InputError("An ensemble's members and weights come from a study. Use foldwise.compare.")
         with open_workers(self.n_jobs) as workers:
-            members = workers.watch(lambda: [each._train(data, workers) for each in self.members or [self]])
+            members = workers.watch(lambda: [trained(each, workers) for each in self.members or [self]])
         blend = self._plain_blend(data) if self.blend is None else self.blend.for_other_rows(data.y)
         return self.adopt(data.schema, data.classes, Delivered(members, blend))
 
@@ -126,17 +129,6 @@ class TableModel(BaseEstimator):
     def _plain_blend(self, data: Dataset) -> Blend:
         """It leaves one member's answers as they are."""
         raise NotImplementedError
-
-    def _train(self, data: Dataset, workers: Workers) -> Trained:
-        rows, model = np.arange(len(data.y)), self._usual_model if self.model is None else self.model
-        families = families_for(model, self.seed, len(rows), self.task)
-        if data.weights is not None and not families[0].can.weights:
-            raise InputError(f"{families[0].name} cannot take row weights. Leave out sample_weight.")
-        *first, last = (Recipe(family, self.settings or {}, Decision(self.rebalance)) for family in families)
-        for recipe in first:
-            with suppress(Exception):
-                return train(recipe, data, rows, workers)
-        return train(last, data, rows, workers)
 
     def keep_decision(self, blend: Blend) -> Self:
         """A decision for the user's costs or floors outlasts a new `fit`, with the calibration that it rests on."""
@@ -160,17 +152,15 @@ class TableModel(BaseEstimator):
         check_is_fitted(self)
         return export_onnx(self.schema_, self.labels_, self.delivered_, path)
 
-    def answer(self, features: Features, raw: Any) -> Prediction:
-        """The prediction for rows that are already coded."""
-        with open_workers(self.n_jobs) as workers:
-            return self.delivered_.predict(features, raw, workers)
-
     def _prediction(self, X: Any) -> Prediction:
-        check_is_fitted(self)
+        if not hasattr(self, "delivered_"):  # the check itself takes longer than one row's answer
+            check_is_fitted(self)
         features, findings = self.schema_.read(X)
         for finding in findings:
             warnings.warn(finding.message, stacklevel=3)
-        return self.answer(features, self.schema_.select(X) if self.delivered_.reads_raw else None)
+        return self.delivered_.answer(
+            features, self.schema_.select(X) if self.delivered_.reads_raw else None, self.n_jobs
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

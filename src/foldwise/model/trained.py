@@ -9,13 +9,15 @@ import numpy as np
 from foldwise.arrays import Array, Prediction, chunks
 from foldwise.data.encoding.encoder import Encoder
 from foldwise.data.features import Features
-from foldwise.engine.sweep import Model
+from foldwise.engine.model import Model
 from foldwise.stats.blend import Blend
 from foldwise.stats.decisions import Decision, widen
 from foldwise.stats.scale import Scale
 from foldwise.stored import stored
-from foldwise.workers import Workers
+from foldwise.workers import Workers, open_workers
 
+ENSEMBLE = "ensemble"  # named like a family, and made of the others
+FEW_ROWS = 200  # are answered on the caller's thread, since starting others would take longer
 PART_CELLS = 500_000  # encoded and labelled at a time, so that they stay in the cache
 
 
@@ -33,6 +35,8 @@ class Trained:
     def predict(self, features: Features, raw: Any, workers: Workers) -> Prediction:
         if (encoder := self.encoder) is None:
             prediction = self.model.predict(raw, workers)
+        elif len(features) <= FEW_ROWS:
+            prediction = self.model.predict(encoder(features), workers)
         else:
             rows = PART_CELLS * len(features) // max(1, features.numbers.size)  # a sparse size counts stored cells
             parts = chunks(len(features), int(np.clip(rows, 256, 5000)))
@@ -58,3 +62,10 @@ class Delivered:
     def predict(self, features: Features, raw: Any, workers: Workers) -> Prediction:
         """`raw` is the same rows uncoded, if the model `reads_raw`."""
         return self.blend([member.predict(features, raw, workers) for member in self.members])
+
+    def answer(self, features: Features, raw: Any, jobs: int | None) -> Prediction:
+        """The same, on threads of its own."""
+        if len(features) <= FEW_ROWS:
+            return self.predict(features, raw, Workers())
+        with open_workers(jobs) as workers:
+            return self.predict(features, raw, workers)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Array, Prediction
-from foldwise.stats.intervals import HeldOut
+from foldwise.stats.held_out import HeldOut
 from foldwise.stored import stored
 
 

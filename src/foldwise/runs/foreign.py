@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.plain import Fitted
-from foldwise.engine.sweep import Model
+from foldwise.engine.model import Fitted, Model
 from foldwise.errors import InputError
 from foldwise.stored import stored
 

@@ -23,6 +23,8 @@ def result_findings(
         message = f"A best setting lies on the edge of its grid: {', '.join(edges)}."
         yield Finding("grid-edge", (), message, "A wider grid may do better; `foldwise tune --zoom` looks past it.")
     for name, evaluation in evaluations.items():
+        if notice := evaluation.candidate.family.can.notice:
+            yield Finding("family-notice", (), f"{name} {notice}", "Leave it out of --models to avoid this.")
         yield from _notes(name, evaluation)
         yield from _failed_settings(name, evaluation)
     baselines = [name for name, each in evaluations.items() if each.candidate.family.baseline]

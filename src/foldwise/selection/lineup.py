@@ -9,7 +9,8 @@ from foldwise.engine.labels import LOG_TARGET
 from foldwise.engine.plan import Candidate
 from foldwise.errors import InputError
 from foldwise.families import built_in
-from foldwise.model.resolve import ENSEMBLE, families_for, family_key, family_named
+from foldwise.model.resolve import families_for, family_key, family_named
+from foldwise.model.trained import ENSEMBLE
 from foldwise.selection.settings import settings_of
 
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from foldwise.errors import InputError
 from foldwise.runs.reader import StoredRun
-from foldwise.studies.compare.result import Comparison
-from foldwise.studies.curve.study import Curve
-from foldwise.studies.heads.study import Heads
-from foldwise.studies.rank import Ranking
-from foldwise.studies.tune.study import Tuning
 
-RESULTS = {kind.study: kind for kind in (Comparison, Tuning, Curve, Ranking, Heads)}
+# By name, so that opening one study's run does not import all that the others need.
+RESULTS = {
+    "compare": "foldwise.studies.compare.result:Comparison",
+    "tune": "foldwise.studies.tune.result:Tuning",
+    "curve": "foldwise.studies.curve.study:Curve",
+    "heads": "foldwise.studies.heads.study:Heads",
+    "rank": "foldwise.studies.rank:Ranking",
+}
 
 
 def load(run: str | Path, *, trusted: Sequence[Any] = ()) -> Any:
@@ -23,4 +26,4 @@ def load(run: str | Path, *, trusted: Sequence[Any] = ()) -> Any:
     stored = StoredRun.open(run)
     if stored.summary["study"] not in RESULTS:
         raise InputError(f'"{run}" holds a study that this foldwise does not know. Upgrade it.')
-    return RESULTS[stored.summary["study"]].open(stored, trusted)
+    return resolve_name(RESULTS[stored.summary["study"]]).open(stored, trusted)

@@ -67,7 +67,8 @@ def _rivals(summary: Summary, scored: list[Summary]) -> Iterator[Section]:
     rivals = [entry for entry in scored if entry["model"] != baseline or entry is scored[0]]
     if len(rivals) < 2:
         return
-    gaps = [common.difference_span(e["model"], e["difference"], strong=e["tied_with_best"]) for e in rivals[1:]]
+    in_full = [entry for entry in rivals[1:] if entry["difference"]]
+    gaps = [common.difference_span(e["model"], e["difference"], strong=e["tied_with_best"]) for e in in_full]
     caption = (
         "Measured row by row, which is sharper than comparing two intervals. A tie allows for the number of rivals, "
         "so a tied family's interval may just miss zero."

@@ -11,8 +11,9 @@ from foldwise.model.estimators import estimator_for
 from foldwise.model.explanation import Evidence, Explanation, explain
 from foldwise.model.table_model import TableModel
 from foldwise.problem.problem import Problem
+from foldwise.runs.estimators import dump_models
 from foldwise.runs.folder import DETAILS, SUMMARY, read_summary
-from foldwise.runs.models import Ensemble, dump_models
+from foldwise.runs.models import Ensemble
 from foldwise.runs.reader import StoredRun
 from foldwise.selection.contest import Contender
 from foldwise.stored import dumps

@@ -14,8 +14,9 @@ from foldwise.model.table_model import TableModel
 from foldwise.report.material import Material
 from foldwise.report.verdict import verdict
 from foldwise.runs.details import Details
+from foldwise.runs.estimators import as_estimator
 from foldwise.runs.folder import DETAILS, EXPLANATION
-from foldwise.runs.models import check_held, load_model
+from foldwise.runs.models import check_held, open_model
 from foldwise.runs.reader import StoredRun
 from foldwise.stored import dumps
 from foldwise.studies.result import Result
@@ -31,7 +32,7 @@ class HeldModels:
 
     def get(self, name: str) -> TableModel:
         if name not in self.held and self.run is not None:
-            self.held[name] = load_model(self.run.read, name, self.trusted)
+            self.held[name] = as_estimator(open_model(self.run.read, name, self.trusted))
         check_held(name, self.held)
         return self.held[name]
 

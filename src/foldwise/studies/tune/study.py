@@ -1,9 +1,7 @@
 """One family's settings in depth, with the nested score beside the optimistic one."""
 
 from functools import partial
-from typing import Any, ClassVar, Unpack
-
-import pandas as pd
+from typing import Any, Unpack
 
 from foldwise.engine.plain import why_refused
 from foldwise.errors import InputError
@@ -16,50 +14,15 @@ from foldwise.studies.compare.delivery import deliver
 from foldwise.studies.compare.field import run_lineup
 from foldwise.studies.compare.judging import judge
 from foldwise.studies.compare.permutation import permutation_test
-from foldwise.studies.compare.result import Comparison
 from foldwise.studies.keywords import StudyKeywords, spelt_out
 from foldwise.studies.options import Options
 from foldwise.studies.run import open_run
 from foldwise.studies.setup import lineup_for, read_problem, with_folds
 from foldwise.studies.tune.grid import read_grid
+from foldwise.studies.tune.result import Tuning
 from foldwise.studies.tune.summary import tuning_summary
 
 ROUNDS = 4
-
-
-class Tuning(Comparison):
-    """How one family's score depends on its settings. It is a `Comparison` of that family alone.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row for each setting: its parameters, its `mean` and `std`, and the zoom `round` that added it.
-    best_params_ : dict
-    optimistic_score : float
-        The best setting's score on the splits that chose it.
-    nested_score : float
-        The score of the whole search on rows that it never saw. Expect this one.
-    best_estimator_ : TableClassifier or TableRegressor
-        The best setting, refitted on all rows.
-    """
-
-    study: ClassVar[str] = "tune"
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame([entry.pop("setting") | entry for entry in self.summary()["tuning"]["settings"]])
-
-    @property
-    def best_params_(self) -> dict[str, Any]:
-        return dict(self.best_estimator_.settings or {})
-
-    @property
-    def optimistic_score(self) -> float:
-        return self._summary["tuning"]["optimistic"]
-
-    @property
-    def nested_score(self) -> float:
-        return self._summary["winner"]["score"]
 
 
 def run_tune(X: Any, y: Any, model: Any, grid: Any, zoom: bool | int, options: Options) -> Tuning:
