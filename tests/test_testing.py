@@ -7,6 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import foldwise
 from foldwise.engine.plain import plain_sweep
+from foldwise.families import built_in
 from foldwise.testing import check_family
 
 FAMILY = foldwise.Family("bayes", "naive Bayes", GaussianNB(), grid=lambda shape: {"var_smoothing": [1e-9, 1.0]})
@@ -46,13 +47,14 @@ def test_a_broken_promise_is_named(family, promise):
 
 
 def test_a_regression_family_is_checked_on_numbers():
-    from foldwise.families import built_in
-
     ridge = built_in("regression")["ridge"]
     check_family(ridge)
-    shifted = lambda job: (
-        replace(r, prediction=foldwise.Prediction(r.prediction.labels + 0.01)) for r in plain_sweep(job)
-    )  # noqa: E731
+
+    def shifted(job):
+        return (
+            replace(each, prediction=foldwise.Prediction(each.prediction.labels + 0.01)) for each in plain_sweep(job)
+        )
+
     with pytest.raises(AssertionError, match="disagree"):
         check_family(replace(ridge, solver=foldwise.Solver(sweep=shifted)))
 

@@ -28,6 +28,7 @@ class Shape:
     flags: int = 0  # the columns that encoding categories adds
     skewed: bool = False  # a target of numbers that may be better learned on a log scale
     weighted: bool = False
+    lopsided: bool = False  # one class has most of the rows, and the metric reads scores and not labels
 
     @property
     def task(self) -> TaskKind:

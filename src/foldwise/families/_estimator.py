@@ -135,4 +135,6 @@ def class_weights(class_weight: Any, y: Array, labels: Array | None = None) -> A
 
 def weightings(shape: Shape) -> dict[str, list[Any]]:
     """A grid's class weights, for families with no probabilities that a study could threshold instead."""
+    if shape.lopsided:  # unweighted, a margin around a small class is flat, and its scores are noise
+        return {"class_weight": ["balanced"]}
     return {"class_weight": [None, "balanced"]} if shape.rebalance else {}

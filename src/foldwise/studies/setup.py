@@ -20,6 +20,8 @@ from foldwise.selection.lineup import Lineup, line_up
 from foldwise.studies.options import Options
 from foldwise.workers import thread_count
 
+LOPSIDED = 0.65  # the largest class's share of the rows
+
 
 def read_problem(X: Any, y: Any, options: Options) -> Problem:
     """Its rows are not yet dealt into folds."""
@@ -57,7 +59,9 @@ def given(options: Options) -> Given:
 def shape(problem: Problem) -> Shape:
     data, target = problem.data, problem.target
     of_columns = shape_of(data, rebalance=target.metric.rebalances)
-    return replace(of_columns, skewed=target.suits_log_scale(data.y), weighted=data.weights is not None)
+    lopsided = target.metric.reads != "labels" and target.prior(problem.truth()).max() > LOPSIDED
+    skewed, weighted = target.suits_log_scale(data.y), data.weights is not None
+    return replace(of_columns, skewed=skewed, weighted=weighted, lopsided=bool(lopsided and len(data.classes)))
 
 
 def lineup_for(problem: Problem, models: Any, options: Options) -> Lineup:
