@@ -106,11 +106,16 @@ def _settings(material: Material, summary: Summary, scored: list[Summary]) -> Se
 def winner_sections(material: Material, summary: Summary) -> Iterator[Section]:
     details, name = material.details, summary["winner"]["model"]
     assert details is not None
+    if summary.get("task") == "regression":
+        if (found := material.explanation) is not None:
+            blocks = [explained.largest_errors(found.mistakes), explained.importance(found.importance, summary)]
+            yield Section("The winner", f"What {name} answered on rows that it had not seen.", blocks)
+        return
     firsts, labels = details.held_out.firsts, [str(label) for label in details.labels]
     positive = labels.index(summary["positive"]) if summary["positive"] in labels and len(labels) == 2 else None
     y, prediction = details.held_out.y[firsts], details.predictions[name][firsts]
     answers = winner.Answers(labels, y, prediction, positive)
-    blocks: list[Block] = [winner.confusion(answers), winner.class_scores(answers)]
+    blocks = [winner.confusion(answers), winner.class_scores(answers)]
     if (found := material.explanation) is not None:
         blocks += [explained.importance(found.importance, summary), explained.mistakes(found.mistakes, labels)]
     else:

@@ -12,7 +12,7 @@ from foldwise.model.importance import Importance
 from foldwise.model.mistakes import Mistakes
 from foldwise.report.blocks import Axis, Block, Gallery, Heat, Intervals, Line, Plot, Span, Table, Text, styled
 from foldwise.report.terminal import Summary
-from foldwise.report.text import metric_name, shortened
+from foldwise.report.text import metric_name, number, shortened
 from foldwise.wording import counted
 
 MOST_SHOWN = 12
@@ -71,6 +71,14 @@ def mistakes(found: Mistakes, labels: Sequence[str]) -> Block:
     headers = ("row", "true", "predicted", "sure", *found.cells)
     wide = sum(2 + max(map(cell_len, column)) for column in zip(headers, *rows, strict=True)) > HALF_PAGE
     return Table(title, caption, headers=headers, rows=rows, numbers=range(3, len(headers)), wide=wide)
+
+
+def largest_errors(found: Mistakes) -> Block:
+    rows = [
+        (f"{row + 1:,}", number(truth), number(answer), number(answer - truth, "+"))
+        for row, truth, answer in zip(found.rows, found.truth, found.answers, strict=True)
+    ]
+    return Table("Largest errors", headers=("row", "true", "predicted", "error"), rows=rows, numbers=(1, 2, 3))
 
 
 def epochs(name: str, explanation: Explanation | None) -> Iterator[Block]:
