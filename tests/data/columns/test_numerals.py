@@ -79,3 +79,9 @@ def test_a_plain_rule_reads_no_suffix():
 
 def test_an_amount_shows_its_decimal_mark():
     assert decimal_evidence(strings(["1,5 Mio €", "1.250K"]), notation="amount")[0] == {"comma"}
+
+
+@pytest.mark.parametrize("currency", ["Rs. ", "£"])
+def test_a_currency_can_settle_the_decimal_mark(column, currency):
+    dataset = column([f"{currency}8,{at}27" for at in range(10)] * 2)
+    assert dataset.raw["x"].tolist()[:2] == [8027, 8127]

@@ -16,6 +16,8 @@ _CURRENCY = r" ?(?:(?:US|[ACR])?\p{Sc}|円|\b(?:USD|EUR|GBP|JPY|CHF)\b) ?"
 _LETTER = r"(?:[A-Za-z]|[^[:ascii:]])"  # far quicker to compile than \pL
 _NEARLY_ALL = 0.9
 
+# Where these currencies are written in front, a comma before three digits sets off thousands.
+_POINT_CURRENCY = r"[-(]?(?:Rs\.?|INR|[₹£¥]) ?-?\d+,\d{3}.*"
 # An amount may name its currency in letters, and its size by a suffix.
 _CURRENCY_CODES = (
     "USD|EUR|GBP|JPY|CHF|AED|ARS|AUD|BDT|BRL|CAD|CLP|CNY|COP|CZK|DKK|EGP|HKD|HUF|IDR|ILS|INR|KES|KRW|LKR|MXN|MYR|"
@@ -81,6 +83,7 @@ def decimal_evidence(text: Cells, unit: str = "", notation: str = "plain") -> tu
     text = text.filter(flags(pc.match_substring_regex(text, "[.,]")))
     bare = _undress(_split_amounts(text)[0] if notation == "amount" else text, unit)
     point, comma = (matches(bare, _pattern(decimal)) for decimal in _MARKS)
+    comma = comma & ~(point & matches(text, _POINT_CURRENCY))
     required = {"point": point & ~comma, "comma": comma & ~point}
     return {decimal for decimal, cells in required.items() if cells.any()}, text.filter(point & comma)
 
