@@ -7,12 +7,13 @@ import numpy as np
 
 from foldwise.arrays import Array, Rows, chunks
 from foldwise.data.screening.likeness import drawn, ranks_of
-from foldwise.data.screening.space import Space, by_class, probed, squared_distances
+from foldwise.data.screening.space import Space, by_class, probed
 
 _TRIED = 48  # rows of a class that are tried before all of them are
-_PROBED_ROWS = 30_000  # among which their neighbours are sought, in all the classes together
+_PROBED_CELLS = 3_000_000  # among which their neighbours are sought; a small sample would lack the ends of their lines
 _EVIDENCE = 11  # minus the log of the chance that a row lies so close to one given line; 1,200 are tried
 _FEWEST = 5
+_BUNDLE = 8
 _MATERIAL = 0.08  # of a class; a designed experiment has a few rows in line too
 
 
@@ -67,12 +68,12 @@ def find_synthetic(space: Space, y: Array) -> Array | None:
     classes = [rows for rows in by_class(y) if len(rows) >= 2 * _FEWEST]
     if len(space.columns) < 2 or not classes:
         return None
-    suspects = probed(classes)
-    if not any(_shows_signs(space, rows, _PROBED_ROWS // len(suspects)) for rows in suspects):
+    suspects, most = probed(classes), _PROBED_CELLS // len(space.columns)
+    if not any(_shows_signs(space, rows, most // len(suspects)) for rows in suspects):
         return None
     synthetic = np.zeros(len(y), bool)
     for rows in classes:
-        if _shows_signs(space, rows, _THOROUGH[-1].patch):
+        if _shows_signs(space, rows, most):
             made = np.setdiff1d(rows, _originals(space, rows), assume_unique=True)
             synthetic[made] = len(made) >= max(_FEWEST, _MATERIAL * len(rows))
     return synthetic if synthetic.any() else None
@@ -127,9 +128,22 @@ def _between(queries: Array, values: Array, ruler: _Ruler, search: _Search) -> A
 
 def _nearest(queries: Array, points: Array, count: int) -> Array:
     """(queries, neighbours), the nearest first."""
-    squares, count = squared_distances(queries, points), min(count, len(points))
-    nearest = np.argpartition(squares, count - 1, axis=1)[:, :count]
-    return np.take_along_axis(nearest, np.argsort(np.take_along_axis(squares, nearest, axis=1), axis=1), axis=1)
+    # A query's own length adds the same to each of its distances, so it is left out.
+    return _smallest(-2 * queries @ points.T + np.einsum("ij,ij->i", points, points), min(count, len(points)))
+
+
+def _smallest(values: Array, count: int) -> Array:
+    """The places of each row's smallest values, in order. They lie in the bundles whose least values are smallest."""
+    bundles = values.shape[1] // _BUNDLE
+    if bundles > 4 * count:
+        whole = bundles * _BUNDLE
+        best = _smallest(values[:, :whole].reshape(len(values), _BUNDLE, bundles).min(axis=1), count)
+        rest = np.tile(np.arange(whole, values.shape[1]), (len(values), 1))
+        places = np.hstack([*(best + at * bundles for at in range(_BUNDLE)), rest])
+    else:
+        places = np.argpartition(values, count - 1, axis=1)[:, :count]
+    chosen = np.take_along_axis(values, places, axis=1)
+    return np.take_along_axis(places, _smallest(chosen, count) if bundles > 4 * count else chosen.argsort(), axis=1)
 
 
 def _on_a_line(offsets: Array, ruler: _Ruler, near_ends: int) -> Array:
