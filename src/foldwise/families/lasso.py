@@ -56,7 +56,7 @@ def _why_plain(params: Setting) -> str | None:
 
 def _alphas(shape: Shape) -> list[float]:
     """At 1 no standardised column is used. With few rows, the smallest would only fit the noise, and slowly."""
-    least = 0.003 if shape.columns + shape.flags > shape.rows / 10 else 0.0001
+    least = 0.001 if shape.columns + shape.flags > shape.rows / 10 else 0.0001
     return [
         alpha for alpha in (0.3, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.003, 0.001, 0.0003, 0.0001) if alpha >= least
     ]

@@ -270,7 +270,12 @@ def _forest_grid(shape: Shape) -> Grid:
 
 
 def _regression_grid(shape: Shape) -> Grid:
-    return {"max_features": [0.33, 0.8], "min_samples_split": _split_sizes(shape, 40, 15, 5)}
+    """A few columns often decide a number, so narrow tables do best with most of theirs tried."""
+    wider = min(1.0, 8 / sqrt(shape.columns + shape.flags))
+    return {
+        "max_features": [round(wider / 2, 3), round(wider, 3)],
+        "min_samples_split": _split_sizes(shape, 40, 15, 5, 2),
+    }
 
 
 def _families(task: TaskKind, kind: type[ForestClassifier | ForestRegressor]) -> tuple[Family, ...]:

@@ -39,7 +39,8 @@ def _as_floats(builder: Any, vector: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+    start = array if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, array).data
+    return builder.gep(start, [at])
 
 
 def _vector_address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:

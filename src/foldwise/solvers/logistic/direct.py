@@ -19,7 +19,7 @@ class Direct:
     def at(self, weights: Array) -> Point:
         losses, shares = (_sigmoid if len(weights) == 1 else _softmax)(weights @ self.X, self.members)
         descent = (self.members - shares) * self.row_weights @ self.X.T
-        return Point(weights, losses @ self.row_weights, descent, shares.T)
+        return Point(weights, float(losses @ self.row_weights), descent, shares.T)
 
     def step(self, point: Point, penalties: Array, descent: Array) -> Array:
         self._shares, self._penalties, outputs = point.shares.T, penalties, len(descent)

@@ -20,11 +20,18 @@ class Binned(NamedTuple):
     rows: int
 
 
+class Codes(NamedTuple):
+    """All that choosing a split reads of `Binned`."""
+
+    codes: Array
+    rows: int
+    columns: int
+
+
 @hot
-def strides(data: Binned, rows: int) -> tuple[int, int, int]:
+def strides(data: Codes, rows: int) -> tuple[int, int, int]:
     """The start in `codes`, and the steps to the next row and column, that keep so many rows in the cache best."""
-    half, columns = len(data.codes) >> 1, len(data.counts)
-    return (0, 1, data.rows) if rows * columns > ROW_BYTES else (half, columns, 1)
+    return (0, 1, data.rows) if rows * data.columns > ROW_BYTES else (data.rows * data.columns, data.columns, 1)
 
 
 def as_float32(X: Array) -> Array:
@@ -77,7 +84,7 @@ def _find_bins(ordered: Array, upto: Array, column: int, out: Binned) -> int:
     for t in range(rows):
         if t == 0 or ordered[column, t] != ordered[column, t - 1]:
             passed = upto[column, t - 1] / upto[column, rows - 1] if len(upto) > 0 and t > 0 else t / rows
-            by_rows = min(np.int64(BINS // 2 * passed), BINS // 2 - 1)
+            by_rows = min(int(BINS // 2 * passed), BINS // 2 - 1)
             key = rank if distinct <= BINS else by_rows + BINS // 2 * rank // distinct
             if key != last:
                 out.low[column, count] = ordered[column, t]

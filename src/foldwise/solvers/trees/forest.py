@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.arrays import Array, Matrix, Prediction, chunks
 from foldwise.solvers.compiled import U, compiled, hot
+from foldwise.solvers.pointers import as_pointers
 from foldwise.solvers.trees.binning import as_float32
 from foldwise.solvers.trees.growing import Trees
 from foldwise.stored import stored
@@ -29,6 +31,14 @@ class Forest:
             return from_votes(count_votes(self.batches, as_float32(X[rows]), self.classes), self.span)
 
         return Prediction.join(workers.map(label, chunks(len(X), 4096)))
+
+
+class _Space(NamedTuple):
+    leaves: Array  # (rows,) the node that each has reached
+    tile: Array  # the rows still walking, and from TILE on whether each walks further
+    parent: Array  # (nodes,)
+    depth: Array
+    ends: Array  # (nodes,) the node that stands for each under a cut
 
 
 def count_votes(batches: Sequence[tuple[Array, ...]], X: Array, classes: int) -> Array:
@@ -59,15 +69,13 @@ def batches(counts: Sequence[int], rows: int) -> list[slice]:
 def add_votes(trees: Trees, X: Array, cuts: Array, votes: Array) -> None:
     """Add to `votes` (cuts, rows, classes). A cut is a depth and a split size; none means the whole trees."""
     nodes = np.empty((3, len(trees.child) if len(cuts) else 0), np.uint32)
-    _add_votes(trees, X, cuts, votes, np.empty(len(X), np.uint32), np.empty((2, TILE), np.uint32), *nodes)
+    _add_votes(trees, X, cuts, votes, _Space(np.empty(len(X), np.uint32), np.empty(2 * TILE, np.uint32), *nodes))
 
 
 @compiled
-def _add_votes(
-    trees: Trees, X: Array, cuts: Array, votes: Array, leaves: Array, tile: Array, parent: Array, depth: Array,
-    ends: Array,
-) -> None:  # fmt: skip
-    for tree in range(len(trees.roots) - 1):
+def _add_votes(grown: Trees, X: Array, cuts: Array, votes: Array, space: _Space) -> None:
+    trees, (leaves, tile, parent, depth, ends) = as_pointers(grown), as_pointers(space)
+    for tree in range(len(grown.roots) - 1):
         root, stop = trees.roots[tree], trees.roots[tree + 1]
         _walk(trees, root, X, leaves, tile)
         if len(cuts):
@@ -88,17 +96,17 @@ def _walk(trees: Trees, root: int, X: Array, leaves: Array, tile: Array) -> None
     for start in range(0, len(X), TILE):
         count = U(min(TILE, len(X) - start))
         for t in range(count):
-            tile[0, t], leaves[U(start) + t] = U(start) + t, root
+            tile[t], leaves[U(start) + t] = U(start) + t, root
         while count:
             for t in range(count):
-                row = tile[0, t]
+                row = tile[t]
                 node = leaves[row]
                 for _ in range(STEPS):
                     node = np.uint32(trees.child[node] + (X[row, trees.column[node]] > trees.threshold[node]))
-                leaves[row], tile[1, t] = node, trees.child[node] != node
+                leaves[row], tile[U(TILE) + t] = node, trees.child[node] != node
             walking = U(0)
             for t in range(count):
-                tile[0, walking], walking = tile[0, t], walking + tile[1, t]
+                tile[walking], walking = tile[t], walking + tile[U(TILE) + t]
             count = walking
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from foldwise.arrays import Array
 from foldwise.solvers.compiled import U, compiled, hot
 from foldwise.solvers.lanes import WIDTH
-from foldwise.solvers.trees.binning import BINS, Binned, strides
+from foldwise.solvers.pointers import as_pointers
+from foldwise.solvers.trees.binning import BINS, Binned, Codes, strides
 from foldwise.solvers.trees.sample import TOP, Sample
 from foldwise.solvers.trees.splitting import PLANE, Extent, Node, Rules, below, best_split, mix
 
@@ -48,7 +49,7 @@ def grow(data: Binned, sample: Sample, rules: Rules, seeds: Array, draws: Array 
     out = Trees(roots, column, threshold, child, size, entries, present, np.empty_like(present))
     node = _working_space(sample.weights if draws is None else draws, len(data.counts), classes)
     stack = np.empty((rows + 1, 5), np.int64)
-    filled = _grow(data, sample.y, sample.order, sample.weights, rules, seeds, node, out, stack)
+    filled = _grow(data, sample._replace(span=None), rules, seeds, node, out, stack)  # one signature for both tasks
     return Trees(roots, *(part[: roots[-1]].copy() for part in out[1:6]), *(p[:filled].copy() for p in out[6:]))
 
 
@@ -77,13 +78,14 @@ def _working_space(draws: Array, columns: int, classes: int) -> Node:
 
 @compiled
 def _grow(
-    data: Binned, y: Array, order: Array, weights: Array, rules: Rules, seeds: Array, node: Node, out: Trees,
-    stack: Array,
-) -> int:  # fmt: skip
+    data: Binned, its_sample: Sample, its_rules: Rules, seeds: Array, space: Node, trees: Trees, stack: Array
+) -> int:
     """Depth first, first child first, which is what lets `Node.constant` be one number."""
+    sample, rules, node, out = as_pointers(its_sample), as_pointers(its_rules), as_pointers(space), as_pointers(trees)
+    codes, y = as_pointers(Codes(data.codes, data.rows, len(data.counts))), sample.y
     nodes = filled = zero = np.int64(0)  # Numba would compile each function again for a literal 0
     for tree in range(len(seeds)):
-        count = _draw_rows(node.rows, node.draws, order, weights, rules.bootstrap, mix(~seeds[tree]))
+        count = _draw_rows(node.rows, node.draws, sample, data.rows, rules.bootstrap, mix(~seeds[tree]))
         _draw_columns(node.order, node.constant, data.counts, count, mix(seeds[tree]))
         _push(stack, zero, nodes, zero, count, zero, seeds[tree])
         height, nodes = 1, nodes + 1
@@ -91,7 +93,7 @@ def _grow(
             height -= 1
             top = U(height)
             at, start, stop, depth = U(stack[top, 0]), stack[top, 1], stack[top, 2], stack[top, 3]
-            seed, size = U(stack[top, 4]), _size(node.rows, start, stop, weights, rules.row_weight)
+            seed, size = U(stack[top, 4]), _size(node.rows, start, stop, sample.weights, rules.row_weight)
             if rules.regression:
                 classes, entries = _describe_mean(node, y, start, stop, size, out.classes, out.shares, filled), 2
             else:
@@ -104,9 +106,9 @@ def _grow(
             if (classes == 1) | (depth >= rules.max_depth) | (size < rules.min_split):
                 continue
             extent = Extent(start, stop, size, classes, U((stop - start) * rules.regression))
-            column, cut = best_split(data, node, extent, rules, seed)
+            column, cut = best_split(codes, node, extent, rules, seed)
             if column >= 0:
-                middle, lower, upper = _partition(data, node.rows, node.spare, column, np.int64(cut), start, stop)
+                middle, lower, upper = _partition(codes, node.rows, node.spare, column, np.int64(cut), start, stop)
                 share = 0.5 if rules.cuts else (cut - lower) / (upper - lower)
                 out.threshold[at] = _between(data.high[U(column), U(lower)], data.low[U(column), U(upper)], share)
                 out.column[at], out.child[at] = column, nodes
@@ -124,18 +126,18 @@ def _push(stack: Array, height: int, at: int, start: int, stop: int, depth: int,
 
 
 @hot
-def _draw_rows(rows: Array, draws: Array, order: Array, weights: Array, bootstrap: bool, seed: np.uint64) -> int:
+def _draw_rows(rows: Array, draws: Array, sample: Sample, size: int, bootstrap: bool, seed: np.uint64) -> int:
     if bootstrap:
-        for t in range(len(rows)):
+        for t in range(size):
             draws[t] = 0
-        for t in range(len(rows)):
-            draws[below(mix(seed + U(t)), len(rows))] += 1
-        for t in range(len(rows)):
-            draws[t] *= weights[t]
+        for t in range(size):
+            draws[below(mix(seed + U(t)), size)] += 1
+        for t in range(size):
+            draws[t] *= sample.weights[t]
     count = 0
-    for t in range(len(rows)):
-        rows[U(count)] = order[t]
-        count += draws[order[t]] > 0
+    for t in range(size):
+        rows[U(count)] = sample.order[t]
+        count += draws[sample.order[t]] > 0
     return count
 
 
@@ -213,7 +215,7 @@ def _describe(
 
 @hot
 def _partition(
-    data: Binned, rows: Array, spare: Array, column: int, cut: int, start: int, stop: int
+    data: Codes, rows: Array, spare: Array, column: int, cut: int, start: int, stop: int
 ) -> tuple[int, int, int]:
     """Move rows in bins up to `cut` to the front, in order and without branches.
 

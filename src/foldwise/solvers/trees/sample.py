@@ -1,7 +1,6 @@
 """The training rows' targets and weights, in the form that trees are grown on."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +9,7 @@ from foldwise.arrays import Array
 TOP = 1 << 31  # a regression's targets become whole numbers up to this, so their sums do not depend on the order
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     y: Array  # (rows,) uint32: class numbers, or steps along `span`
     order: Array  # (rows,) by class
     weights: Array  # (rows,) float32, near 1 on average
@@ -19,7 +17,7 @@ class Sample:
     span: tuple[float, float] | None  # a regression's least and greatest target
 
     @classmethod
-    def of(cls, y: Array, weights: Array | None) -> Self:
+    def of(cls, y: Array, weights: Array | None) -> "Sample":
         scaled, row_weight = np.ones(len(y)), 0.0
         if weights is not None:
             unit = 2.0 ** np.round(np.log2(weights.mean()))  # dividing by a power of two rounds nothing

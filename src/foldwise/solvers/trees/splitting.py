@@ -14,7 +14,7 @@ import numpy as np
 from foldwise.arrays import Array
 from foldwise.solvers.compiled import U, hot
 from foldwise.solvers.lanes import WIDTH, Lanes, floor, gather, if_less, load, spread, store
-from foldwise.solvers.trees.binning import BINS, Binned, strides
+from foldwise.solvers.trees.binning import BINS, Codes, strides
 
 PLANE = (BINS + 1) * WIDTH  # one class of a histogram
 
@@ -82,12 +82,12 @@ def below(seed: np.uint64, limit: int) -> np.uint64:
 
 
 @hot
-def best_split(data: Binned, node: Node, at: Extent, rules: Rules, seed: np.uint64) -> tuple[int, float]:
+def best_split(data: Codes, node: Node, at: Extent, rules: Rules, seed: np.uint64) -> tuple[int, float]:
     """The column (-1 if none) and the cut.
 
     The columns tried are a run of the tree's order from a random place. If none can be split, the next that can is.
     """
-    columns, first = len(node.constant), below(seed, len(node.constant))
+    columns, first = data.columns, below(seed, data.columns)
     looked, column, cut = 0, -1, np.float32(0)
     while column < 0 and looked < columns:
         extra, count = looked > 0, 0
@@ -116,7 +116,7 @@ def best_split(data: Binned, node: Node, at: Extent, rules: Rules, seed: np.uint
 
 
 @hot
-def _try_columns(data: Binned, node: Node, at: Extent, rules: Rules, place: int) -> tuple[Lanes, Lanes]:
+def _try_columns(data: Codes, node: Node, at: Extent, rules: Rules, place: int) -> tuple[Lanes, Lanes]:
     """The best gain and cut of each of `WIDTH` listed columns."""
     low, high = _gather(data, node, at, place)
     store(node.cells, 0, high - low)
@@ -137,7 +137,7 @@ def _try_columns(data: Binned, node: Node, at: Extent, rules: Rules, place: int)
 
 
 @hot
-def _gather(data: Binned, node: Node, at: Extent, place: int) -> tuple[Lanes, Lanes]:
+def _gather(data: Codes, node: Node, at: Extent, place: int) -> tuple[Lanes, Lanes]:
     """Fill `node.bins`, and return each column's first and last bin."""
     origin, down, across = strides(data, at.stop - at.start)
     c, p = node.listed, U(place)
