@@ -84,7 +84,7 @@ def _path(
 def sweep(job: Job) -> Iterator[Record]:
     def one_split(at: int) -> list[Record]:
         split, records = job.splits[at], []
-        X_test, weights = split.X_test, split.weights_train
+        X_test, weights = split.X_test.astype(float, copy=False), split.weights_train
         for group in job.paths("C"):
             group.sort(key=lambda setting: job.params[setting]["C"])
             params: list[Setting] = [job.params[setting] for setting in group]

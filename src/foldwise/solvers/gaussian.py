@@ -33,19 +33,28 @@ class Gaussians:
         """(classes,) the log of each class's prior times its density at its mean, less a constant."""
         return self.log_priors - np.log(self.variances).sum(axis=1) / 2
 
+    @cached_property
+    def unpadded_axes(self) -> list[tuple[Array, Array]]:
+        """For each class, the columns that its axes use, and the axes in just those."""
+        assert self.axes is not None
+        moving = [np.flatnonzero(axes.any(axis=1)) for axes in self.axes]
+        return [(used, axes[used, : axes.any(axis=0).sum()]) for used, axes in zip(moving, self.axes, strict=True)]
+
 
 def predict_together(models: Sequence[Gaussians], X: Array, workers: Workers) -> list[Prediction]:
     """The answers of models that differ only in their variances."""
-    means, axes = models[0].means, models[0].axes
+    first, means = models[0], models[0].means
     precisions = np.array([model.precisions for model in models])  # (models, classes, columns)
     heights = np.array([model.log_heights for model in models])
 
     def log_joints(rows: slice) -> Array:
         """(models, classes, rows)."""
-        if axes is None:
+        if first.axes is None:
             spreads = _spreads_by_column(X[rows], means, precisions)
         else:
-            by_class = [_spreads(X[rows] - means[c], axes[c], precisions[:, c]) for c in range(len(means))]
+            by_class = [
+                _spreads(X[rows] - means[c], *axes, precisions[:, c]) for c, axes in enumerate(first.unpadded_axes)
+            ]
             spreads = np.array(by_class).swapaxes(0, 1)
         return heights[:, :, np.newaxis] - spreads / 2
 
@@ -61,11 +70,10 @@ def _spreads_by_column(X: Array, means: Array, precisions: Array) -> Array:
     return precisions @ (Z * Z) - 2 * pulls @ Z + (means * pulls).sum(axis=2, keepdims=True)
 
 
-def _spreads(Z: Array, axes: Array, precisions: Array) -> Array:
+def _spreads(Z: Array, moving: Array, axes: Array, precisions: Array) -> Array:
     """(models, rows) squared Mahalanobis distances from one class's mean."""
-    moving, count = np.flatnonzero(axes.any(axis=1)), np.count_nonzero(axes.any(axis=0))
-    squares = np.square(Z.take(moving, axis=1) @ axes[moving, :count])
+    squares, count = np.square(Z.take(moving, axis=1) @ axes), axes.shape[1]
     spreads = precisions[:, :count] @ squares.T
-    if count < len(axes):
+    if count < Z.shape[1]:
         spreads += precisions[:, -1:] * (np.einsum("ij,ij->i", Z, Z) - squares.sum(axis=1))
     return spreads

@@ -42,7 +42,8 @@ class Basis:
             scales = _scales(abs(X).max(axis=0).toarray().ravel() if len(used) else centre)
             ones = np.full((X.shape[0], 1), intercept, np.float32)
             return cls(columns, used, centre, None, scales), sp.hstack([ones, X.multiply(scales)], format="csr")
-        used = np.flatnonzero((X[0] != X).any(axis=0) if intercept else X.any(axis=0))
+        idle = X[0] if intercept else 0  # a column that only ever holds this tells nothing
+        used = np.flatnonzero(np.any(over_blocks(lambda rows: (X[rows] != idle).any(axis=0), X, workers), axis=0))
         # One wild row would drag a mean so far off that float32 lost the other rows' differences.
         centre = intercept * np.median(X[:: 1 + len(X) // 100, used], axis=0).astype(float)
         axes, turned = _turned(X, used, centre, workers)
