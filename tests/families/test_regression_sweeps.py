@@ -129,3 +129,12 @@ def test_neither_threads_nor_held_out_targets_change_anything(name):
     with open_workers(3) as three:
         changed = answers(family.solver.sweep(replace(job, splits=[replace(split, y=y)], workers=three)))
     np.testing.assert_array_equal(changed, answers(family.solver.sweep(replace(job, splits=[split]))))
+
+
+def test_the_lasso_converges_on_many_columns_with_a_common_factor():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 600)) + rng.normal(size=(300, 1))
+    split = EncodedSplit(X, X[:, :10].mean(axis=1) + rng.normal(size=300) / 2, np.arange(290), np.arange(290, 300))
+    family = built_in("regression")["lasso"]
+    [record] = family.solver.sweep(Job(family.estimator, [split], [{"alpha": 0.01, "max_iter": 1000}]))
+    assert record.note is None

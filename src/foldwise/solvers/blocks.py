@@ -7,8 +7,6 @@ sums do not depend on the number of threads.
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from foldwise.arrays import Array, chunks
 from foldwise.workers import Workers
 
@@ -27,9 +25,10 @@ def over_blocks(function: Callable[[slice], Any], X: Array, workers: Workers) ->
     return workers.map(function, parts) if len(parts) > 1 else [function(part) for part in parts]
 
 
-def weighted_sums(amounts: Array, X: Array, workers: Workers) -> Array:
-    """`amounts @ X`."""
-    return np.sum(over_blocks(lambda rows: amounts[..., rows] @ X[rows], X, workers), axis=0)
+def summed(function: Callable[[slice], Array], X: Array, workers: Workers) -> Array:
+    """The sum of `function` over the blocks."""
+    first, *others = over_blocks(function, X, workers)
+    return sum(others, first)
 
 
 def gram_of(block: Callable[[slice], Array], X: Array, workers: Workers) -> Array:
@@ -39,5 +38,4 @@ def gram_of(block: Callable[[slice], Array], X: Array, workers: Workers) -> Arra
         Z = block(rows)
         return Z.T @ Z
 
-    first, *others = over_blocks(product, X, workers)
-    return sum(others, first)
+    return summed(product, X, workers)

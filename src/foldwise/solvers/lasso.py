@@ -16,7 +16,7 @@ from foldwise.solvers.linear import Linear
 from foldwise.solvers.packed import Packed, add, dot, pack
 from foldwise.workers import Workers
 
-PASSES = 10  # between one look at the duality gap and the next
+FEWEST_PASSES, MOST_PASSES = 10, 100  # between one look at the duality gap and the next
 FEWEST_ADMITTED = 50
 
 
@@ -37,7 +37,7 @@ class Paths:
     def __init__(self, problem: Centred, workers: Workers) -> None:
         self.problem, self.workers = problem, workers
         self.start = _start(problem, workers)
-        _descend(self.start, np.empty(0, np.intp), 0.0, 0.0, 0)
+        _descend(self.start, np.empty(0, np.intp), 0.0, 0.0)
         self.total_squares = float(np.vdot(problem.T, problem.T))
 
     def path(
@@ -52,13 +52,15 @@ class Paths:
             yield self.problem.model(state.weights[:, np.newaxis].copy()), converged
 
     def _minimise(self, state: Descent, l1: float, l2: float, tol: float, max_iter: int) -> bool:
-        done = 0
+        done, random = 0, np.random.default_rng(0)
         while self._gap(state, l1, l2) > tol * self.total_squares:
             if done >= max_iter:
                 return False
             self.workers.check()
-            passes = min(PASSES + done // 4, max_iter - done)
-            _descend(state, _working_set(state, l1), l1, l2, passes)
+            passes = min(FEWEST_PASSES + done // 4, MOST_PASSES, max_iter - done)
+            # In one fixed order, columns that share a common factor can take many times the passes.
+            visits = random.permuted(np.tile(_working_set(state, l1), (passes, 1)), axis=1)
+            _descend(state, visits.ravel(), l1, l2)
             done += passes
         return True
 
@@ -106,19 +108,18 @@ def _working_set(state: Descent, l1: float) -> Array:
 
 
 @compiled
-def _descend(state: Descent, working: Array, l1: float, l2: float, passes: int) -> None:
-    """Give each working column in turn its best weight, and at the end bring all the pulls up to date."""
+def _descend(state: Descent, visits: Array, l1: float, l2: float) -> None:
+    """Give each visited column in turn its best weight, and at the end bring all the pulls up to date."""
     columns, offsets, squares, weights, residual, pulls = state
     only, offset = np.int64(0), 0.0
     for j in range(len(weights)):
         offset += offsets[j] * weights[j]
-    for _ in range(passes):
-        for j in working:
-            pull = dot(columns, j, residual, only) + offsets[j] * offset + squares[j] * weights[j]
-            change = np.copysign(max(abs(pull) - l1, 0.0), pull) / (squares[j] + l2) - weights[j]
-            if change:
-                add(columns, j, -change, residual, only)
-                weights[j] += change
-                offset += change * offsets[j]
+    for j in visits:
+        pull = dot(columns, j, residual, only) + offsets[j] * offset + squares[j] * weights[j]
+        change = np.copysign(max(abs(pull) - l1, 0.0), pull) / (squares[j] + l2) - weights[j]
+        if change:
+            add(columns, j, -change, residual, only)
+            weights[j] += change
+            offset += change * offsets[j]
     for j in range(len(weights)):
         pulls[j] = dot(columns, j, residual, only) + offsets[j] * offset if squares[j] else 0.0

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from scipy import linalg
 
 from foldwise.arrays import Array, Matrix
-from foldwise.solvers.blocks import gram_of, weighted_sums
+from foldwise.solvers.blocks import summed
 from foldwise.solvers.linear import Linear
 from foldwise.workers import Workers
 
@@ -37,7 +37,7 @@ class Centred:
         self.total = float(row_weights.sum())
         targets, shares = targets_of(y), intercept * row_weights / self.total
         self.X = sp.csr_array(X, dtype=float) if sp.issparse(X) else X
-        self.centre = shares @ self.X if sp.issparse(X) else weighted_sums(shares, X, workers)
+        self.centre = shares @ self.X if sp.issparse(X) else summed(lambda rows: shares[rows] @ X[rows], X, workers)
         self.level, self.roots = shares @ targets, np.sqrt(row_weights)[:, np.newaxis]
         self.T = (targets - self.level) * self.roots
 
@@ -50,9 +50,13 @@ class Centred:
 
     def normal_equations(self, workers: Workers) -> tuple[Array, Array]:
         """`Z.T @ Z` and `Z.T @ T`, for a dense table."""
-        columns = len(self.centre)
-        both = gram_of(lambda rows: np.hstack([self.rows(rows), self.T[rows]]), self.X, workers)
-        return both[:columns, :columns], both[:columns, columns:]
+
+        def products(rows: slice) -> Array:
+            Z = self.rows(rows)
+            return np.hstack([Z.T @ Z, Z.T @ self.T[rows]])
+
+        both, columns = summed(products, self.X, workers), len(self.centre)
+        return both[:, :columns], both[:, columns:]
 
     def times(self, weights: Array) -> Array:
         """`Z @ weights`, which leaves a sparse table sparse."""

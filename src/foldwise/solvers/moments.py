@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from foldwise.arrays import Array, Rows
-from foldwise.solvers.blocks import gram_of, over_blocks
+from foldwise.solvers.blocks import gram_of, summed
 from foldwise.solvers.gaussian import Gaussians
 from foldwise.solvers.least_squares import shifted_solves
 from foldwise.solvers.linear import Linear
@@ -28,7 +28,7 @@ class Moments:
             members = np.arange(len(self.totals))[:, np.newaxis] == self.y[rows]
             return members * (1.0 if self.weights is None else self.weights[rows]) @ block(rows)
 
-        return sum(over_blocks(sums, self.X, self.workers)) / self.totals[:, np.newaxis]
+        return summed(sums, self.X, self.workers) / self.totals[:, np.newaxis]
 
     def within(self, rows: Rows | slice) -> Array:
         """Some rows, each less its class's mean."""
