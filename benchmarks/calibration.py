@@ -20,6 +20,7 @@ from foldwise.arrays import Array
 from foldwise.stats.intervals import difference, tied_with_best
 
 LEAST_COVERAGE, MOST_MEAN_COVERAGE, MOST_FALSE_LEADS, LEAST_BEST_TIED = 0.92, 0.99, 0.05, 0.95
+LEAST_INSIDE, MOST_INSIDE = 0.88, 0.94
 MOST_OPTIMISM = {100: 0.02, 500: 0.01}  # on noise, by rows
 COLUMNS = (
     "Scenario",
@@ -32,6 +33,7 @@ COLUMNS = (
     "False lead",
     "Best is tied",
     "Optimism",
+    "Inside",
 )
 
 
@@ -45,10 +47,14 @@ class Measured:
     false_lead: Array  # the interval of the equally good pair's difference leaves out 0
     best_tied: Array
     optimism: Array  # the winner's score less its true one
+    inside: Array  # the share of fresh rows within 90% prediction intervals; NaN for classes
 
     @classmethod
     def of(cls, scenario: Scenario | StandIn, trials: Sequence[Trial]) -> "Measured":
-        return cls(scenario, *map(np.array, zip(*map(_judge, trials), strict=True)))
+        return cls(
+            scenario,
+            *map(np.array, zip(*(_judge(each, getattr(scenario, "best", None)) for each in trials), strict=True)),
+        )
 
     @property
     def worst_coverage(self) -> float:
@@ -64,6 +70,8 @@ class Measured:
             yield "tied set"
         if scenario.is_noise and self.optimism.mean() > MOST_OPTIMISM[scenario.rows] + 2 * sem(self.optimism):
             yield "optimism"
+        if self.inside.mean() < LEAST_INSIDE or self.inside.mean() > MOST_INSIDE:
+            yield "prediction intervals"
 
     def line(self) -> str:
         scenario = self.scenario
@@ -71,21 +79,24 @@ class Measured:
         shares = (self.covered, self.worst_coverage, ensemble, self.width, self.false_lead, self.best_tied)
         optimism = f"{100 * self.optimism.mean():+.1f} ± {100 * sem(self.optimism):.1f}"
         figures = ("" if each is None else f"{100 * np.mean(each):.1f}" for each in shares)
-        return _line([scenario.name, f"{scenario.rows:,}", scenario.metric, *figures, optimism])
+        inside = "" if np.isnan(self.inside).all() else f"{100 * self.inside.mean():.1f}"
+        return _line([scenario.name, f"{scenario.rows:,}", scenario.metric, *figures, optimism, inside])
 
 
-def _judge(trial: Trial) -> tuple[list[bool], float, bool, bool, float]:
+def _judge(trial: Trial, best: str | None) -> tuple[list[bool], float, bool, bool, float, float]:
     own, truth = trial.winners_own.interval(), trial.truths[trial.winner]
     claims = [*((each.interval(), trial.truths[name]) for name, each in trial.scored.items()), (own, truth)]
     if trial.ensemble is not None:
         claims.append((trial.ensemble.interval(), trial.truths["ensemble"]))
+    in_full = {name: each for name, each in trial.scored.items() if name not in trial.dropped}
     gap = difference(*list(trial.scored.values())[:2])
     return (
         [interval.low <= value <= interval.high for interval, value in claims],
         own.high - own.low,
         not gap.low <= trial.true_gap <= gap.high,
-        max(trial.scored, key=trial.truths.get) in tied_with_best(trial.scored),
+        (best or max(trial.scored, key=trial.truths.get)) in tied_with_best(in_full),
         own.value - truth,
+        np.nan if trial.inside is None else trial.inside,
     )
 
 

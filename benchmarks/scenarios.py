@@ -5,7 +5,8 @@ so that one family on both halves makes a pair that is equally good by construct
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,36 @@ def timed(rng: np.random.Generator, rows: int, shares: Array) -> Sample:
     return Sample(noise, rng.choice(len(shares), rows + 1, p=shares)[spells], {"time": np.arange(rows)})
 
 
+def classes(rng, rows, shares=(0.7, 0.3), gap=1.5, layout=independent, weighted=False) -> Sample:
+    sample = layout(rng, rows, np.array(shares))
+    weights = {"weights": rng.lognormal(size=rows)} if weighted else {}
+    return Sample(sample.X + np.tile(np.eye(HALF)[sample.y], 2) * gap / 2**0.5, sample.y, sample.options | weights)
+
+
+def numbers(rng, rows, noise="normal", slope=1.0) -> Sample:
+    X, shocks, options = rng.normal(size=(rows, 2 * HALF)), rng.normal(size=rows), {}
+    if noise == "heavy":
+        shocks = rng.standard_t(3, rows)
+    elif noise == "skewed":
+        shocks = np.exp(shocks)
+    elif noise == "unequal":
+        shocks *= np.exp((X[:, 1] + X[:, HALF + 1]) / 2)
+    elif noise == "grouped":
+        sample = grouped(rng, rows, np.ones(1))
+        X, options = sample.X, sample.options
+        shocks = (shocks + rng.normal(size=rows)[options["groups"]]) / 2**0.5
+    return Sample(X, slope * (X[:, 0] + X[:, HALF]) + shocks, options)
+
+
+def chequered(rng, rows) -> Sample:
+    """Each half also tells the class by a chequered pattern, which takes many rows to learn and which no line can."""
+    sample = classes(rng, rows, shares=(0.5, 0.5), gap=1.5)
+    for first in (2, HALF + 2):
+        agrees = np.sign(np.sin(3 * sample.X[:, first]) * np.sin(3 * sample.X[:, first + 1])) == 2 * sample.y - 1
+        sample.X[~agrees & (rng.random(rows) < 0.75), first] *= -1
+    return sample
+
+
 @dataclass(frozen=True)
 class Scenario:
     name: str
@@ -68,14 +99,15 @@ class Scenario:
     layout: Callable[[np.random.Generator, int, Array], Sample] = independent
     options: dict[str, Any] = field(default_factory=dict)
     test_rows: int = 0
+    source: Callable[[np.random.Generator, int], Sample] | None = None  # in place of the gap, shares and layout
+    best: str | None = None  # the family that is best on all the rows, where a race might never let it show that
 
     @property
     def is_noise(self) -> bool:
         return self.gap == 0
 
     def draw(self, rng: np.random.Generator, rows: int) -> Sample:
-        sample = self.layout(rng, rows, np.array(self.shares))
-        return replace(sample, X=sample.X + np.tile(np.eye(HALF)[sample.y], 2) * self.gap / 2**0.5)
+        return self.source(rng, rows) if self.source else classes(rng, rows, self.shares, self.gap, self.layout)
 
 
 _ONCE, _THREE = {"repeats": 1}, (0.5, 0.3, 0.2)
@@ -101,4 +133,18 @@ SCENARIOS = (
     Scenario("validation part", 400, "matthews_corrcoef", ("lda", "tree"), options={"cv": "train-val-test"}),
     Scenario("test file", 200, "accuracy", ("lda", "knn"), options=_ONCE, test_rows=200),
     Scenario("own splitter", 720, "roc_auc", ("lda", "knn"), layout=grouped, options=_SPLITTER),
+    Scenario("costs", 400, "cost", ("lda", "knn"), shares=(0.75, 0.25), options=_ONCE | {"cost": {1: 5}}),
+    Scenario("floor on recall", 400, "recall", ("lda",), options=_ONCE | {"at_least": {"recall": 0.9}}),
+    Scenario("what a floor leaves", 400, "specificity", ("lda",), options=_ONCE | {"at_least": {"recall": 0.9}}),
+    Scenario("weighted rows", 400, "accuracy", ("lda", "tree"), options=_ONCE, source=partial(classes, weighted=True)),
+    Scenario("race", 20_000, "accuracy", ("lda", "knn"), source=chequered, best="knn left"),
+    Scenario("noise of numbers", 100, "r2", ("ridge", "knn"), gap=0, options=_ONCE, source=partial(numbers, slope=0)),
+    *(
+        Scenario(name, 360, metric, ("ridge", "knn"), options=_ONCE, source=partial(numbers, noise=noise))
+        for name, metric, noise in [
+            ("heavy tails", "mae", "heavy"),
+            ("unequal noise", "r2", "unequal"),
+            ("grouped numbers", "rmse", "grouped"),
+        ]
+    ),
 )

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.scenarios import HALF, Sample, grouped, independent
+from benchmarks.scenarios import Sample, classes, grouped, numbers
 from benchmarks.trials import FRESH_ROWS, SIDES, Trial
 from foldwise.arrays import Array, Prediction
 from foldwise.stats.intervals import HeldOut, Scored
@@ -18,27 +18,6 @@ from foldwise.stats.metrics import Metric, choose_metric, choose_value_metric, c
 
 FOLDS = 5
 Draw = Callable[[np.random.Generator, int], Sample]
-
-
-def classes(rng, rows, shares=(0.7, 0.3), gap=1.5, layout=independent, weighted=False) -> Sample:
-    sample = layout(rng, rows, np.array(shares))
-    weights = {"weights": rng.lognormal(size=rows)} if weighted else {}
-    return Sample(sample.X + np.tile(np.eye(HALF)[sample.y], 2) * gap / 2**0.5, sample.y, sample.options | weights)
-
-
-def numbers(rng, rows, noise="normal", slope=1.0) -> Sample:
-    X, shocks, options = rng.normal(size=(rows, 2 * HALF)), rng.normal(size=rows), {}
-    if noise == "heavy":
-        shocks = rng.standard_t(3, rows)
-    elif noise == "skewed":
-        shocks = np.exp(shocks)
-    elif noise == "unequal":
-        shocks *= np.exp((X[:, 1] + X[:, HALF + 1]) / 2)
-    elif noise == "grouped":
-        sample = grouped(rng, rows, np.ones(1))
-        X, options = sample.X, sample.options
-        shocks = (shocks + rng.normal(size=rows)[options["groups"]]) / 2**0.5
-    return Sample(X, slope * (X[:, 0] + X[:, HALF]) + shocks, options)
 
 
 def f2(y_true, y_pred):

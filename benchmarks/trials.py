@@ -8,7 +8,6 @@ import numpy as np
 from benchmarks.scenarios import GRIDS, HALF, Scenario
 from foldwise.engine.sweep import Model
 from foldwise.families import built_in
-from foldwise.selection.search import grid_search
 from foldwise.stats.intervals import Scored
 from foldwise.studies.compare.field import run_lineup
 from foldwise.studies.compare.judging import judge
@@ -29,6 +28,8 @@ class Trial:
     winners_own: Scored
     true_gap: float = 0.0  # within the pair
     ensemble: Scored | None = None  # of them all; its truth is under "ensemble"
+    dropped: tuple[str, ...] = ()  # by a race
+    inside: float | None = None  # the share of fresh rows within the ensemble's 90% prediction intervals
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,9 @@ class _OnColumns:
         return self.model.predict(X[:, self.columns].copy(), workers)
 
 
-def _on_half(name: str, side: str):
+def _on_half(name: str, side: str, task: str):
     """A built-in family, whose own sweep and fit get half of the columns, with its grid."""
-    family, columns = built_in()[name], SIDES[side]
+    family, columns = built_in(task)[name], SIDES[side]
     whole = family.solver
 
     def halved(split):
@@ -67,9 +68,9 @@ def run_trial(scenario: Scenario, seed: int) -> Trial:
     options = Options.from_keywords(options)
     problem = with_folds(read_problem(sample.X, sample.y, options), options)
     halves = zip((scenario.families[0], *scenario.families), cycle(SIDES))
-    models = {f"{name} {side}": _on_half(name, side) for name, side in halves}
+    models = {f"{name} {side}": _on_half(name, side, problem.target.task) for name, side in halves}
     with open_run("compare", problem, {}, options) as run:
-        field = run_lineup(run, problem, lineup_for(problem, models | {"ensemble": "ensemble"}, options), grid_search)
+        field = run_lineup(run, problem, lineup_for(problem, models | {"ensemble": "ensemble"}, options))
         if field.failures:
             raise RuntimeError(f"{scenario.name}, seed {seed}: {field.failures}")
         singles, mixed = judge(run, problem, replace(field, ensemble=None)), judge(run, problem, field)
@@ -77,6 +78,12 @@ def run_trial(scenario: Scenario, seed: int) -> Trial:
     metric, features = problem.target.metric, problem.data.schema.code(fresh.X)
     with open_workers(1) as workers:
         answers = {name: each.model.predict(features, None, workers) for name, each in field.contenders.items()}
-    truths = {name: float(metric.value(metric.tally(fresh.y, each))) for name, each in answers.items()}
+    truths = {
+        name: float(metric.value(metric.tally(fresh.y, each, fresh.options.get("weights"))))
+        for name, each in answers.items()
+    }
     scored = {name: replace(singles.scored[name]) for name in models}  # copies, so that no statistic is cached
-    return Trial(scored, truths, singles.winner.name, replace(singles.expected), ensemble=replace(mixed.expected))
+    bounds = answers["ensemble"].bounds
+    inside = None if bounds is None else float(np.mean((bounds[:, 0] <= fresh.y) & (fresh.y <= bounds[:, 1])))
+    own, ensemble = replace(singles.expected), replace(mixed.expected)
+    return Trial(scored, truths, singles.winner.name, own, 0.0, ensemble, tuple(field.dropped), inside)
