@@ -1,8 +1,9 @@
 """No drop-in may take over 1.2 times scikit-learn's time plus 20 ms, on any of a seeded sweep of shapes.
 
-    python -m benchmarks.never_slower [--size quick|usual|full] [--cpu] [WORD ...]
+    python -m benchmarks.never_slower [--size thin|quick|usual|full] [--cpu] [WORD ...]
 
-It fails if a case is too slow or its scores disagree. `quick` takes about three minutes on two quiet cores.
+Both sides get the same estimator and arguments. It fails if a case is too slow or its scores disagree.
+`quick` takes under three minutes on two quiet cores.
 """
 
 import argparse
@@ -13,12 +14,13 @@ from itertools import product
 
 import numpy as np
 from sklearn import model_selection
+from sklearn.base import is_regressor
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from threadpoolctl import threadpool_limits
 
 import foldwise
@@ -37,7 +39,7 @@ class Size:
     seconds: float  # the most that scikit-learn is expected to take on one
 
 
-SIZES = {"quick": Size(16, 2), "usual": Size(50, 8), "full": Size(1000, 60)}
+SIZES = {"thin": Size(8, 0.6), "quick": Size(12, 1.5), "usual": Size(50, 8), "full": Size(1000, 60)}
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,19 @@ class Model:
     estimator: object
     grid: dict
     nanoseconds: object  # roughly, of one of scikit-learn's fits on a `Case`; it only leaves the longest cases out
-    peer: object = None  # if scikit-learn's search is given another estimator
-    tolerance: float = 1e-9  # in a mean accuracy, beside the rows that may differ
+    tolerance: float = 1e-9  # in a mean accuracy or R², beside the rows that may differ
     rows_differing: int = 0
 
 
 def _svm_time(case):
     support = {"noisy": 0.8 * case.rows, "rare": 0.03 * case.rows}.get(case.kind, 60)
     return case.rows * (support + case.columns) * (15 + case.columns / 3)
+
+
+def _svr_time(case):
+    """Only the smoothest targets on the fewest columns leave most rows within epsilon."""
+    support = 100 if case.kind != "noisy" and case.columns == 2 else 0.7 * case.rows
+    return case.rows * (support + case.columns) * (30 + case.columns / 3)
 
 
 def _knn_time(case):
@@ -69,20 +76,19 @@ def _scaled(estimator):
 
 _SOLVER = {"tolerance": 0.002, "rows_differing": 1}
 _COSTS = [0.1, 1, 10]
+_NEIGHBOURS = {"n_neighbors": [1, 5, 45], "weights": ["uniform", "distance"]}
 MODELS = {
     "SVC": Model(SVC(), {"C": _COSTS, "gamma": ["scale", "auto"]}, _svm_time, **_SOLVER),
     "linear SVC": Model(SVC(kernel="linear", C=0.1), {"C": [0.01, 0.1]}, lambda case: 3 * _svm_time(case), **_SOLVER),
     "scaled SVC": Model(_scaled(SVC()), {"last__C": _COSTS}, _svm_time, **_SOLVER),
-    "kNN": Model(KNeighborsClassifier(), {"n_neighbors": [1, 5, 45], "weights": ["uniform", "distance"]}, _knn_time),
+    "SVR": Model(SVR(), {"C": _COSTS, "gamma": ["scale", "auto"]}, _svr_time, tolerance=0.002),
+    "kNN": Model(KNeighborsClassifier(), _NEIGHBOURS, _knn_time),
+    "kNN regressor": Model(KNeighborsRegressor(), _NEIGHBOURS, _knn_time, tolerance=1e-6),
+    "ridge regressor": Model(Ridge(), {"alpha": _COSTS}, _linear_time, tolerance=1e-6),
     "ridge": Model(RidgeClassifier(), {"alpha": _COSTS}, _linear_time),
     "scaled LogisticRegression": Model(_scaled(LogisticRegression()), {"last__C": _COSTS}, _linear_time),
-    # The peer converges too. At its default tolerance it stops short of the optimum, and so solves less.
     "LogisticClassifier": Model(
-        foldwise.LogisticClassifier(),
-        {"C": _COSTS},
-        lambda case: 4 * _linear_time(case),
-        LogisticRegression(tol=1e-7, max_iter=10_000),
-        **_SOLVER,
+        foldwise.LogisticClassifier(), {"C": _COSTS}, lambda case: 4 * _linear_time(case), **_SOLVER
     ),
     "forest": Model(
         RandomForestClassifier(8, random_state=0),
@@ -113,7 +119,10 @@ class Case:
         return MODELS[self.model].nanoseconds(self) * FOLDS * len(model_selection.ParameterGrid(self.grid)) / 1e9
 
     def table(self):
-        """Gaussian clouds: two apart, two that overlap, one of them rare, or five apart."""
+        """Gaussian clouds: two apart, two that overlap, one of them rare, or five apart.
+
+        A regressor's target is the cloud's number, which is standardised.
+        """
         rng = np.random.default_rng([self.rows, self.columns, KINDS.index(self.kind)])
         shares = {"rare": [0.99, 0.01], "classes": [0.2] * 5}.get(self.kind, [0.53, 0.47])
         y = rng.choice(len(shares), self.rows, p=shares)
@@ -122,7 +131,8 @@ class Case:
         angles = 2 * np.pi * np.arange(len(shares)) / len(shares)
         plane = np.linalg.qr(rng.normal(size=(self.columns, 2)))[0].T
         centres = reach / 2 * np.column_stack([np.cos(angles), np.sin(angles)]) @ plane
-        return rng.normal(size=(self.rows, self.columns)) + centres[y], y
+        X = rng.normal(size=(self.rows, self.columns)) + centres[y]
+        return X, (y - y.mean()) / y.std() if is_regressor(MODELS[self.model].estimator) else y
 
 
 def cases(size):
@@ -143,19 +153,19 @@ def scores(library, estimator, case, X, y, jobs):
 def measure(case, clock, jobs):
     """Each side's best time. A case that looks too slow gets more turns, as the first may have compiled."""
     model, (X, y) = MODELS[case.model], case.table()
-    sides = {foldwise: model.estimator, model_selection: model.estimator if model.peer is None else model.peer}
+    sides = (foldwise, model_selection)
     found, best = {}, dict.fromkeys(sides, np.inf)
     for _ in range(3):
-        for library, estimator in sides.items():
+        for library in sides:
             start = clock()
-            found[library] = scores(library, estimator, case, X, y, jobs)
+            found[library] = scores(library, model.estimator, case, X, y, jobs)
             best[library] = min(best[library], clock() - start)
         allowed = FACTOR * best[model_selection] + GRACE
         if best[foldwise] <= allowed:
             break
     gap = np.abs(found[foldwise] - found[model_selection]).max()
     agrees = gap <= max(model.tolerance, model.rows_differing / (case.rows - FOLDS))
-    verdict = f"accuracies differ by {gap:.2g}" + ("" if best[foldwise] <= allowed else "; TOO SLOW")
+    verdict = f"scores differ by {gap:.2g}" + ("" if best[foldwise] <= allowed else "; TOO SLOW")
     passes = bool(agrees and best[foldwise] <= allowed)
     return Row(str(case), "scikit-learn", best[model_selection], best[foldwise], None, verdict, passes)
 

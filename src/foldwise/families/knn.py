@@ -18,6 +18,7 @@ from foldwise.solvers.pairwise import NARROW
 from foldwise.workers import Workers
 
 MAX_SHARED = 12_000  # rows in one matrix of distances, which is then 576 MB
+CACHED = 2000  # rows whose matrix stays in the processor's cache
 
 
 def sweep(job: Job) -> Iterator[Record]:
@@ -58,9 +59,11 @@ def _search(job: Job, positions: list[int], k: int) -> list[tuple[Array, Array]]
 def _one_matrix_pays(splits: list[EncodedSplit]) -> bool:
     """Half of the distances among all the rows give the other half, so they may be fewer than the splits need."""
     X = splits[0].X
-    if not isinstance(X, np.ndarray) or len(X) > (MAX_SHARED if X.shape[1] > NARROW else 2000):
+    if not isinstance(X, np.ndarray) or len(X) > (MAX_SHARED if X.shape[1] > NARROW else CACHED):
         return False
-    return sum(len(split.train) * len(split.test) for split in splits) > 0.6 * len(X) ** 2
+    saved = sum(len(split.train) * len(split.test) for split in splits) / len(X) ** 2 - 0.5
+    # Storing a distance, mirroring it and reading it back costs as much as a hundred columns, once past the cache.
+    return saved > 0.1 and (len(X) <= CACHED or saved * X.shape[1] > 100)
 
 
 def _search_one_matrix(index: Index, splits: list[EncodedSplit], k: int, workers: Workers) -> list[tuple[Array, Array]]:

@@ -21,6 +21,7 @@ Nothing here allocates, as Numba takes far longer to compile code that does.
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from foldwise.arrays import Array
@@ -163,7 +164,7 @@ def raise_cost(dual: Dual, positive: float, negative: float) -> None:
         lower[t], upper[t] = min(bound, 0.0), max(bound, 0.0)
 
 
-@hot
+@numba.njit(inline="always")  # each level of calls would have all the loops below it optimised once more
 def optimise(K: Array, at: Array, dual: Dual, block: Block, scratch: Scratch, tol: float, cap: int, flag: Array) -> int:
     """Improve `dual`, whose rows lie at positions `at` of `K`, and return the number of steps taken."""
     steps = 0
@@ -179,7 +180,8 @@ def optimise(K: Array, at: Array, dual: Dual, block: Block, scratch: Scratch, to
             count = choose(dual, top, bottom, np.intp(256), len(block.members), scratch)
         _assign(block, at, scratch.positions, count)
         # Solving a part to the end is wasted while the rows left out may still upset it.
-        aim = 0.9 * tol if count == len(at) else max(0.9 * tol, 0.1 * (top - bottom))
+        left = 0.0 if count == len(at) else 0.1 if 2 * count <= BLOCK else 0.3  # of the gap
+        aim = max(0.9 * tol, left * (top - bottom))
         budget = min(len(at) + 4 * count, cap - steps)
         steps += _round(K, dual, block, scratch.amounts[:count], (top + bottom) / 2, aim, budget)
         _update_slopes(K, at, dual.slope, block, scratch, count)
