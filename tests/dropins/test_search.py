@@ -138,7 +138,8 @@ def test_earlier_steps_are_fitted_once_for_each_split_and_each_of_their_settings
 
 
 def test_training_rows_are_scored_as_a_cross_fitting_step_transforms_them():
-    encoder = TargetEncoder(cv=StratifiedKFold(3))
+    takes_splitter = "cv_object" in TargetEncoder._parameter_constraints["cv"]
+    encoder = TargetEncoder(cv=StratifiedKFold(3)) if takes_splitter else TargetEncoder(cv=3, shuffle=False)
     pipeline = make_pipeline(encoder, RidgeClassifier())
     search = agreeing(pipeline, {"ridgeclassifier__alpha": [0.1, 9]}, X.round(1), return_train_score=True)
     assert str(search.route) == "6 fits by ridge sweep"

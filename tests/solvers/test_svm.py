@@ -97,6 +97,17 @@ def test_a_linear_machine_decides_as_libsvms_does(seed, classes, form):
     np.testing.assert_allclose(ours.decision_function(new), theirs.decision_function(new), atol=2e-3)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_large_multipliers_do_not_magnify_a_predictions_rounding(kernel):
+    X, y = make_classification(300, 6, flip_y=0.4, random_state=0)
+    fitted = SVMClassifier(kernel=kernel, C=300 if kernel == "rbf" else 1, gamma=0.01, coef0=1).fit(X, y)
+    model = fitted.model_
+    K = rbf_kernel(X, model.support, 0.01) if kernel == "rbf" else (0.01 * X @ model.support.T + 1) ** 3
+    np.testing.assert_allclose(
+        -fitted.decision_function(X), K @ model.weights[:, 0] + model.intercepts[0, 1], atol=1e-9
+    )
+
+
 def test_the_gaussian_is_exact_to_float32():
     distances = np.linspace(0, 100, 100_001, dtype=np.float32)[np.newaxis]
     np.testing.assert_allclose(Kernel(1.0)(distances), np.exp(-distances.astype(float)), rtol=2e-7, atol=1e-26)

@@ -80,9 +80,14 @@ def test_a_problem_spans_many_tiles_and_launches(monkeypatch, solved):
 
 
 def test_polynomial_kernels_on_sparse_rows_with_paths_of_two_lengths(solved):
-    grid = [{"kernel": ["poly"], "C": [0.01, 0.1], "coef0": [1], "degree": [2]}, {"kernel": ["linear"], "C": [0.01]}]
+    poly = {"kernel": ["poly"], "coef0": [1]}
+    grid = [
+        poly | {"C": [0.01, 0.1], "degree": [2]},
+        poly | {"C": [0.01], "degree": [1]},
+        {"kernel": ["linear"], "C": [0.01]},
+    ]
     assert_as_svc(job_for(load_wine, grid, every=4, form=sp.csr_matrix))
-    assert solved == [12, 12]
+    assert solved == [12, 12, 6]
 
 
 def test_a_class_may_be_missing_from_a_split():

@@ -44,6 +44,16 @@ class Kernel:
             raise OverflowError(OVERFLOW)
         return out
 
+    def precisely(self, base: Array) -> Array:
+        """The same in float64, which overwrites `base`."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.degree is None:
+                return np.exp(np.multiply(base, -self.rate, out=base), out=base)
+            values = (self.rate * base + self.coef0) ** self.degree
+        if not np.isfinite(values).all():
+            raise OverflowError(OVERFLOW)
+        return values
+
 
 LINEAR = Kernel(1.0, 1)
 

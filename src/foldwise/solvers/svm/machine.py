@@ -1,6 +1,6 @@
 """A fitted support vector machine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -13,6 +13,8 @@ from foldwise.solvers.svm.kernels import LINEAR, Kernel, space_for
 from foldwise.solvers.svm.voting import Voters, vote
 from foldwise.stored import stored
 from foldwise.workers import Workers
+
+LARGE = 200  # a float32 kernel moves a decision by about 5e-8 of the length of its weights: here 1e-5
 
 
 @stored("svm")
@@ -29,10 +31,17 @@ class Machine:
     origin: Array | None = None  # what has been subtracted from the support rows
 
     @cached_property
+    def _precise(self) -> bool:
+        """Whether large terms cancel in a decision, so that it needs float64."""
+        return self.kernel.degree is not None or bool(np.linalg.norm(self.weights, axis=0).max() > LARGE)
+
+    @cached_property
     def _ready(self) -> tuple[Space, Points, Voters]:
         space = space_for(self.support, [self.kernel])
+        if self._precise:
+            space = replace(space, dtype=np.float64)
         weights, intercepts = self.weights[..., np.newaxis], self.intercepts[..., np.newaxis]
-        voters = Voters(self.edges, weights, intercepts, self.least_margins)
+        voters = Voters(self.edges, weights, intercepts, self.least_margins, precise=self._precise)
         return space, space(self.support), voters
 
     @cached_property
@@ -54,7 +63,7 @@ class Machine:
         space, support, voters = self._ready
 
         def label(rows: slice) -> Prediction:
-            base = space(X[rows]).against(support)
-            return voters.predict(self.kernel(base, base))[0]
+            base = space(X[rows]).against(support, np.float64 if self._precise else np.float32)
+            return voters.predict(self.kernel.precisely(base) if self._precise else self.kernel(base, base))[0]
 
         return Prediction.join(workers.map(label, chunks(X.shape[0], 512)))

@@ -16,11 +16,11 @@ FEW = 10  # sums for each class; beyond this a library's matrix product is quick
 class Voters:
     """One-against-one machines that share their support rows, at one or more costs."""
 
-    def __init__(self, edges: Rows, weights: Array, intercepts: Array, least: bool) -> None:
+    def __init__(self, edges: Rows, weights: Array, intercepts: Array, least: bool, *, precise: bool = False) -> None:
         """`edges` (classes + 1,) cuts the rows of `weights` (rows, rivals, steps) into classes."""
         flat = weights.reshape(len(weights), weights.shape[1] * weights.shape[2])
         # Float32 halves a wide product, and is safe while large multipliers do not have to cancel.
-        single = len(intercepts) > 1 and flat.shape[1] > 32 and np.abs(flat).sum(axis=0).max() < 1e5
+        single = not precise and len(intercepts) > 1 and flat.shape[1] > 32 and np.abs(flat).sum(axis=0).max() < 1e5
         self.weights = np.array(flat, np.float32 if single else float, order="F")
         self.edges, self.intercepts, self.least = np.array(edges, U), intercepts, least
 
@@ -28,7 +28,7 @@ class Voters:
         """One prediction for each cost, from the (rows to label, support rows) kernel."""
         width = self.weights.shape[1]
         sums = np.empty((len(self.intercepts), len(K), width), self.weights.dtype)
-        if width <= FEW:
+        if width <= FEW and K.dtype == np.float32:
             _sum_by_class(K, self.edges, self.weights.T, sums)
         else:
             for c, (start, stop) in enumerate(pairwise(self.edges)):
