@@ -263,19 +263,23 @@ def _tree_grid(shape: Shape) -> Grid:
     return {"max_depth": [2, 4, 6, 9, 13, None], "min_samples_split": _split_sizes(shape, 40, 10, 2)}
 
 
+def _max_features(shape: Shape) -> list[Any]:
+    """Fewer and more columns to try at each node."""
+    width = shape.columns + shape.flags
+    if not shape.classes:  # a few columns often decide a number, so narrow tables do best with most of theirs tried
+        wider = min(1.0, 8 / sqrt(width))
+        return [round(wider / 2, 3), round(wider, 3)]
+    # A category's flags each tell little, so they call for more tries, though not in proportion.
+    return ["sqrt", round(min(0.7, 2.5 / sqrt(shape.columns), 5 / sqrt(width)), 3)]
+
+
 def _forest_grid(shape: Shape) -> Grid:
-    """A category's flags each tell little, so they call for more tries, though not in proportion."""
-    wider = round(min(0.7, 2.5 / sqrt(shape.columns), 5 / sqrt(shape.columns + shape.flags)), 3)
-    return {"max_features": ["sqrt", wider], "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
+    return {"max_features": _max_features(shape), "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
 
 
-def _regression_grid(shape: Shape) -> Grid:
-    """A few columns often decide a number, so narrow tables do best with most of theirs tried."""
-    wider = min(1.0, 8 / sqrt(shape.columns + shape.flags))
-    return {
-        "max_features": [round(wider / 2, 3), round(wider, 3)],
-        "min_samples_split": _split_sizes(shape, 40, 15, 5, 2),
-    }
+def _extra_trees_grid(shape: Shape) -> Grid:
+    """Random cuts already make the trees differ, so trying fewer columns seldom helps."""
+    return {**_forest_grid(shape), "max_features": _max_features(shape)[1:]}
 
 
 def _families(task: TaskKind, kind: type[ForestClassifier | ForestRegressor]) -> tuple[Family, ...]:
@@ -286,12 +290,12 @@ def _families(task: TaskKind, kind: type[ForestClassifier | ForestRegressor]) ->
         can=Abilities(probabilities=task == "classification", weights=True),
         task=task,
     )
-    tree, extra_trees = kind(1, max_features=None, bootstrap=False), kind(200, splitter="random", bootstrap=False)
-    grid, cost = (_forest_grid, 0.2) if task == "classification" else (_regression_grid, 0.5)
+    tree, extra_trees = kind(1, max_features=None, bootstrap=False), kind(100, splitter="random", bootstrap=False)
+    cost = 0.1 if task == "classification" else 0.25
     return (
         family("tree", "one decision tree", tree, _tree_grid, cost=0.005),
-        family("forest", "random forest of 200 trees", kind(200), grid, cost=cost),
-        family("extra-trees", "200 extremely randomised trees", extra_trees, grid, cost=cost),
+        family("forest", "random forest of 100 trees", kind(100), _forest_grid, cost=cost),
+        family("extra-trees", "100 extremely randomised trees", extra_trees, _extra_trees_grid, cost=cost * 0.6),
     )
 
 
