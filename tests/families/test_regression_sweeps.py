@@ -17,6 +17,7 @@ from foldwise.engine.family import Shape
 from foldwise.engine.plain import configured, plain_sweep
 from foldwise.engine.sweep import CAPPED, EncodedSplit, Job
 from foldwise.families import built_in
+from foldwise.solvers import least_squares
 from foldwise.workers import Workers, open_workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
@@ -138,3 +139,10 @@ def test_the_lasso_converges_on_many_columns_with_a_common_factor():
     family = built_in("regression")["lasso"]
     [record] = family.solver.sweep(Job(family.estimator, [split], [{"alpha": 0.01, "max_iter": 1000}]))
     assert record.note is None
+
+
+def test_sparse_ridge_fails_only_the_penalty_that_does_not_converge(monkeypatch):
+    monkeypatch.setattr(least_squares, "MOST_STEPS", 3)
+    family, job = job_for("ridge", "wide", alpha=[1e5, 0.01])
+    for record in dispatch.sweep(family, with_rows(job, sp.csr_matrix(job.splits[0].X))):
+        assert ("did not converge" in (record.failure or "")) == (record.setting == 1)

@@ -273,7 +273,7 @@ def _max_features(shape: Shape) -> list[Any]:
     return ["sqrt", round(min(0.7, 2.5 / sqrt(shape.columns), 5 / sqrt(width)), 3)]
 
 
-def _forest_grid(shape: Shape) -> Grid:
+def _forest_grid(shape: Shape) -> dict[str, list[Any]]:
     return {"max_features": _max_features(shape), "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
 
 

@@ -12,6 +12,7 @@ from foldwise.solvers.linear import Linear
 from foldwise.workers import Workers
 
 RESIDUAL, MOST_STEPS = 1e-9, 5000  # where conjugate gradients stop
+TOLERABLE = 1e-4  # a residual that still serves, if the steps run out
 
 
 def targets_of(y: Array) -> Array:
@@ -127,6 +128,10 @@ def shifted_gradients(times: Callable[[Array], Array], right: Array, penalties: 
         for at in live:
             solutions[at] += step * ratios[at] * directions[at]
             directions[at] = multiples[at] * residual + carried * ratios[at] ** 2 * directions[at]
+    if size > TOLERABLE**2 * (right @ right):
+        raise ValueError(
+            f"ridge did not converge on these sparse rows at alpha={least:g}; raise it, or scale the columns"
+        )
     return solutions
 
 
