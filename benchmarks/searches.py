@@ -20,7 +20,6 @@ from sklearn.tree import DecisionTreeClassifier
 import foldwise
 from benchmarks.harness import DATA, JOBS, Row, timed
 from foldwise.data.load import load
-from foldwise.families.trees import ForestRegressor
 
 FOLDS = model_selection.StratifiedKFold(5, shuffle=True, random_state=0)
 PLAIN_FOLDS = model_selection.KFold(5, shuffle=True, random_state=0)
@@ -187,7 +186,7 @@ def forest():
 
 def forest_regression():
     for name, data in regression_tables():
-        yield against_forest(name, ForestRegressor, RandomForestRegressor, data, 15)
+        yield against_forest(name, foldwise.ForestRegressor, RandomForestRegressor, data, 15)
 
 
 def svm_predict():

@@ -7,8 +7,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn import model_selection
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.svm import SVC, SVR
 
 import foldwise
 from foldwise.solvers.kdtree import Tree
@@ -131,3 +132,23 @@ def test_a_drop_in_scores_as_scikit_learn_does(harm, seed, columns, size, form, 
             return np.nan
 
     np.testing.assert_allclose(score(foldwise), score(model_selection), atol=1.01 / ROWS)
+
+
+REGRESSORS = [KNeighborsRegressor(weights="distance"), SVR(), SVR(gamma=1, C=10), Ridge()]
+
+
+@pytest.mark.filterwarnings("ignore")
+@each_harm
+@few
+@given(**drawn, estimator=st.sampled_from(REGRESSORS))
+def test_so_does_one_with_a_regressor(harm, seed, columns, size, form, estimator):
+    (X, _), (plain, _) = table(harm, seed, columns, size), table("none", seed, columns, size)
+    y = plain[:, 0] + np.sin(3 * plain[:, 2])
+
+    def score(library):
+        try:
+            return library.cross_val_score(estimator, form(X), y, cv=3).mean()
+        except ValueError:
+            return np.nan
+
+    np.testing.assert_allclose(score(foldwise), score(model_selection), atol=2e-3, rtol=2e-3)

@@ -60,7 +60,7 @@ class _Pair:
         new = np.append(True, at[1:] != at[:-1])  # in a regression a point has two multipliers, side by side
         self.points, self.owners = points[at[new].astype(np.intp)], new.cumsum() - 1
         self.scratch = smo.new_scratch(len(at), PART)
-        self.smaller_side = min(np.count_nonzero(dual.share > 0), np.count_nonzero(dual.share < 0))
+        self.smaller_side = int(np.bincount(dual.share > 0).min())
         self.tiles = [(part, self.points[part]) for part in chunks(len(self.points), TILE[1])]
         self.value_cost = points.cost + 0.7  # of a kernel value, made and used
 

@@ -279,7 +279,7 @@ def _round(K: Array, dual: Dual, block: Block, change: Array, level: float, aim:
     rise, fall = block.lanes[2][:width], block.lanes[3][:width]  # 0 where allowed, else BARRED
     for t in range(len(change)):
         change[t] = 0
-    i = np.intp(0)
+    i = int(np.intp(0))  # a literal would make Numba compile the functions that take it twice
     for t in range(width):
         m, real = members[t], t < len(change)
         slope[t] = dual.slope[m] - level
