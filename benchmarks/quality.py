@@ -5,6 +5,7 @@ suite, and their times are from another machine. docs/quality.md has the method.
 """
 
 import json
+import warnings
 from argparse import ArgumentParser
 from dataclasses import dataclass
 from statistics import geometric_mean, mean
@@ -134,6 +135,7 @@ def main():
     if unknown := [name for name in arguments.names if name not in known]:
         parser.error(f'"{unknown[0]}" is no kind or table. They are: {", ".join(known)}')
     chosen = [table for table in tables if not arguments.names or {table.name, table.kind} & set(arguments.names)]
+    warnings.filterwarnings("ignore", ".*that training lacked")  # test rows are bound to hold some
     if not arguments.accuracy:
         print_losses(chosen)
     elif with_classes := [table for table in chosen if table.kind != "regression"]:
