@@ -23,6 +23,7 @@ from foldwise.workers import Workers
 Run = TypeVar("Run")
 
 FEW_LEVELS = 32
+LARGE = 10_000  # rows, from which a run is long, and its rounds are worth saving
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,11 @@ from foldwise.data.encoding.view import View
 from foldwise.engine.family import Abilities, Family, Grid, Shape
 from foldwise.engine.sweep import EncodedSplit, Setting
 from foldwise.families._paths import only
-from foldwise.families._rounds import Rounds, round_counts, small_categories, with_regression
+from foldwise.families._rounds import LARGE, Rounds, round_counts, small_categories, with_regression
 from foldwise.solvers.boosting.model import from_scores
 from foldwise.stored import stored
 from foldwise.workers import Workers
 
-LARGE = 10_000  # rows, from which a run is long, and so worth stopping early
 WATCHED_SHARE, MOST_WATCHED = 0.05, 5000  # of the training rows, set aside to tell when to stop
 LEAST_GAIN = 0.01  # of the watched loss
 _NOT_PASSED_ON = ("n_estimators", "class_weight", "importance_type", "objective", "early_stopping_round")
@@ -123,19 +122,19 @@ def _grid(shape: Shape) -> Grid:
             "num_leaves": [31 if many or wide else 127],
             "n_estimators": round_counts(rounds * (2 if wide else 6)),
             "learning_rate": [0.2 if many else 0.1],
-            "colsample_bytree": [round(min(0.8, (2 if wide else 3.5) / root), 3)],
+            "colsample_bytree": [round(min(0.7, (2 if wide else 3.5) / root), 3)],
             "max_bin": [15 if wide else 255],
-            "reg_lambda": [0.1],
-            "early_stopping_round": [30],
+            "early_stopping_round": [40],
         }
     small, middling = shape.rows < max(2000, 200 * shape.classes), shape.rows >= LARGE / 2 and not wide
+    numbers = not shape.classes  # they tell more than classes do, and so bear more rounds and smaller leaves
     return {
         "num_leaves": [8 if small or wide else 31 if middling else 16],
-        "n_estimators": round_counts(rounds * (2 if middling else 1)),
-        "learning_rate": [0.2 if many else 0.12],
+        "n_estimators": round_counts(rounds * (3 if numbers else 2 if middling else 1)),
+        "learning_rate": [0.2 if many else 0.08 if numbers else 0.12],
         "colsample_bytree": [round(min(0.7, 2 / root), 3)],
         "max_bin": [15 if wide else 63 if small else 127],
-        "min_child_samples": [min(20, max(2, shape.rows // 30))],
+        "min_child_samples": [min(5 if numbers else 20, max(2, shape.rows // 30))],
     }
 
 
@@ -162,7 +161,7 @@ FAMILIES = with_regression(
         view=View("native", sparse=True, selects_columns=True),
         can=Abilities(weights=True),
         cost=0.06,
-        version=3,
+        version=4,
     ),
     lightgbm.LGBMRegressor(**_FIXED),
 )

@@ -11,7 +11,7 @@ from foldwise.data.encoding.view import View
 from foldwise.engine.family import Abilities, Family, Grid, Shape
 from foldwise.engine.sweep import EncodedSplit, Setting
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, SolverRegressor
-from foldwise.families._rounds import Booster, Rounds, round_counts, with_regression
+from foldwise.families._rounds import LARGE, Booster, Rounds, round_counts, with_regression
 from foldwise.sklearn_private import Interval
 from foldwise.solvers.boosting.model import BoostedTrees
 from foldwise.solvers.boosting.rounds import Rules
@@ -104,7 +104,10 @@ def _grid(shape: Shape) -> Grid:
     """More rows bear deeper trees and longer steps. Each leaf holds every class, so many classes get fewer leaves."""
     depth = min(round(1 + 0.6 * log2(shape.rows)), 10 if shape.classes <= 4 else 9)
     rate = np.interp(log2(shape.rows), [11.5, 15], [0.07, 0.12])
-    return {"n_estimators": round_counts(300), "max_depth": [depth], "learning_rate": [round(float(rate), 2)]}
+    rounds = 300
+    if not shape.classes and shape.rows < LARGE:  # numbers still gain where classes have begun to overfit
+        rounds, rate = 600, 0.7 * rate
+    return {"n_estimators": round_counts(rounds), "max_depth": [depth], "learning_rate": [round(float(rate), 2)]}
 
 
 FAMILIES = with_regression(
@@ -117,7 +120,7 @@ FAMILIES = with_regression(
         view=View("native", selects_columns=True),
         can=Abilities(weights=True),
         cost=0.05,
-        version=2,
+        version=3,
     ),
     PairBoosterRegressor(),
 )
