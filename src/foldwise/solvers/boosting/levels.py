@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.solvers.boosting.sums import F, add_rows, unpack
+from foldwise.solvers.boosting.sums import F, add_rows, spliced, unpack
 from foldwise.solvers.compiled import U, hot
 from foldwise.solvers.trees.binning import BINS
 
@@ -52,7 +52,7 @@ def plan_trial(column: int, bins: int, draw: int) -> Trial:
     return Trial(column, shift, offset, ((bins - 1 + offset) >> shift) + 1)
 
 
-@hot
+@spliced
 def find_gains(level: Level, width: int, trial: Trial, bins: Array, packed: Array, penalty: float) -> None:
     """Fill `level.gains` for a level of `width` nodes. `bins` is the column, and `packed` is (outputs, rows)."""
     offset, shift, stride = np.uint32(trial.offset), np.uint32(trial.shift), np.uint32(width)

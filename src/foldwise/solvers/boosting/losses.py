@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.solvers.boosting.sums import F
+from foldwise.solvers.boosting.sums import F, spliced
 from foldwise.solvers.compiled import hot
 
 # Of squared error. It is that of an undecided row under log loss, so that one penalty suits both.
@@ -50,7 +50,7 @@ def starting_scores(targets: Targets) -> Array:
     return np.log(shares / (1 - shares) if len(shares) == 1 else shares)
 
 
-@hot
+@spliced
 def find_slopes(targets: Targets, scores: Array, out: Slopes) -> None:
     if targets.is_regression:
         for t in range(scores.shape[1]):

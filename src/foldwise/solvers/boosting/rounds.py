@@ -20,7 +20,7 @@ from foldwise.solvers.boosting.levels import (
     share_gains,
 )
 from foldwise.solvers.boosting.losses import Slopes, Targets, find_slopes, starting_scores
-from foldwise.solvers.boosting.sums import F, add_rows, pack, unpack
+from foldwise.solvers.boosting.sums import F, add_rows, pack, spliced, unpack
 from foldwise.solvers.compiled import compiled, hot
 from foldwise.solvers.trees.binning import BINS
 from foldwise.workers import Workers
@@ -124,7 +124,7 @@ def _mix(slopes: Slopes, mixtures: Array, out: Slopes) -> None:
                 out.hessians[m, t] += weight * weight * slopes.hessians[k, t]
 
 
-@hot
+@spliced
 def _grow(candidates: Candidates, slopes: Slopes, draws: _Draws, tree: int, level: Level, out: BinnedTrees) -> None:
     """Leaves each row's leaf in `level.nodes`. Every other tree is symmetric: the two kinds make different errors."""
     columns, cuts, penalty = out.columns[tree], out.cuts[tree], F(SPLIT_PENALTY) * pack(*slopes)

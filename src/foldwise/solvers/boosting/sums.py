@@ -3,12 +3,16 @@
 The gradient has the upper 32 bits. The hessian is never negative, so it does not borrow from them.
 """
 
+import numba
 import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.solvers.compiled import U, hot, inner
 
 F = np.float32
+
+# For a function between others. Each level of calls has all the loops below it optimised once more.
+spliced = numba.njit(inline="always")
 
 
 @inner
