@@ -1,12 +1,13 @@
 """From the `models` that a user names to the candidates of a study."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from foldwise.engine.family import Family, Grid, Shape
 from foldwise.engine.labels import LOG_TARGET
 from foldwise.engine.plan import Candidate
+from foldwise.engine.sweep import Setting
 from foldwise.errors import InputError
 from foldwise.families import built_in
 from foldwise.model.resolve import families_for, family_key, family_named
@@ -21,6 +22,7 @@ class Entry:
     name: str
     model: Any  # as the user gave it: a family's name, a `Family` or an estimator
     candidates: list[Candidate]  # the ways to run it; a later one is for when the earlier ones fail
+    settings_for: Callable[[int], tuple[Setting, ...]]  # a table of so many rows, which a race's sample is
 
     @property
     def family(self) -> Family:
@@ -68,10 +70,14 @@ def make_entry(name: str, spec: Any, shape: Shape, seed: int, trials: int | None
     if _is_ensemble(model):
         raise InputError("The ensemble has no settings to tune. Name it among the --models of compare, with no grid.")
     families = families_for(model, seed, shape.rows, shape.task)
-    grid = default_grid(families[0], shape) if grid is None else grid
-    settings = settings_of(name, families[0], grid, trials, seed, strict=isinstance(model, str))
-    model = family_key(model) if isinstance(model, str) else model
-    return Entry(name, model, [Candidate(name, family, settings) for family in families])
+
+    def settings_for(rows: int) -> tuple[Setting, ...]:
+        own = default_grid(families[0], replace(shape, rows=rows)) if grid is None else grid
+        return settings_of(name, families[0], own, trials, seed, strict=isinstance(model, str))
+
+    settings = settings_for(shape.rows)
+    candidates = [Candidate(name, family, settings) for family in families]
+    return Entry(name, family_key(model) if isinstance(model, str) else model, candidates, settings_for)
 
 
 def default_grid(family: Family, shape: Shape) -> Grid:

@@ -20,6 +20,7 @@ from foldwise.problem.problem import Problem
 from foldwise.selection.evaluation import RESCORED_ROWS, decided
 from foldwise.selection.lineup import Entry
 from foldwise.selection.search import Search, Shortlist, choose, in_full, requests_of, training_limit
+from foldwise.selection.settings import position_in
 from foldwise.stats.intervals import ALPHA, Scored, reach
 
 GROWTH = 4  # of the training rows, from one heat to the next
@@ -29,10 +30,27 @@ USEFUL_SHARE = 0.15  # of the ensemble's weight, which keeps a family in the rac
 
 
 @dataclass(frozen=True)
+class Runner:
+    """An entry in a race. A grid for many rows would handicap it on few, so a heat may have a grid of its own."""
+
+    entry: Entry  # its candidates hold the settings of all those grids
+    in_full: tuple[int, ...]
+    on_samples: dict[int, tuple[int, ...]]  # by a heat's rows, where its grid differs
+
+    @classmethod
+    def of(cls, entry: Entry, sizes: Sequence[int]) -> Self:
+        settings = list(entry.candidates[0].settings)
+        in_full = tuple(range(len(settings)))
+        grids = {rows: tuple(position_in(settings, each) for each in entry.settings_for(rows)) for rows in sizes}
+        candidates = [replace(each, settings=tuple(settings)) for each in entry.candidates]
+        return cls(replace(entry, candidates=candidates), in_full, {n: at for n, at in grids.items() if at != in_full})
+
+
+@dataclass(frozen=True)
 class Lane:
     """One family in one nest's race."""
 
-    settings: tuple[int, ...]  # those that go on
+    settings: tuple[int, ...]  # those of its full grid that go on
     running: bool = True
     last: Shortlist | None = None  # its latest heat
     answers: Prediction | None = None  # of its best setting there
@@ -46,9 +64,9 @@ class Race:
     mixes: bool  # whether the study has an ensemble
 
     @classmethod
-    def start(cls, problem: Problem, entries: Sequence[Entry], *, mixes: bool) -> Self:
+    def start(cls, problem: Problem, runners: Sequence[Runner], *, mixes: bool) -> Self:
         nests = len(problem.folds.nests)
-        lanes = {each.name: [Lane(tuple(range(len(each.candidates[0].settings))))] * nests for each in entries}
+        lanes = {each.entry.name: [Lane(each.in_full)] * nests for each in runners}
         return cls(problem, lanes, mixes)
 
     @property
@@ -95,12 +113,16 @@ def heat_sizes(problem: Problem) -> list[int]:
     return sizes if len(sizes) > 1 else []
 
 
-def heat(race: Race, entry: Entry, rows: int) -> Policy[list[Lane]]:
+def heat(race: Race, runner: Runner, rows: int) -> Policy[list[Lane]]:
     """The family's lanes once those that are running have trained on this many rows."""
-    problem, lanes = race.problem, list(race.lanes[entry.name])
-    for candidate in entry.candidates:
+    problem, lanes, own_grid = race.problem, list(race.lanes[runner.entry.name]), runner.on_samples.get(rows)
+    for candidate in runner.entry.candidates:
         nests = enumerate(zip(lanes, problem.folds.nests, strict=True))
-        tried = {at: _on_sample(problem, candidate, lane, nest, rows) for at, (lane, nest) in nests if lane.running}
+        tried = {
+            at: _on_sample(problem, candidate, own_grid or lane.settings, nest, rows)
+            for at, (lane, nest) in nests
+            if lane.running
+        }
         table = yield from fill(requests_of(problem, Search(candidate, list(tried.values()))))
         choices = {at: choose(table, candidate, each, problem.target.metric) for at, each in tried.items()}
         best = [(tried[at], choice) for at, choice in choices.items() if choice is not None]
@@ -108,7 +130,9 @@ def heat(race: Race, entry: Entry, rows: int) -> Policy[list[Lane]]:
         for at, choice in choices.items():
             if choice is not None and table.prediction(candidate, tried[at].splits[0], choice.setting) is not None:
                 answers = decided(problem, table, candidate, tried[at].splits[0], choice)
-                settings = _going_on(problem, table, candidate, tried[at], choice.setting)
+                settings = (
+                    lanes[at].settings if own_grid else _going_on(problem, table, candidate, tried[at], choice.setting)
+                )
                 lanes[at] = Lane(settings, True, tried[at], answers, (*lanes[at].scores, choice.score))
         if best:
             break
@@ -164,10 +188,12 @@ def _course(nest: Sequence[Split]) -> Split:
     return next(split for split in nest if len(split.train) >= 0.98 * most)  # the first, which other nests share
 
 
-def _on_sample(problem: Problem, candidate: Candidate, lane: Lane, nest: Sequence[Split], rows: int) -> Shortlist:
+def _on_sample(
+    problem: Problem, candidate: Candidate, settings: Sequence[int], nest: Sequence[Split], rows: int
+) -> Shortlist:
     limit = min(rows, training_limit(candidate.family) or rows)
     split = problem.cut(_course(nest), limit, RESCORED_ROWS)
-    return Shortlist([split], dict.fromkeys(lane.settings, 0), limit, dropped=True)
+    return Shortlist([split], dict.fromkeys(settings, 0), limit, dropped=True)
 
 
 def _going_on(
@@ -189,7 +215,8 @@ def _going_on(
 
 def _shortlist(problem: Problem, candidate: Candidate, lane: Lane, nest: Sequence[Split]) -> Shortlist:
     limit = training_limit(candidate.family)
-    if lane.last is None or (lane.running and len(lane.settings) > 1):
+    settled = lane.last is not None and len(lane.settings) == 1 and lane.settings[0] in lane.last.rounds
+    if lane.last is None or (lane.running and not settled):
         return in_full(problem, candidate.family, nest, lane.settings)
     if lane.running or (limit is not None and (lane.last.limit or 0) >= limit):
         return replace(lane.last, limit=limit, dropped=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import prod
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -72,3 +73,16 @@ def _takes(estimator: BaseEstimator, parameter: str, value: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def position_in(settings: list[Setting], setting: Setting) -> int:
+    """Where the list holds `setting`, which is added if it is new."""
+    for at, known in enumerate(settings):
+        if known.keys() == setting.keys() and all(_same(known[name], setting[name]) for name in known):
+            return at
+    settings.append(setting)
+    return len(settings) - 1
+
+
+def _same(first: Any, second: Any) -> bool:
+    return first is second or (isinstance(first, Real | str) and isinstance(second, Real | str) and first == second)

@@ -16,6 +16,7 @@ from foldwise.engine.policy import Policy, fill
 from foldwise.engine.sweep import Setting
 from foldwise.problem.problem import Problem
 from foldwise.selection.search import Search, choose, requests_of, whole_grid
+from foldwise.selection.settings import position_in
 
 MOST_CROSSED = 3  # with more axes than this a round moves along one at a time, since crossing costs 3^axes
 
@@ -110,21 +111,8 @@ def zoom_search(problem: Problem, candidate: Candidate, *, rounds: int) -> Polic
             if best := choose(table, search.candidate, shortlist, problem.target.metric):
                 tried = [settings[at] for at in added]
                 for setting in neighbours(candidate.family.estimator, axes, settings[best.setting], tried):
-                    added.setdefault(_position(settings, setting), number)
+                    added.setdefault(position_in(settings, setting), number)
             shortlists.append(replace(shortlist, rounds=added))
         search = Search(replace(candidate, settings=tuple(settings)), shortlists)
         yield from fill(requests_of(problem, search))
     return search
-
-
-def _position(settings: list[Setting], setting: Setting) -> int:
-    """Where the list holds `setting`, which is added if it is new."""
-    for at, known in enumerate(settings):
-        if known.keys() == setting.keys() and all(_same(known[name], setting[name]) for name in known):
-            return at
-    settings.append(setting)
-    return len(settings) - 1
-
-
-def _same(first: Any, second: Any) -> bool:
-    return first is second or (isinstance(first, Real | str) and isinstance(second, Real | str) and first == second)

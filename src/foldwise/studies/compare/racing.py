@@ -8,7 +8,7 @@ from foldwise.engine.policy import Policy
 from foldwise.problem.problem import Problem
 from foldwise.selection.contest import Finalist
 from foldwise.selection.lineup import Entry
-from foldwise.selection.race import Lane, Race, after_heat, heat, heat_sizes
+from foldwise.selection.race import Lane, Race, Runner, after_heat, heat, heat_sizes
 from foldwise.studies.compare.stage import Outcomes, contests
 from foldwise.studies.run import Run
 
@@ -20,10 +20,9 @@ WORTH_GROWING = 1.3  # times the rows
 
 
 def run_race(run: Run, problem: Problem, entries: Sequence[Entry], *, mixes: bool) -> Outcomes:
-    racing, sizes = (
-        _Racing(run, {each.name: each for each in entries}, Race.start(problem, entries, mixes=mixes)),
-        heat_sizes(problem),
-    )
+    sizes = heat_sizes(problem)
+    runners = {entry.name: Runner.of(entry, sizes) for entry in entries}
+    racing = _Racing(run, runners, Race.start(problem, list(runners.values()), mixes=mixes))
     for number, rows in enumerate(sizes):
         if racing.affordable_rows() < ROOM * rows:
             return racing.end_early()
@@ -38,7 +37,7 @@ def run_race(run: Run, problem: Problem, entries: Sequence[Entry], *, mixes: boo
 @dataclass
 class _Racing:
     run: Run
-    entries: dict[str, Entry]
+    runners: dict[str, Runner]
     race: Race
     outcomes: Outcomes = field(default_factory=dict)  # the best so far, in case the time runs out
     leaders_rows: int = 0
@@ -55,12 +54,14 @@ class _Racing:
 
         def announced(name: str) -> Policy[list[Lane]]:
             begun.add(name)
-            lanes = yield from heat(race, self.entries[name], rows)
+            lanes = yield from heat(race, self.runners[name], rows)
             if lanes[-1].running and lanes[-1].scores:
                 progress.scored(name, lanes[-1].scores[-1], rows)
             return lanes
 
-        progress.expect({name: self.entries[name].family.cost for name in race.running}, len(race.problem.folds.nests))
+        progress.expect(
+            {name: self.runners[name].entry.family.cost for name in race.running}, len(race.problem.folds.nests)
+        )
         heats = self.run.within({name: announced(name) for name in race.running}, HEAT_SHARE)
         if not self.outcomes:  # one slow family must not keep all that come after it from their first heat
             heats |= self.run.within({name: announced(name) for name in race.running if name not in begun}, HEAT_SHARE)
@@ -69,7 +70,9 @@ class _Racing:
 
     def finish(self, race: Race, names: Sequence[str], share: float = 1.0) -> Outcomes:
         """A family that the budget kept from every heat is left out."""
-        begun = [self.entries[name] for name in names if race.lanes[name][-1].running or race.lanes[name][-1].last]
+        begun = [
+            self.runners[name].entry for name in names if race.lanes[name][-1].running or race.lanes[name][-1].last
+        ]
         return self.run.within(contests(self.run, race.problem, begun, race.search), share)
 
     def finish_leader(self, rows: int) -> bool:
