@@ -23,7 +23,9 @@ def test_plain_values_come_back_as_they_went(value):
 
 def test_arrays_and_stored_classes_come_back():
     prediction, matrix = stored.loads(stored.dumps((Prediction(np.arange(2), np.eye(2)), sp.eye(3, format="csr"))))
-    np.testing.assert_equal(vars(prediction), {"labels": [0, 1], "probabilities": np.eye(2), "decisions": None})
+    np.testing.assert_equal(
+        vars(prediction), {"labels": [0, 1], "probabilities": np.eye(2), "decisions": None, "bounds": None}
+    )
     np.testing.assert_array_equal(matrix.toarray(), np.eye(3))
 
 

@@ -47,7 +47,9 @@ def isolating(run: Sweep, job: Job, splits: Sequence[int], settings: Sequence[in
     """If shared work raises, halve the settings that are left until the culprits stand alone."""
     if not splits or not settings:
         return
-    part = replace(job, splits=[job.splits[at] for at in splits], settings=[job.settings[at] for at in settings])
+    part = job
+    if len(splits) < len(job.splits) or len(settings) < len(job.settings):
+        part = replace(job, splits=[job.splits[at] for at in splits], settings=[job.settings[at] for at in settings])
     done = set()
     try:
         for record in run(part):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from sklearn.base import BaseEstimator
@@ -158,6 +159,11 @@ class Family:
 
     def is_default(self, shape: Shape) -> bool:
         return self.default(shape) if callable(self.default) else self.default
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        """The estimator's, nested ones included. Asking it takes as long as a small fit."""
+        return self.estimator.get_params()
 
     @property
     def identity(self) -> tuple[object, ...]:

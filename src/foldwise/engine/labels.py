@@ -46,7 +46,7 @@ def in_familys_terms(family: Family, settings: Sequence[Setting], data: Dataset)
     def rekeyed(params: Setting) -> dict[str, Any]:
         return {name: _weights(value, family, data) for name, value in params.items() if _names_classes(name, value)}
 
-    fixed = rekeyed(family.estimator.get_params())
+    fixed = rekeyed(family.params)
     estimator = configured(family.estimator, fixed) if fixed else family.estimator
     own = ({name: value for name, value in setting.items() if name != LOG_TARGET} for setting in settings)
     return estimator, [setting | rekeyed(setting) for setting in own]

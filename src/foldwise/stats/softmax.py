@@ -65,7 +65,7 @@ class _Objective:
         self.targets = row_weights * np.where(np.arange(classes)[:, np.newaxis] == y, 1 - doubt, doubt / (classes - 1))
 
     def at(self, values: Array) -> tuple[float, Array]:
-        weights, offsets = np.split(values, [len(self.flat)])
+        weights, offsets = values[: len(self.flat)], values[len(self.flat) :]
         scores = (weights @ self.flat).reshape(self.targets.shape) + offsets[:, np.newaxis]
         scores -= scores.max(axis=0)
         odds = np.exp(scores)
@@ -76,14 +76,11 @@ class _Objective:
     def derivatives(self, values: Array, probabilities: Array) -> tuple[Array, Array]:
         expected = probabilities * self.row_weights
         errors = expected - self.targets
-        gradient = np.append(self.flat @ errors.ravel(), errors.sum(axis=1)) + 2 * self.penalties * values
+        gradient = np.concatenate([self.flat @ errors.ravel(), errors.sum(axis=1)]) + 2 * self.penalties * values
         weighted = self.logits * expected
-        means = np.vstack([weighted.sum(axis=1), expected])  # of what each value multiplies, in each row
-        crossed = weighted.sum(axis=2)
-        products = np.block(
-            [
-                [weighted.reshape(self.flat.shape) @ self.flat.T, crossed],
-                [crossed.T, np.diag(expected.sum(axis=1))],
-            ]
-        )
+        means = np.concatenate([weighted.sum(axis=1), expected])  # of what each value multiplies, in each row
+        models, products = len(self.flat), np.diag(means.sum(axis=1))
+        products[:models, :models] = weighted.reshape(self.flat.shape) @ self.flat.T
+        products[:models, models:] = weighted.sum(axis=2)
+        products[models:, :models] = products[:models, models:].T
         return gradient, products - (means / self.row_weights) @ means.T + np.diag(2 * self.penalties + 1e-6)
