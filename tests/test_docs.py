@@ -12,6 +12,7 @@ from foldwise import cli
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
+EXAMPLES = re.findall(r"```python\n(.*?)```", README + (ROOT / "docs" / "extending.md").read_text("utf-8"), re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
@@ -20,8 +21,8 @@ WITH_EXAMPLES = [
 ]
 
 
-@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", README, re.DOTALL), ids=lambda code: code[-20:])
-def test_the_readmes_examples_run_and_print(code, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("code", EXAMPLES, ids=lambda code: code[-20:])
+def test_the_examples_run_and_print(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
     assert capsys.readouterr().out
@@ -49,7 +50,7 @@ def test_docstring_examples(name, tmp_path, monkeypatch):
 
 
 def test_ci_runs_the_readmes_test_command():
-    [command] = re.findall(r".*bin/pytest", README)
+    [command] = re.findall(r".*bin/pytest.*", README)
     assert command in (ROOT / ".ci" / "run").read_text()
 
 

@@ -121,7 +121,7 @@ def _at_full_size(problem: Problem, nest: Sequence[Split], shortlist: Shortlist)
 def _outer(problem: Problem, outer: Outer, shortlist: Shortlist) -> Split:
     """A sample is drawn from an inner split's training rows where they suffice, so that one fit serves both."""
     inner = max(outer.inner, key=lambda split: len(split.train))
-    if shortlist.dropped and shortlist.limit is not None and shortlist.limit <= len(inner.train):
+    if shortlist.limit is not None and shortlist.limit <= len(inner.train):
         return Split(problem.sample(inner.train, shortlist.limit), outer.split.test)
     return problem.cut(outer.split, shortlist.limit)
 

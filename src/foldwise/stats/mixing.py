@@ -14,7 +14,8 @@ from foldwise.stats.held_out import weights_or_ones
 from foldwise.stats.mixture import Mixture
 from foldwise.stats.softmax import fit_softmax
 
-PENALTY = 10.0  # on the squared weights, against the summed log loss
+PENALTY = 30.0  # on the squared weights, against the summed log loss
+WITHIN = 1.1  # times the best member's log loss; the weight that a weaker one earns is mostly luck
 LEAST_SHARE = 0.03  # of the weight; a member with less costs more to run than it adds
 
 
@@ -24,8 +25,10 @@ def mix_classes(
     """The members that earn a place by log loss, and their mixture."""
     pairs = zip(calibrations, held_out, strict=True)
     logits = np.array([log_softmax(calibration.logits(each), axis=1) for calibration, each in pairs])
-    weights = fit_softmax(logits, y, row_weights, offsets=True, penalty=PENALTY).weights
-    kept, weights = _earning(weights, -np.average(logits[:, np.arange(len(y)), y], axis=1, weights=row_weights))
+    losses = -np.average(logits[:, np.arange(len(y)), y], axis=1, weights=row_weights)
+    close, weights = losses <= WITHIN * losses.min(), np.zeros(len(losses))
+    weights[close] = fit_softmax(logits[close], y, row_weights, offsets=True, penalty=PENALTY).weights
+    kept, weights = _earning(weights, losses)
     # The penalty is there to spread the weight. It also shrinks the sum, which one more fit undoes.
     whole = fit_softmax(np.tensordot(weights, logits[kept], 1)[np.newaxis], y, row_weights, offsets=True)
     sharpness = max(whole.weights[0], LEAST_SHARPNESS)
@@ -35,7 +38,10 @@ def mix_classes(
 def mix_numbers(
     y: Array, held_out: Sequence[Prediction], row_weights: Array | None = None
 ) -> tuple[list[int], Average]:
-    """The same for squared error, which is the log loss of normal errors as large as the best member's."""
+    """The same for squared error, which is the log loss of normal errors as large as the best member's.
+
+    Here weak members were measured to help, so none is kept out.
+    """
     answers, centre = np.array([each.labels for each in held_out]), np.average(y, weights=row_weights)
     losses = np.average((answers - y) ** 2, axis=1, weights=row_weights)
     roots, unit = np.sqrt(weights_or_ones(row_weights, len(y))), np.std(y) or 1.0

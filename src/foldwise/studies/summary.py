@@ -35,6 +35,7 @@ def study_summary(study: str, problem: Problem, findings: Iterable[Finding], opt
             "scheme": folds.description,
             "splits": len(folds.outer) or 1,
             "seed": problem.seed,
+            "trials": options.protocol.trials,
             "layout": layout(folds, len(problem.rows)),
         },
         "versions": {"foldwise": __version__, "python": python_version(), **{n: version(n) for n in LIBRARIES}},

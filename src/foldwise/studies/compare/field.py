@@ -28,6 +28,7 @@ class Field:
     baseline: Contender
     failures: dict[str, Failure]
     skipped: dict[str, str]
+    heats: list[int]  # the training rows of each, if there was a race
 
     @property
     def contenders(self) -> dict[str, Contender]:
@@ -48,7 +49,9 @@ class Field:
 def run_lineup(run: Run, problem: Problem, lineup: Lineup, searcher: Searcher | None = None) -> Field:
     """Without a `searcher` of the study's own, a large table is raced and any other is searched in full."""
     baseline = _baseline(problem, lineup)
-    outcomes = _outcomes(run, problem, lineup, baseline, searcher)
+    races = searcher is None and run.options.protocol.race == "auto" and any(e is not baseline for e in lineup.entries)
+    heats = heat_sizes(problem) if races else []
+    outcomes = _outcomes(run, problem, lineup, baseline, searcher or grid_search, heats)
     asked = {entry.name: outcomes.get(entry.name) for entry in lineup.entries}
     finalists = {name: each for name, each in asked.items() if isinstance(each, Finalist)}
     failures = {name: each for name, each in asked.items() if isinstance(each, Failure)}
@@ -64,15 +67,17 @@ def run_lineup(run: Run, problem: Problem, lineup: Lineup, searcher: Searcher | 
         mixed = run.scheduler.run(ensemble(problem, lineup.ensemble, rivals))
     elif lineup.ensemble is not None:
         skipped[lineup.ensemble] = f"it needs {FEWEST_MEMBERS} other families, besides the baseline"
-    return Field({name: alone(each) for name, each in finalists.items()}, mixed, alone(bar), failures, skipped)
+    return Field({name: alone(each) for name, each in finalists.items()}, mixed, alone(bar), failures, skipped, heats)
 
 
-def _outcomes(run: Run, problem: Problem, lineup: Lineup, baseline: Entry, searcher: Searcher | None) -> Outcomes:
+def _outcomes(
+    run: Run, problem: Problem, lineup: Lineup, baseline: Entry, searcher: Searcher, heats: list[int]
+) -> Outcomes:
     rivals = [entry for entry in lineup.entries if entry is not baseline]
-    if searcher is not None or run.options.protocol.race == "off" or not rivals or not heat_sizes(problem):
-        return run.each(contests(run, problem, [baseline, *rivals], searcher or grid_search), [baseline.name])
-    bar = run.each(contests(run, problem, [baseline], grid_search), [baseline.name])
-    return bar | run_race(run, problem, rivals, mixes=lineup.ensemble is not None)
+    if not heats:
+        return run.each(contests(run, problem, [baseline, *rivals], searcher), [baseline.name])
+    bar = run.each(contests(run, problem, [baseline], searcher), [baseline.name])
+    return bar | run_race(run, problem, rivals, heats, mixes=lineup.ensemble is not None)
 
 
 def _baseline(problem: Problem, lineup: Lineup) -> Entry:

@@ -8,7 +8,7 @@ from foldwise.engine.policy import Policy
 from foldwise.problem.problem import Problem
 from foldwise.selection.contest import Finalist
 from foldwise.selection.lineup import Entry
-from foldwise.selection.race import Lane, Race, Runner, after_heat, heat, heat_sizes
+from foldwise.selection.race import Lane, Race, Runner, after_heat, heat
 from foldwise.studies.compare.stage import Outcomes, contests
 from foldwise.studies.run import Run
 
@@ -19,8 +19,7 @@ CAUTION = 0.8  # of the rows that the leader's pace would allow
 WORTH_GROWING = 1.3  # times the rows
 
 
-def run_race(run: Run, problem: Problem, entries: Sequence[Entry], *, mixes: bool) -> Outcomes:
-    sizes = heat_sizes(problem)
+def run_race(run: Run, problem: Problem, entries: Sequence[Entry], sizes: Sequence[int], *, mixes: bool) -> Outcomes:
     runners = {entry.name: Runner.of(entry, sizes) for entry in entries}
     racing = _Racing(run, runners, Race.start(problem, list(runners.values()), mixes=mixes))
     for number, rows in enumerate(sizes):

@@ -30,7 +30,9 @@ def comparison_summary(
         "subgroups": by_subgroup(rows, expected, target.metrics),
         "against": [against(expected, *each) for each in rivals_of(rows, expected, target).items()],
     }
-    return study_summary(study, problem, [*judgement.findings, *more], options) | {
+    shared = study_summary(study, problem, [*judgement.findings, *more], options)
+    return shared | {
+        "validation": shared["validation"] | {"heats": field.heats},
         "leaderboard": leaderboard,
         "winner": _winner(judgement),
         "baseline": {**bounds(judgement.bar.interval), "beaten": judgement.bar.beaten, "model": listed},
