@@ -61,3 +61,8 @@ def test_every_family_of_numbers(name, shop, assert_agrees):
 def test_settings_that_change_a_models_form(name, settings, shop, assert_agrees):
     X, score = shop
     assert_agrees(fitted(name, X[:400], labelled(score, 3)[:400], **settings), new_rows(X))
+
+
+def test_a_machine_whose_large_terms_cancel(shop, assert_agrees):
+    X, score = shop
+    assert_agrees(fitted("svm", X[:400], score[:400], C=1000, gamma=0.001), new_rows(X))
