@@ -12,6 +12,7 @@ from rich.text import Text
 
 from foldwise.engine.progress import Progress
 from foldwise.report.text import duration, inert
+from foldwise.solvers.compilers import WAITING
 from foldwise.studies.board import Board
 
 
@@ -69,8 +70,9 @@ def progress_bar(console: Console) -> Iterator[Progress]:
     )
     bar = Bar(bars.Progress(*columns, console=console))
     live = Live(bar, console=console, transient=True, redirect_stdout=False) if console.is_terminal else nullcontext()
+    compiling = _Compiling(console)
     try:
-        with live, event.install_listener("numba:compile", _Compiling(console)):
+        with live, event.install_listener("numba:compile", compiling), event.install_listener(WAITING, compiling):
             yield bar
     except KeyboardInterrupt:
         if bar.standings:

@@ -1,12 +1,15 @@
 """How every hot loop is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 
-from foldwise.solvers.code_cache import keep_compiled_code
+from foldwise.solvers.code_cache import CodeCache
+from foldwise.solvers.compilers import compile_with_help
 
 U = np.uint64  # unsigned subscripts spare Numba's check for negative ones
 
@@ -19,7 +22,9 @@ _CALLED_WITHIN = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 def compiled(function: Callable[..., Any]) -> Any:
     """For a function that Python calls. It is compiled at its first call, and kept for later runs."""
     dispatcher = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
-    keep_compiled_code(dispatcher, function)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles what it needs
+        dispatcher._cache = CodeCache(function)
+        dispatcher.compile = partial(compile_with_help, dispatcher)
     return dispatcher
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any, Unpack
 
+from foldwise.solvers.compilers import compiling_side_by_side
 from foldwise.studies.call import call_text
 from foldwise.studies.compare.delivery import deliver
 from foldwise.studies.compare.field import run_lineup
@@ -12,12 +13,14 @@ from foldwise.studies.keywords import StudyKeywords, spelt_out
 from foldwise.studies.options import Options
 from foldwise.studies.run import open_run
 from foldwise.studies.setup import lineup_for, read_problem, with_folds
+from foldwise.workers import thread_count
 
 
 def run_compare(X: Any, y: Any, models: Any, options: Options) -> Comparison:
     problem = with_folds(read_problem(X, y, options), options)
     lineup = lineup_for(problem, models, options)
-    with open_run("compare", problem, lineup.contents, options) as run:
+    compilers = min(thread_count(options.running.jobs), len(lineup.entries))
+    with compiling_side_by_side(compilers), open_run("compare", problem, lineup.contents, options) as run:
         field = run_lineup(run, problem, lineup)
         judgement = judge(run, problem, field)
         return deliver(Comparison, run, problem, field, judgement, permutation_test(run, problem, lineup, judgement))
