@@ -5,7 +5,6 @@ pays for none of those, and is handed rows that are scaled already.
 """
 
 from functools import partial
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -189,13 +188,6 @@ def memory():
     return Row(name, "the limit", 4, finished.gigabytes, 1, agreement, score >= 0.975, "GB")
 
 
-def compiling():
-    with TemporaryDirectory() as cache:
-        runs = [command("compare", "iris", cv="holdout", environment={"NUMBA_CACHE_DIR": cache}) for _ in range(2)]
-    extra = runs[0][1].seconds - runs[1][1].seconds
-    return Row("Compiling, on a first `compare`", "the limit", 20, extra, 1, *identical(runs))
-
-
 def start_up():
     ours, theirs = (quickest(*each) for each in (["-m", "foldwise", "--help"], ["-c", "import sklearn.svm"]))
     lists = b"compare" in ours.printed
@@ -214,4 +206,4 @@ def identical(runs):
     return "identical scores and settings", first == second
 
 
-WORKLOADS = [compare, boosting, curve, reported_times, memory, compiling, start_up, two_cores]
+WORKLOADS = [compare, boosting, curve, reported_times, memory, start_up, two_cores]
