@@ -1,3 +1,4 @@
+import subprocess
 import sys
 from io import StringIO
 
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from foldwise import InputError
 from foldwise.report.labels import place_near, spread_out
+from foldwise.report.rulers import round_numbers
 
 
 def test_every_chart_is_a_figure_with_its_title(results):
@@ -24,7 +26,7 @@ def test_every_chart_is_a_figure_with_its_title(results):
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize(
     ("chart", "text"),
-    [("leaderboard", "$\\frac$ <b>"), ("fit-time", "$\\frac$ <b>"), ("confusion", "$a^$"), ("roc", "_b: area")],
+    [("leaderboard", "$\\frac$ <b>"), ("fit-time", "$\\frac$ <b>"), ("confusion", "$a^$"), ("roc", "_b: pooled area")],
 )
 def test_labels_stay_text_when_the_caller_saves_a_figure(awkward, read, chart, text):
     figure, svg = awkward.figure(chart), StringIO()
@@ -38,8 +40,51 @@ def test_the_leaderboard_draws_each_interval(awkward):
     assert all((row.low, row.high) in bars for row in awkward.leaderboard.dropna(subset="score").itertuples())
 
 
+def test_a_figure_shows_itself_to_a_notebook(awkward):
+    assert awkward.figure()._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("chart", ["roc", "precision-recall"])
+def test_a_curve_has_a_band_and_the_rivals_that_are_asked_for(results, chart):
+    def names(**choice):
+        axes = result.figure(chart, **choice).axes[0]
+        assert any(each.get_alpha() for each in axes.collections)
+        return {text.get_text().split(":")[0] for text in axes.get_legend().get_texts()}
+
+    result = results["paper"]
+    winner = result.summary()["winner"]["model"]
+    assert names() == {winner, "worst radius"}
+    assert names(models=["lda", "naive-bayes"]) == names(models="lda,naive-bayes") == {"lda", "naive-bayes"}
+    assert names(models=[]) == {winner}
+
+
+def test_rivals_of_many_classes_are_a_line_each(results):
+    legend = results["images"].figure("roc", models=["lda", "naive-bayes", "baseline"]).axes[0].get_legend()
+    assert len(legend.get_texts()) == 3
+
+
+def test_rivals_that_cannot_be_drawn_are_explained(results):
+    with pytest.raises(InputError, match=r'no model "svm".*worst radius'):
+        results["paper"].figure("roc", models=["svm"])
+    with pytest.raises(InputError, match="Only roc and precision-recall"):
+        results["paper"].figure("confusion", models=["lda"])
+
+
+def test_a_page_is_written_without_matplotlib(results):
+    code = f"import foldwise, sys; foldwise.load({str(results['costs'].folder)!r}).report(); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True, text=True).stdout.split()
+    assert "jinja2" in modules and "matplotlib" not in modules
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e9), st.integers(4, 6))
+def test_ticks_lie_within_their_axis_and_are_few(low, length, most):
+    ticks = round_numbers(low, low + length, most)
+    assert 1 <= len(set(ticks)) == len(ticks) <= most + 1
+    assert low - 1e-6 * length <= ticks[0] <= ticks[-1] <= low + length * (1 + 1e-6)
+
+
 def test_an_unknown_chart_lists_the_known(awkward):
-    with pytest.raises(InputError, match="leaderboard, fit-time"):
+    with pytest.raises(InputError, match="leaderboard, confusion"):
         awkward.figure("pie")
 
 

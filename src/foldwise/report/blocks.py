@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +11,10 @@ from foldwise.arrays import Array
 
 # Okabe and Ito's colours, less the yellow that white paper swallows. A dash or a label always backs them up.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+LEADER = "#aab1bb"
 BLUE, RED, GREY, FAINT, INK = COLOURS[0], COLOURS[1], "#6b7480", "#c9ced6", "#1b2430"
 DASHES: tuple[tuple[float, ...], ...] = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2.5, 2.5))
+LONGEST = 3  # times the median interval, on each side of a point
 PALEST, DEEPEST = np.array([247, 250, 253]), np.array([84, 160, 218])  # dark text reads well on both
 
 
@@ -34,6 +37,7 @@ class Table(Block):
     rows: Sequence[Sequence[str]]
     headers: Sequence[str] = ()
     numbers: Sequence[int] = ()  # the columns to align as numbers
+    marked: int | None = None  # a row to stand out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,17 +65,21 @@ class Intervals(Chart):
     headers: Sequence[str] = ()
     reference: float | None = None
 
-    @property
+    @cached_property
     def limits(self) -> tuple[float, float]:
-        ends = [end for span in self.spans for end in (span.low, span.high)]
+        """An interval that is far longer than most runs off the axis, so that it does not squeeze the rest."""
+        reach = LONGEST * float(np.median([span.high - span.low for span in self.spans])) or np.inf
+        ends = [max(span.low, span.value - reach) for span in self.spans]
+        ends += [min(span.high, span.value + reach) for span in self.spans]
         ends += [] if self.reference is None else [self.reference]
-        margin = 0.04 * (max(ends) - min(ends)) or 0.01
+        margin = 0.04 * (max(ends) - min(ends))
+        margin = margin if margin > 1e-9 * abs(ends[0]) else 0.01 * abs(ends[0]) or 0.01
         return min(ends) - margin, max(ends) + margin
 
     def place(self, value: float) -> float:
         """How far along the axis `value` lies, in percent."""
         low, high = self.limits
-        return round(100 * (value - low) / (high - low), 2)
+        return round(100 * (min(high, max(low, value)) - low) / (high - low), 2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,8 +111,17 @@ class Line:
     band: tuple[Any, Any] | None = None  # the low and the high at each x
     colour: str = BLUE
     dashes: tuple[float, ...] = ()
-    dots: Literal["none", "filled", "hollow"] = "none"
-    width: float = 1.6
+    dots: Literal["none", "filled", "hollow", "cloud"] = "none"  # a cloud is dots that no line joins
+    width: float = 1.6  # in points: of the line, or of a cloud's dots
+
+    @property
+    def dot_size(self) -> float:
+        return self.width if self.dots == "cloud" else 6 if len(self.x) == 1 else 3.5
+
+
+def guide(x: Sequence[float], y: Sequence[float]) -> Line:
+    """A faint line to judge the others by."""
+    return Line("", x, y, colour=GREY, dashes=(3, 3), width=0.7)
 
 
 def styled(position: int) -> dict[str, Any]:
@@ -163,14 +180,24 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Tile:
+    """A score for the first screen."""
+
+    label: str
+    value: str
+    interval: str
+
+
+@dataclass(frozen=True)
 class Page:
     title: str
     about: str
-    verdict: Sequence[str]  # the first sentence is the headline
+    verdict: Sequence[str]  # paragraphs, of which the first is the headline
     findings: Sequence[Mapping[str, Any]]
     main: Sequence[Block]  # what the first screen shows
     sections: Sequence[Section]
     pictures: Sequence[str] = ()  # the charts that a run folder also gets as images
+    tiles: Sequence[Tile] = ()  # the first is the one to quote
 
     @property
     def charts(self) -> dict[str, Chart]:

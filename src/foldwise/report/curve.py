@@ -1,20 +1,22 @@
 """The result of `curve`, in the terminal."""
 
 from collections.abc import Callable
-from itertools import islice
+from functools import partial
 
+from rich.cells import cell_len
 from rich.console import Console
 
-from foldwise.report.terminal import Summary, grid, plain, show_asides, show_findings, show_heading
-from foldwise.report.text import duration
+from foldwise.report.measure import Measure, measure_of
+from foldwise.report.terminal import grid, plain, show_asides, show_findings, show_heading
+from foldwise.report.text import Summary, duration, inert
 from foldwise.report.trends import by_family, curve_verdict
 
-SIZES_ABREAST = 5
+SIZES_ABREAST, NAME_CELLS = 5, 16
 
 
 def show(console: Console, summary: Summary) -> None:
     show_heading(console, summary)
-    _by_size(console, summary, "score", _score)
+    _by_size(console, summary, "score", partial(_score, measure_of(summary)))
     console.print(plain("* tied with the best at that size; ± reaches the far end of the 95% interval", "dim"))
     for title, time in (("fit time", "fit_seconds"), ("time per row", "predict_seconds_per_row")):
         console.print()
@@ -31,9 +33,10 @@ def show(console: Console, summary: Summary) -> None:
     console.print(plain(" ".join(curve_verdict(summary)), "bold"))
 
 
-def _score(point: Summary) -> str:
+def _score(measure: Measure, point: Summary) -> str:
     reach = max(point["high"] - point["score"], point["score"] - point["low"])
-    return f"{'*' * point['tied_with_best']}{point['score']:.3f}±{f'{reach:.3f}'.lstrip('0')}"
+    margin = measure.amount(reach).removeprefix("0") if 0 < reach < 1 else measure.amount(reach)
+    return f"{'*' * point['tied_with_best']}{measure.text(point['score'])}±{margin}"
 
 
 def _twin(point: Summary, time: str) -> str:
@@ -41,10 +44,14 @@ def _twin(point: Summary, time: str) -> str:
 
 
 def _by_size(console: Console, summary: Summary, title: str, cell: Callable[[Summary], str]) -> None:
-    remaining = iter(dict.fromkeys(point["rows"] for point in summary["curve"]))
-    while sizes := list(islice(remaining, SIZES_ABREAST)):
+    families, every = by_family(summary), list(dict.fromkeys(point["rows"] for point in summary["curve"]))
+    texts = [f"{max(every):,} rows", *(cell(point) for points in families.values() for point in points)]
+    names = min(NAME_CELLS, max(cell_len(inert(name)) for name in [title, *families]))
+    abreast = max(1, min(SIZES_ABREAST, (console.width - names) // (2 + max(map(cell_len, texts)))))
+    for start in range(0, len(every), abreast):
+        sizes = every[start : start + abreast]
         table = grid(title, *(f"{size:,} rows" for size in sizes))
-        for name, points in by_family(summary).items():
+        for name, points in families.items():
             cells = {point["rows"]: cell(point) for point in points}
             table.add_row(plain(name), *(plain(cells.get(size, "")) for size in sizes))
         console.print(table)

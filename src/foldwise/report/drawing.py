@@ -1,34 +1,47 @@
 """Charts as matplotlib figures. Neither pyplot nor the caller's settings are involved."""
 
-import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
+from matplotlib.ticker import NullLocator
 
-from foldwise.report import plots
-from foldwise.report.blocks import BLUE, GREY, KINDS, RED, Bands, Chart, Gallery, Heat, Intervals, Plot
-from foldwise.report.text import inert, shortened
+from foldwise.report.blocks import BLUE, GREY, KINDS, LEADER, RED, Bands, Chart, Gallery, Heat, Intervals, Line, Plot
+from foldwise.report.layout import lay_out
+from foldwise.report.rulers import round_numbers
+from foldwise.report.text import inert, shortened, tick_text
 
 STYLE = Path(__file__).parent / "templates" / "charts.mplstyle"
 JAPANESE_FONTS = ("Noto Sans CJK JP", "Noto Sans JP", "Hiragino Sans", "Yu Gothic", "Meiryo", "IPAexGothic")
 GALLERY_COLUMNS = 8
 
 
-def figure(chart: Chart) -> Figure:
+class ShownFigure(Figure):
+    """A notebook shows a plain figure only once pyplot has been imported."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = BytesIO()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            self.savefig(buffer, format="png", dpi=150)
+        return buffer.getvalue()
+
+
+def figure(chart: Chart) -> ShownFigure:
     """The chart with its title and legend, to show, change or save."""
-    with _style({"font.family": _fonts()}):
-        drawn = Figure(layout="constrained")
+    with matplotlib.style.context(["default", STYLE, {"font.family": _fonts()}]):
+        drawn = ShownFigure(layout="constrained")
         if isinstance(chart, Gallery):
             _gallery(drawn, chart)
             return drawn
@@ -37,8 +50,7 @@ def figure(chart: Chart) -> Figure:
         axes.tick_params(length=0, labelsize=8.5, labelcolor="#4a5461")
         match chart:
             case Plot():
-                _resize(axes, *np.multiply(plots.size(chart), 1.2))
-                plots.add_legend(axes, chart, plots.draw(axes, chart))
+                _plot(axes, chart)
             case Intervals():
                 _intervals(axes, chart)
             case Heat():
@@ -49,31 +61,7 @@ def figure(chart: Chart) -> Figure:
 
 
 def as_png(chart: Chart) -> bytes:
-    return _saved(figure(chart), format="png", dpi=150)
-
-
-def as_svg(plot: Plot, *, small: bool) -> str:
-    """The plot alone, for a page that sets its title and legend. Fixed margins halve the time to draw it."""
-    with _style({"svg.hashsalt": ascii(plot.name)}):
-        drawn = Figure(plots.size(plot, small=small))
-        plots.draw(drawn.add_axes(plots.frame(plot, small=small)), plot)
-        svg = _saved(drawn, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])).decode()
-    # Every figure numbers its groups from one, and a page must not repeat an id.
-    return re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
-
-
-def _saved(drawn: Figure, **options: object) -> bytes:
-    buffer = BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets a page's text in its own fonts
-        drawn.savefig(buffer, **options)  # type: ignore[arg-type]
-    return buffer.getvalue()
-
-
-@contextmanager
-def _style(more: dict[str, object]) -> Iterator[None]:
-    with matplotlib.style.context(["default", STYLE, more]):
-        yield
+    return figure(chart)._repr_png_()
 
 
 @cache
@@ -93,6 +81,46 @@ def _label_rows(axes: Axes, labels: list[str]) -> None:
     axes.spines["left"].set_visible(False)
 
 
+def _plot(axes: Axes, plot: Plot) -> None:
+    layout = lay_out(plot)
+    _resize(axes, *np.multiply(layout.size, 1.2))
+    artists = [_line(axes, line) for line in plot.lines]
+    if plot.marked is not None:
+        axes.plot(*plot.marked, "o", markersize=11, markerfacecolor="none", color=RED, markeredgewidth=1.8)
+    for side, axis, ruler in (("x", axes.xaxis, layout.x), ("y", axes.yaxis, layout.y)):
+        axes.set(**{f"{side}scale": "log" if ruler.is_log else "linear", f"{side}label": ruler.label})
+        axis.set_ticks(list(ruler.ticks), list(ruler.ticks.values()), parse_math=False)
+        axis.set_minor_locator(NullLocator())
+    axes.set(xlim=(layout.x.low, layout.x.high), ylim=(layout.y.low, layout.y.high))
+    axes.grid(plot.naming == "legend", axis="y")
+    axes.spines["left"].set_visible(bool(layout.y.ticks))
+
+    shares: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False}
+    leaders = LineCollection([name.leader for name in layout.names], colors=LEADER, linewidths=0.6, zorder=1, **shares)
+    leaders.set_in_layout(False)
+    axes.add_collection(leaders, autolim=False)
+    for name in layout.names:
+        (x, y), align = name.place, "center" if plot.naming == "near" else "left"
+        axes.text(x, y, name.text, ha=align, va="center", color=name.colour, **shares)
+    if plot.legend:
+        named = [artist for artist, line in zip(artists, plot.lines, strict=True) if line.label]
+        axes.legend(named, [shortened(line.label, 60) for line in plot.legend])
+
+
+def _line(axes: Axes, line: Line) -> Line2D:
+    if line.band is not None:
+        axes.fill_between(line.x, *line.band, color=line.colour, alpha=0.13, linewidth=0)
+    look: dict[str, Any] = {"color": line.colour, "linewidth": line.width}
+    if line.dashes:
+        look["dashes"] = line.dashes
+    if line.dots != "none":
+        face = "white" if line.dots == "hollow" else line.colour
+        look |= {"marker": "o", "markersize": line.dot_size, "markerfacecolor": face}
+    if line.dots == "cloud":
+        look |= {"linestyle": "none", "markeredgewidth": 0, "alpha": 0.45}
+    return axes.plot(line.x, line.y, **look)[0]
+
+
 def _intervals(axes: Axes, chart: Intervals) -> None:
     _resize(axes, 6, 0.9 + 0.26 * len(chart.spans))
     for row, span in enumerate(chart.spans):
@@ -102,6 +130,8 @@ def _intervals(axes: Axes, chart: Intervals) -> None:
     if chart.reference is not None:
         axes.axvline(chart.reference, color=GREY, linewidth=0.8, linestyle="--", zorder=1)
     _label_rows(axes, [span.label for span in chart.spans])
+    ticks = round_numbers(*chart.limits, 6)
+    axes.set_xticks(ticks, map(tick_text, ticks))
     axes.set(xlim=chart.limits, xlabel=inert(chart.axis))
     axes.grid(axis="x")
 

@@ -1,37 +1,23 @@
 """A study's main table as CSV, Markdown or LaTeX, in which the user's text stays text."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
 from rich.cells import cell_len
 
+from foldwise.report.measure import Measure, measures_of
+from foldwise.report.records import is_dropped
 from foldwise.report.spreadsheet import as_csv
-from foldwise.report.text import duration, inert, settings_text, span
+from foldwise.report.text import duration, inert, settings_text
 
 Record = Mapping[str, Any]
+Column = tuple[str, str, Callable[[Record], str]]  # a record's field, with its heading and its text for people
 
 TABLES = ("leaderboard", "curve", "heads", "ranking")
-# A record's field, with its heading and its text for people.
-COLUMNS: dict[str, tuple[str, Callable[[Record], str]]] = {
-    "model": ("model", lambda record: record["model"]),
-    "name": ("head", lambda record: record["name"]),
-    "rows": ("rows", lambda record: f"{record['rows']:,}"),
-    "score": ("score", lambda record: f"{record['score']:.3f}"),
-    "low": ("95% interval", span),
-    "mean": ("mean", lambda record: f"{record['mean']:.3f}"),
-    "std": ("std", lambda record: f"{record['std']:.3f}"),
-    "mean_rank": ("mean rank", lambda record: f"{record['mean_rank']:.2f}"),
-    "wins": ("wins", lambda record: str(record["wins"])),
-    "tied_with_best": ("tied with best", lambda record: "yes" if record["tied_with_best"] else "no"),
-    "fit_seconds": ("fit", lambda record: duration(record["fit_seconds"])),
-    "predict_seconds_per_row": ("per row", lambda record: duration(record["predict_seconds_per_row"])),
-    "settings": ("settings", lambda record: settings_text(record["settings"])),
-    "cause": ("cause", lambda record: record["cause"]),
-    "failure": ("failure", lambda record: " ".join(record["failure"].split())),
-}
-WORDS = {"model", "name", "tied_with_best", "settings", "cause", "failure"}
+WORDS = {"model", "name", "tied_with_best", "settings", "note", "cause", "failure"}
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -42,6 +28,7 @@ _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "[": "{[}",  # after a row's end, a bracket or a star would be read as an option of it
     "*": "{*}",
     "µ": r"\textmu{}",
+    "²": r"\textsuperscript{2}",
 }
 
 
@@ -87,9 +74,42 @@ def _columns(summary: Record) -> list[tuple[bool, list[str]]]:
         records = [record | {"rows": None} for record in records]
     return [
         (key in WORDS, [heading, *("" if record.get(key) is None else inert(text(record)) for record in records)])
-        for key, (heading, text) in COLUMNS.items()
+        for key, heading, text in _fields(summary)
         if any(record.get(key) is not None for record in records)
     ]
+
+
+def _fields(summary: Record) -> Iterator[Column]:
+    measure, *further = measures_of(summary)
+    is_named = measure.is_loss or bool(further)
+    yield "model", "model", lambda record: record["model"]
+    yield "name", "head", lambda record: record["name"]
+    yield "rows", "rows", lambda record: f"{record['rows']:,}"
+    yield "score", measure.title if is_named else "score", lambda record: measure.text(record["score"])
+    yield "low", "95% interval", measure.span
+    for each in further:
+        yield "metrics", each.title, partial(_further, each)
+    yield "mean", f"mean {measure.title}" if is_named else "mean", lambda record: measure.text(record["mean"])
+    yield "std", "std", lambda record: measure.amount(record["std"])
+    yield "mean_rank", "mean rank", lambda record: f"{record['mean_rank']:.2f}"
+    yield "wins", "wins", lambda record: str(record["wins"])
+    yield "tied_with_best", "tied with best", partial(_tied, "leaderboard" in summary)
+    yield "fit_seconds", "fit", lambda record: duration(record["fit_seconds"])
+    yield "predict_seconds_per_row", "per row", lambda record: duration(record["predict_seconds_per_row"])
+    yield "settings", "settings", lambda record: settings_text(record["settings"])
+    yield "note", "note", lambda record: record["note"]
+    yield "cause", "cause", lambda record: record["cause"]
+    yield "failure", "failure", lambda record: " ".join(record["failure"].split())
+
+
+def _further(measure: Measure, record: Record) -> str:
+    return measure.with_span(record["metrics"][measure.name]) if record["metrics"] else ""
+
+
+def _tied(is_raced: bool, record: Record) -> str:
+    if is_raced and is_dropped(record):
+        return "dropped early"
+    return "yes" if record["tied_with_best"] else "no"
 
 
 def _markdown(text: str) -> str:

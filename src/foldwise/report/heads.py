@@ -5,12 +5,13 @@ from collections import defaultdict
 from rich.console import Console
 from rich.table import Table
 
-from foldwise.report.terminal import Summary, grid, plain, show_findings, show_heading
-from foldwise.report.text import span
+from foldwise.report.measure import Measure, measure_of
+from foldwise.report.terminal import grid, plain, show_findings, show_heading
+from foldwise.report.text import Summary
 
 _LOSSES = {"cross-entropy": "CE", "binary-cross-entropy": "BCE", "squared-error": "MSE"}
 _LEGEND = (
-    "* the default head. CE cross-entropy, BCE binary cross-entropy, MSE squared error. worst: the lowest "
+    "* the default head. CE cross-entropy, BCE binary cross-entropy, MSE squared error. worst: the worst "
     "seed. sat: outputs within 0.001 of 0 or 1. tied: rows whose top two outputs are equal. spare: probability "
     "on outputs that are no class. grad: the loss gradient at the logits of misclassified rows."
 )
@@ -35,29 +36,30 @@ def _training(summary: Summary) -> str:
     return (
         f"Hidden layers of {', '.join(map(str, training['hidden']))}; {training['epochs']:,} full-batch epochs "
         f"on {training['rows']:,} rows; {training['seeds']} seed{'s' * (training['seeds'] > 1)}. "
-        f"Always answering the majority class scores {summary['baseline']['score']:.3f}."
+        f"Always answering the majority class scores {measure_of(summary).text(summary['baseline']['score'])}."
     )
 
 
 def _table(summary: Summary) -> Table:
+    measure = measure_of(summary)
     measured = ("score", "95% interval", "worst", "sat", "tied", "spare", "grad")
     table = grid("out", "final", "loss", *measured, "cause", left=3)
     table.padding = (0, 1, 0, 0)
     table.columns[-1].justify = "left"
     for head in sorted(summary["heads"], key=lambda head: head["outputs"]):
         name = (f"{head['outputs']}{'*' * head['default']}", head["activation"], _LOSSES[head["loss"]])
-        cells = (*name, *_measurements(head), head["cause"] or "")
+        cells = (*name, *_measurements(head, measure), head["cause"] or "")
         table.add_row(*map(plain, cells), style="bold" if head["default"] else "yellow" * bool(head["cause"]))
     return table
 
 
-def _measurements(head: Summary) -> list[str]:
+def _measurements(head: Summary, measure: Measure) -> list[str]:
     if head["score"] is None:
         return [""] * 7
     return [
-        f"{head['score']:.3f}",
-        span(head),
-        f"{min(head['by_seed']):.3f}",
+        measure.text(head["score"]),
+        measure.span(head),
+        measure.text(min(head["by_seed"])),
         *(f"{head[name]:.0%}" for name in ("saturated", "tied", "spare")),
         "" if head["gradient"] is None else f"{head['gradient']:.1g}",
     ]

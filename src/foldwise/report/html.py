@@ -8,13 +8,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
-from PIL import Image
 
 from foldwise.arrays import Array
 from foldwise.report.blocks import KINDS, Page
-from foldwise.report.drawing import as_svg
-from foldwise.report.plots import round_numbers
-from foldwise.report.text import inert
+from foldwise.report.canvas import Canvas
+from foldwise.report.rulers import round_numbers
+from foldwise.report.text import inert, tick_text
 
 
 def as_html(page: Page, *, links: bool = True) -> str:
@@ -36,11 +35,11 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["svg"] = lambda plot, small: Markup(as_svg(plot, small=small))
+    templates.filters["tick"] = tick_text
     templates.filters["kind"] = lambda block: type(block).__name__.lower()
     templates.filters["options"] = _options_as_code
     templates.filters["png"] = _data_address
-    templates.globals |= {"round_numbers": round_numbers, "KINDS": KINDS}
+    templates.globals |= {"round_numbers": round_numbers, "Canvas": Canvas, "KINDS": KINDS}
     return templates
 
 
@@ -56,6 +55,8 @@ def _options_as_code(text: str) -> Markup:
 
 
 def _data_address(greys: Array) -> str:
+    from PIL import Image
+
     buffer = BytesIO()
     Image.fromarray(greys).save(buffer, "png")
     return f"data:image/png;base64,{b64encode(buffer.getvalue()).decode()}"

@@ -2,7 +2,8 @@
 
 from rich.console import Console
 
-from foldwise.report.terminal import Summary, grid, plain, show_findings
+from foldwise.report.terminal import grid, plain, show_findings
+from foldwise.report.text import Summary
 from foldwise.report.trends import rank_verdict
 
 

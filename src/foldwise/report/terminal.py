@@ -1,6 +1,6 @@
 """Summaries as terminal text. Whatever comes from the user's data is shown as `Text`, never as markup."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from io import StringIO
 from typing import Any
@@ -10,10 +10,12 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from foldwise.report.text import inert, metric_name, settings_text
+from foldwise.report.expectation import winner_name
+from foldwise.report.measure import Measure, measures_of
+from foldwise.report.records import asides, data_text, largest_subgroups, scoring_text, target_range
+from foldwise.report.text import Summary, inert, settings_text
 from foldwise.wording import joined
 
-Summary = Mapping[str, Any]
 MOST_LISTED = 12
 
 
@@ -49,31 +51,40 @@ def show_heading(console: Console, summary: Summary) -> None:
     console.print(plain(data_text(summary["data"])), plain(scoring_text(summary)), "", sep="\n")
 
 
-def scoring_text(summary: Summary) -> str:
-    positive = "" if summary["positive"] is None else f' (positive class "{summary["positive"]}")'
-    return f"Scored by {metric_name(summary)}{positive} on {summary['validation']['scheme']}."
-
-
-def data_text(data: Summary) -> str:
-    rows, columns, classes = data["rows"], len(data["features"]), len(data["classes"])
-    groups = f" in {data['groups']['count']:,} groups" if "groups" in data else ""
-    return f'{rows:,} rows{groups}, {columns:,} column{"s" * (columns > 1)}, {classes} classes of "{data["target"]}".'
-
-
-def asides(entries: Iterable[Summary], skipped: Mapping[str, str]) -> dict[str, list[str]]:
-    """Caps, failures and reasons for being left out, each with the names that it befell."""
-    names: dict[str, list[str]] = {}
-    for entry in entries:
-        if aside := entry.get("note") or (entry["failure"] and f"failed, {' '.join(entry['failure'].split())}"):
-            names.setdefault(aside, []).append(entry["model"])
-    for name, reason in skipped.items():
-        names.setdefault(f"left out; {reason}", []).append(name)
-    return names
-
-
 def show_asides(console: Console, summary: Summary) -> None:
     for aside, names in asides(summary["leaderboard"], summary["skipped"]).items():
         console.print(plain(f"{joined(names)}: {aside}"))
+
+
+def show_breakdown(console: Console, summary: Summary) -> None:
+    """The winner under every metric, and in each subgroup."""
+    measures, winner = measures_of(summary), summary["winner"]
+    if len(measures) > 1:
+        table = grid(f"{winner_name(summary)}, on new rows", "score", "95% interval")
+        for each in measures:
+            scores = winner["metrics"][each.name]
+            table.add_row(*map(plain, (each.title, each.text(scores["score"]), each.span(scores))))
+        console.print("", table, sep="\n")
+    for column, subgroups in summary.get("subgroups", {}).items():
+        shown = largest_subgroups(subgroups)
+        console.print("", _subgroups(column, shown, measures), sep="\n")
+        if len(shown) < len(subgroups):
+            console.print(plain(f"and {len(subgroups) - len(shown):,} smaller subgroups, which --json lists", "dim"))
+
+
+def _subgroups(column: str, subgroups: Sequence[Summary], measures: Sequence[Measure]) -> Table:
+    """There is room for two further metrics. The page has them all, with their intervals."""
+    first, further = measures[0], measures[1:3]
+    table = grid(f"by {column}", "rows", first.label, "95% interval", *(each.label for each in further))
+    for entry in subgroups:
+        more = (each.text(entry["metrics"][each.name]["score"]) for each in further)
+        cells = entry["name"], f"{entry['rows']:,}", first.text(entry["score"]), first.span(entry), *more
+        table.add_row(*map(plain, cells))
+    return table
+
+
+def show_verdict(console: Console, paragraphs: Sequence[str]) -> None:
+    console.print("", plain(" ".join(paragraphs[:2]), "bold"), *map(plain, paragraphs[2:]), sep="\n")
 
 
 def show_findings(console: Console, findings: Iterable[Summary]) -> None:
@@ -96,6 +107,7 @@ def show_inspection(console: Console, summary: Summary) -> None:
     sections = {
         "Reading": data["reading"],
         "Classes": {label: f"{count:,}" for label, count in data["classes"].items()},
+        f"Target, {data['target']}": target_range(data) if "target_range" in data else {},
         "Features": {f"{kind} ({len(names):,})": _some(names) for kind, names in by_kind.items()},
         "Left out": data["left_out"],
     }

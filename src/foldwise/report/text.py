@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from math import floor, log10
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
+Summary = Mapping[str, Any]  # or any part of one
+
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_METRICS = {"roc_auc": "ROC AUC", "f1": "F1", "f1_macro": "macro F1", "matthews_corrcoef": "MCC"}
 
 
 def inert(text: object) -> str:
@@ -19,10 +21,6 @@ def shortened(text: str, cells: int) -> str:
     """For a chart, where text cannot wrap. A Japanese character takes two cells."""
     text = inert(text)
     return text if cell_len(text) <= cells else f"{set_cell_size(text, cells - 1).rstrip()}…"
-
-
-def metric_name(summary: Mapping[str, Any]) -> str:
-    return _METRICS.get(summary["metric"], summary["metric"].replace("neg_", "negative ").replace("_", " "))
 
 
 def duration(seconds: float) -> str:
@@ -41,11 +39,38 @@ def settings_text(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value_text(value)}" for name, value in settings.items())
 
 
-def span(entry: Mapping[str, float], sign: str = "") -> str:
-    return f"{number(entry['low'], sign)} to {number(entry['high'], sign)}"
+def number(value: float, sign: str = "", *, like: float | None = None) -> str:
+    """Three decimals for a share, and about four digits for anything larger.
+
+    A quantity in the target's units gives a typical size as `like`, so that all its values have the same last digit.
+
+    >>> number(0.5), number(31415.9), number(12.3, like=31415.9), number(0.00031, like=0.0004), number(2718281.8)
+    ('0.500', '31,416', '12', '0.000310', '2.718M')
+    """
+    size = like or max(1, abs(value))
+    if not 1e-4 <= size < 1e9:
+        return f"{value:{sign}.2e}"
+    if size >= 1e6:
+        return f"{number(value / 1e6, sign, like=size / 1e6)}M"
+    power = floor(log10(size))
+    return f"{value:{sign}z,.{max(0, 3 - power) if power >= 0 else 2 - power}f}"
 
 
-def number(value: float, sign: str = "") -> str:
-    """Three decimals for a share, and about four digits for an error in the target's units."""
-    size = abs(value)
-    return f"{value:{sign},.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+def tick_text(value: float) -> str:
+    """A round number, as short as an axis needs it.
+
+    >>> tick_text(0.25), tick_text(2500), tick_text(250000), tick_text(2.5e6)
+    ('0.25', '2,500', '250k', '2.5M')
+    """
+    for suffix, unit, least in (("M", 1e6, 1e6), ("k", 1e3, 1e4)):
+        if least <= abs(value) < 1e10:
+            return f"{value / unit:,.10g}{suffix}"
+    return f"{value:,.10g}"
+
+
+def share_text(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.report.text import span
+from foldwise.report.measure import Measure, measure_of, measures_of
 from foldwise.wording import joined
 
 Record = Mapping[str, Any]
 MOST_OVERTAKINGS = 5
+LEAST_TIME = 2e-6  # seconds a row; how a shorter time grows is mostly the clock's noise
 
 
 def by_family(summary: Record) -> dict[str, list[Record]]:
@@ -29,14 +30,25 @@ def growth(points: Sequence[Record], time: str) -> float | None:
 
 
 def curve_verdict(summary: Record) -> list[str]:
-    families = by_family(summary)
+    families, measure = by_family(summary), measure_of(summary)
     best = next(iter(families.values()))[-1]
     tied = [
         name for name, points in families.items() if points[-1]["rows"] == best["rows"] and points[-1]["tied_with_best"]
     ]
     rivals = f", tied with {joined(tied[1:])}" if tied[1:] else ""
-    lead = f"At {best['rows']:,} rows {best['model']} leads with {best['score']:.3f} ({span(best)}){rivals}."
-    return [lead, *_overtakings(summary, list(families)), *_more_data(families), *_costs(families)]
+    lead = f"At {best['rows']:,} rows {best['model']} leads with {measure.with_span(best)}{rivals}."
+    return [
+        lead,
+        *_further(summary, best),
+        *_overtakings(summary, list(families)),
+        *_more_data(families, measure),
+        *_costs(families),
+    ]
+
+
+def _further(summary: Record, best: Record) -> Iterator[str]:
+    if scores := [f"{each.label} is {each.with_span(best['metrics'][each.name])}" for each in measures_of(summary)[1:]]:
+        yield f"Its {joined(scores)}."
 
 
 def _overtakings(summary: Record, ranking: list[str]) -> Iterator[str]:
@@ -51,12 +63,12 @@ def _overtakings(summary: Record, ranking: list[str]) -> Iterator[str]:
         yield "No family clearly overtakes another."
 
 
-def _more_data(families: Mapping[str, Sequence[Record]]) -> Iterator[str]:
+def _more_data(families: Mapping[str, Sequence[Record]], measure: Measure) -> Iterator[str]:
     name, points = next(iter(families.items()))
     if gain := points[-1]["gain"]:
-        step = f"from {points[-2]['rows']:,} to {points[-1]['rows']:,} rows {name} moved by {gain['value']:+.3f}"
+        step = f"from {points[-2]['rows']:,} to {points[-1]['rows']:,} rows {name} moved by"
         opening = "More data is still helping" if gain["low"] > 0 else "More data no longer clearly helps"
-        yield f"{opening}: {step} ({span(gain, '+')})."
+        yield f"{opening}: {step} {measure.text(gain['value'], '+')} ({measure.span(gain, '+')})."
 
 
 def _costs(families: Mapping[str, Sequence[Record]]) -> Iterator[str]:
@@ -70,7 +82,7 @@ def _costs(families: Mapping[str, Sequence[Record]]) -> Iterator[str]:
         fit, predict = growth(points, "fit_seconds"), growth(points, "predict_seconds_per_row")
         if fit is not None and predict is not None:
             list(paces.values())[(fit < 1.3) + (fit < 0.7)].append(name)
-            slowing += [name] * (predict > 0.4)
+            slowing += [name] * (predict > 0.4 and points[-1]["predict_seconds_per_row"] > LEAST_TIME)
     if clauses := [f"{pace} for {joined(names)}" for pace, names in paces.items() if names]:
         yield f"Fit time grows {'; '.join(clauses)}."
     if slowing:

@@ -1,14 +1,15 @@
 """The result of `tune`, in the terminal."""
 
 from collections.abc import Callable
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from foldwise.report.terminal import Summary, grid, plain, show_asides, show_findings, show_heading
-from foldwise.report.text import metric_name, settings_text, span
+from foldwise.report import expectation
+from foldwise.report.measure import Measure, measure_of
+from foldwise.report.terminal import grid, plain, show_asides, show_breakdown, show_findings, show_heading, show_verdict
+from foldwise.report.text import Summary, settings_text, value_text
 
 MOST_SETTINGS = 12
 BAR = 24
@@ -25,32 +26,36 @@ Height = Callable[[float], float]
 
 
 def show(console: Console, summary: Summary) -> None:
-    tuning = summary["tuning"]
+    tuning, measure = summary["tuning"], measure_of(summary)
     height = _scale(tuning)
     show_heading(console, summary)
-    console.print(_settings(tuning))
+    console.print(_settings(tuning, measure))
     if (hidden := len(tuning["settings"]) - MOST_SETTINGS) > 0:
         console.print(plain(f"and {hidden:,} more settings, which --json lists", "dim"))
     if tuning["heat_map"] is not None:
-        console.print("", *_heat_maps(tuning["heat_map"], height, console.width), sep="\n")
+        console.print("", *_heat_maps(tuning["heat_map"], measure, height, console.width), sep="\n")
     for name, curve in tuning["curves"].items():
-        console.print("", _curve(name, curve, height), sep="\n")
+        console.print("", _curve(name, curve, measure, height), sep="\n")
     if len(tuning["curves"]) > 1:
         console.print(plain("Each cell and bar is the best setting that has its values.", "dim"))
     show_asides(console, summary)
+    show_breakdown(console, summary)
     show_findings(console, summary["findings"])
-    console.print("", plain(" ".join(conclusion(summary)), "bold"), sep="\n")
+    show_verdict(console, conclusion(summary))
 
 
 def conclusion(summary: Summary) -> list[str]:
-    winner, baseline = summary["winner"], summary["baseline"]
+    """Short paragraphs, as a comparison's verdict has them."""
+    winner, baseline, measure = summary["winner"], summary["baseline"], measure_of(summary)
     settings = f" with {settings_text(winner['settings'])}" if winner["settings"] else ""
     against = "against" if baseline["beaten"] else "which does not clearly beat"
+    optimistic = measure.text(summary["tuning"]["optimistic"])
     return [
         f"The best is {winner['model']}{settings}.",
-        f"Its {metric_name(summary)} of {summary['tuning']['optimistic']:.3f} is optimistic: the same rows chose it.",
-        f"The nested score, on rows that the search never saw, is {winner['score']:.3f} (95% interval {span(winner)}),",
-        f"{against} the baseline's {baseline['score']:.3f}.",
+        f"Expect {expectation.figure(summary)}, {against} the baseline's {measure.text(baseline['score'])}.",
+        "That is the nested score, on rows that the search never saw. "
+        f"The best setting's own {optimistic} is optimistic: the same rows chose it.",
+        *expectation.paragraphs(summary),
     ]
 
 
@@ -61,31 +66,28 @@ def _scale(tuning: Summary) -> Height:
     return lambda mean: (mean - low) / (high - low) if high > low else 1.0
 
 
-def _value(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+def _score(entry: Summary, measure: Measure) -> tuple[str, str]:
+    return measure.text(entry["mean"]), "" if entry["std"] is None else measure.amount(entry["std"])
 
 
-def _score(entry: Summary) -> tuple[str, str]:
-    return ("-", "") if entry["mean"] is None else (f"{entry['mean']:.3f}", f"{entry['std']:.3f}")
-
-
-def _settings(tuning: Summary) -> Table:
+def _settings(tuning: Summary, measure: Measure) -> Table:
     names, entries = tuning["parameters"], tuning["settings"]
     rounds = ["round"] * any(entry["round"] for entry in entries)
     table, best = grid("", *names, "mean", "std", *rounds), entries[tuning["best"]]
     ranked = sorted(entries, key=lambda each: (each is not best, each["mean"] is None, -(each["mean"] or 0)))
     for entry in ranked[:MOST_SETTINGS]:
-        values = (_value(entry["setting"].get(name, "")) for name in names)
-        cells = ("*" * (entry is best), *values, *_score(entry), *(entry[key] for key in rounds))
+        values = (value_text(entry["setting"].get(name, "")) for name in names)
+        cells = ("*" * (entry is best), *values, *_score(entry, measure), *(entry[key] for key in rounds))
         table.add_row(*map(plain, cells), style="bold" if entry is best else "")
     return table
 
 
-def _heat_maps(heat: Summary, height: Height, width: int) -> list[Table]:
+def _heat_maps(heat: Summary, measure: Measure, height: Height, width: int) -> list[Table]:
     """The map, in as many strips as the terminal's width calls for."""
-    corner, rows = f"{heat['down']} \\ {heat['across']}", [_value(row) for row in heat["rows"]]
-    columns = [f" {_value(column)} " for column in heat["columns"]]
-    size = max(8, *map(len, columns))
+    corner, rows = f"{heat['down']} \\ {heat['across']}", [value_text(row) for row in heat["rows"]]
+    columns = [f" {value_text(column)} " for column in heat["columns"]]
+    scores = [_score(cell, measure)[0] for cells in heat["cells"] for cell in cells]
+    size = max(8, *map(len, columns), *(2 + len(score) for score in scores))
     fitting = max(1, (width - max(len(corner), *map(len, rows)) - 1) // size)
     strips = []
     for start in range(0, len(columns), fitting):
@@ -93,21 +95,21 @@ def _heat_maps(heat: Summary, height: Height, width: int) -> list[Table]:
         table = grid(f"{corner} ", *columns[part])
         table.padding = (0, 0, 0, 0)
         for row, cells in zip(rows, heat["cells"], strict=True):
-            table.add_row(plain(row), *(_cell(cell, height, size) for cell in cells[part]))
+            table.add_row(plain(row), *(_cell(cell, measure, height, size) for cell in cells[part]))
         strips.append(table)
     return strips
 
 
-def _cell(cell: Summary, height: Height, size: int) -> Text:
+def _cell(cell: Summary, measure: Measure, height: Height, size: int) -> Text:
     # Cubing spends the shades on the good settings, whose differences are the ones that matter.
     shade = "" if cell["mean"] is None else SHADES[round(height(cell["mean"]) ** 3 * (len(SHADES) - 1))]
-    return plain(f"{_score(cell)[0]} ".rjust(size), shade)
+    return plain(f"{_score(cell, measure)[0]} ".rjust(size), shade)
 
 
-def _curve(name: str, curve: list[Summary], height: Height) -> Table:
+def _curve(name: str, curve: list[Summary], measure: Measure, height: Height) -> Table:
     table = grid(name, "mean", "std", "")
     table.columns[-1].justify = "left"
     for point in curve:
         bar = "" if point["mean"] is None else "#" * (1 + round(height(point["mean"]) * (BAR - 1)))
-        table.add_row(plain(_value(point["value"])), *map(plain, _score(point)), plain(bar, "cyan"))
+        table.add_row(plain(value_text(point["value"])), *map(plain, _score(point, measure)), plain(bar, "cyan"))
     return table

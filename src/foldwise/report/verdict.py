@@ -1,62 +1,82 @@
-"""A comparison's summary in two or three plain sentences."""
+"""A comparison's summary in plain sentences: what to use, what to expect, and how far to trust it."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from foldwise.report.text import duration, metric_name, settings_text, span
+from foldwise.report import expectation
+from foldwise.report.measure import measure_of
+from foldwise.report.records import is_dropped, scored_records
+from foldwise.report.text import Summary, duration, settings_text
 from foldwise.wording import joined
 
-MUCH_CHEAPER = 3  # times; a smaller gap between two timings may be noise
+# Timings of the same model differ from run to run, most of all the shortest. A smaller gap may be that noise.
+MUCH_CHEAPER, LEAST_SAVING = 5, 5e-6  # times, and seconds a row
 
 
-def verdict(summary: Mapping[str, Any]) -> list[str]:
-    winner, baseline, metric = summary["winner"], summary["baseline"], metric_name(summary)
-    expect = f"{metric} of about {winner['score']:.3f} on new rows (95% interval {span(winner)})"
-    if not baseline["beaten"]:
+def verdict(summary: Summary) -> list[str]:
+    """Short paragraphs. The first is the headline, and the second holds the figure to quote."""
+    winner, measure = summary["winner"], measure_of(summary)
+    baseline, expect = measure.text(summary["baseline"]["score"]), expectation.figure(summary)
+    if not summary["baseline"]["beaten"]:
         return [
-            f"No model clearly beats the baseline, which ignores every column and scores {baseline['score']:.3f}.",
-            f"Choosing the best of them gives {expect}.",
+            "No model clearly beats the baseline.",
+            f"The baseline ignores every column and scores {baseline}. Choosing the best model gives {expect}.",
+            *expectation.paragraphs(summary),
             "More rows or more telling columns will help more than another model.",
         ]
-    expectation = f"Expect {expect}, against the baseline's {baseline['score']:.3f}."
-    if "lead" in winner:
-        members = joined([f"{name} ({share:.0%})" for name, share in winner["settings"].items()])
-        return [f"Use the ensemble of {members}.", expectation, *_against_best_single(summary)]
-    settings = f" with {settings_text(winner['settings'])}" if winner["settings"] else ""
-    return [f"Use {winner['model']}{settings}.", expectation, *_rivals(summary)]
-
-
-def _against_best_single(summary: Mapping[str, Any]) -> list[str]:
-    winner, records = summary["winner"], {entry["model"]: entry for entry in summary["leaderboard"]}
-    lead, single = winner["lead"], records[winner["lead"]["over"]]
-    gap = f"{lead['value']:+.3f}, interval {span(lead, '+')}"
-    if lead["real"]:
-        judged = f"the ensemble's lead over it is real ({gap})"
-    elif lead["high"] < 0:
-        judged = f"on these rows the ensemble is behind it ({gap})"
-    else:
-        judged = f"the data cannot tell the ensemble from it ({gap})"
-    own, other = (duration(each["predict_seconds_per_row"]) for each in (records[winner["model"]], single))
+    choice = _ensemble(summary) if "lead" in winner else _single(summary)
     return [
-        f"The best single family is {single['model']}, at {single['score']:.3f}; {judged}.",
-        f"In a batch, a row takes {own} with the ensemble and {other} with {single['model']}.",
+        f"Use {expectation.winner_name(summary)}.",
+        f"Expect {expect}, against the baseline's {baseline}.",
+        *expectation.paragraphs(summary),
+        *filter(None, [" ".join(choice)]),
     ]
 
 
-def _rivals(summary: Mapping[str, Any]) -> list[str]:
-    scored = [entry for entry in summary["leaderboard"] if entry["score"] is not None]
+def _ensemble(summary: Summary) -> Iterator[str]:
+    winner, measure = summary["winner"], measure_of(summary)
+    records = {entry["model"]: entry for entry in summary["leaderboard"]}
+    lead, single = winner["lead"], records[winner["lead"]["over"]]
+    members = joined([f"{name} ({share:.0%})" for name, share in winner["settings"].items()])
+    yield f"The ensemble is made of {members}."
+    if lead["real"]:
+        judged = "the ensemble's lead over it is real"
+    elif lead["high"] < 0:
+        judged = "on these rows the ensemble is behind it"
+    else:
+        judged = "the data cannot tell the ensemble from it"
+    score = measure.text(single["score"])
+    yield f"The best single family is {single['model']}, at {score}; {judged} ({measure.gap(lead)})."
+    if not lead["real"] and _is_much_cheaper(single, records[winner["model"]]):
+        own, other = _time(records[winner["model"]]), _time(single)
+        yield f"It is also far cheaper to run: {other} a row of a batch, against the ensemble's {own}."
+
+
+def _single(summary: Summary) -> Iterator[str]:
+    winner, scored = summary["winner"], scored_records(summary)
+    if winner["settings"]:
+        yield f"Its setting is {settings_text(winner['settings'])}."
+    in_full = [entry for entry in scored if not is_dropped(entry)]
     tied = [entry for entry in scored if entry["tied_with_best"]]
-    others = [entry["model"] for entry in tied if entry["model"] != summary["winner"]["model"]]
-    if not others:
-        return ["Its lead over every other model is real."] if len(scored) > 1 else []
-    if len(others) == len(tied):
-        return [f"It was chosen before the test rows were scored, and on those {joined(others)} did clearly better."]
-    return [f"The data cannot tell it from {joined(others)}.", *_cheapest(tied)]
+    others = [entry["model"] for entry in tied if entry["model"] != winner["model"]]
+    if others and len(others) == len(tied):
+        yield f"It was chosen before the test rows were scored, and on those {joined(others)} did clearly better."
+    elif others:
+        yield f"The data cannot tell it from {joined(others)}."
+        yield from _cheapest(tied)
+    elif len(in_full) > 1:
+        yield f"Its lead over every other model{' that was not dropped early' * (in_full != scored)} is real."
 
 
-def _cheapest(tied: list[Mapping[str, Any]]) -> list[str]:
+def _cheapest(tied: list[Summary]) -> Iterator[str]:
     first, second, *_ = sorted(tied, key=lambda entry: entry["predict_seconds_per_row"])
-    if MUCH_CHEAPER * first["predict_seconds_per_row"] > second["predict_seconds_per_row"]:
-        return []
-    time = duration(first["predict_seconds_per_row"])
-    return [f"Of these tied models {first['model']} is by far the cheapest to run, at {time} a row of a batch."]
+    if _is_much_cheaper(first, second):
+        yield f"Of these {first['model']} is by far the cheapest to run, at {_time(first)} a row of a batch."
+
+
+def _is_much_cheaper(first: Summary, second: Summary) -> bool:
+    own, other = first["predict_seconds_per_row"], second["predict_seconds_per_row"]
+    return bool(other >= max(MUCH_CHEAPER * own, own + LEAST_SAVING))
+
+
+def _time(entry: Summary) -> str:
+    return duration(entry["predict_seconds_per_row"])

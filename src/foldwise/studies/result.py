@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -15,6 +16,8 @@ from foldwise.runs.reader import StoredRun
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+WITH_RIVALS = ("roc", "precision-recall")
 
 
 class Result:
@@ -48,7 +51,6 @@ class Result:
 
         Without a path it goes into the run folder, and so do the study's main charts, as images.
         """
-        from foldwise.report.drawing import as_png
         from foldwise.report.html import as_html
 
         if path is not None:
@@ -56,6 +58,8 @@ class Result:
         if self.folder is None:
             raise InputError('This run is not stored, so its report needs a path, such as "report.html".')
         for name in self._page().pictures:
+            from foldwise.report.drawing import as_png  # only pictures need matplotlib, which is slow to import
+
             write_whole(self.folder / f"{name}.png", as_png(self._page().charts[name]))
         return self.report(self.folder / REPORT)
 
@@ -64,13 +68,18 @@ class Result:
         """The names that `figure` takes, in the report's order."""
         return list(self._page().charts)
 
-    def figure(self, name: str | None = None) -> "Figure":
-        """One of the report's charts as a new matplotlib figure; by default, the first."""
+    def figure(self, name: str | None = None, *, models: str | Sequence[str] | None = None) -> "Figure":
+        """One of the report's charts as a new matplotlib figure; by default, the first.
+
+        For "roc" and "precision-recall", `models` names the families, or the columns of `against`, to draw beside
+        the winner.
+        """
         from foldwise.report.drawing import figure
 
         if name is not None and name not in self.charts:
             raise InputError(f'There is no chart "{name}". This result has {", ".join(self.charts)}.')
-        return figure(self._page().charts[name or self.charts[0]])
+        name = name or self.charts[0]
+        return figure((self._page() if models is None else self._with_rivals(name, models)).charts[name])
 
     def to_csv(self, path: str | Path | None = None) -> str:
         """The leaderboard, or this study's main table, with every field in full. It is also written to `path`."""
@@ -95,8 +104,21 @@ class Result:
 
     def _page(self) -> Page:
         if self._drawn is None:
-            self._drawn = import_module(f"foldwise.report.pages.{self.study}").page(self._material())
+            self._drawn = self._page_of(self._material())
         return self._drawn
+
+    def _page_of(self, material: Material) -> Page:
+        return import_module(f"foldwise.report.pages.{self.study}").page(material)
+
+    def _with_rivals(self, name: str, models: str | Sequence[str]) -> Page:
+        material = self._material()
+        if name not in WITH_RIVALS or material.details is None:
+            raise InputError(f'Only {" and ".join(WITH_RIVALS)} take `models`. Leave it out for "{name}".')
+        known = [*material.details.predictions, *material.details.rivals]
+        names = list(models) if not isinstance(models, str) else [models] if models in known else models.split(",")
+        if unknown := [each for each in names if each not in known]:
+            raise InputError(f'There is no model "{unknown[0]}" to draw. This result has {", ".join(known)}.')
+        return self._page_of(replace(material, rivals=names))
 
     def _repr_html_(self) -> str:
         from foldwise.report.html import as_frame

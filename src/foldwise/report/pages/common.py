@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from foldwise.report.blocks import BLUE, GREY, Bands, Block, Intervals, Line, Section, Span, Table, Text
-from foldwise.report.terminal import Summary, asides, data_text, scoring_text
-from foldwise.report.text import metric_name, span
+from foldwise.report.measure import Measure
+from foldwise.report.records import asides, data_text, is_regression, scoring_text, target_range
+from foldwise.report.text import Summary, number
 from foldwise.version import __version__
 from foldwise.wording import counted
 
@@ -24,7 +25,9 @@ def about(summary: Summary) -> str:
 def goal(summary: Summary) -> str:
     """What is predicted, for a title. Labels that came without a name are called "target"."""
     name = summary["data"]["target"]
-    return "the label" if name == "target" else f'"{name}"'
+    if name != "target":
+        return f'"{name}"'
+    return "the target" if is_regression(summary) else "the label"
 
 
 def warnings(summary: Summary) -> list[Summary]:
@@ -36,9 +39,17 @@ def warnings(summary: Summary) -> list[Summary]:
     return [*grave[: MOST_WARNINGS - 1], more]
 
 
-def score_span(label: str, entry: Summary, *cells: str, strong: bool = True, tag: str = "") -> Span:
-    shown = (f"{entry['score']:.3f}", span(entry), *cells)
-    return Span(label, entry["score"], entry["low"], entry["high"], strong, shown, tag)
+def score_span(measure: Measure, label: str, entry: Summary, *cells: str, strong: bool = True, tag: str = "") -> Span:
+    shown = (measure.text(entry["score"]), measure.span(entry), *cells)
+    return Span(label, measure.shown(entry["score"]), *measure.ends(entry), strong, shown, tag)
+
+
+def metric_table(title: str, measures: Sequence[Measure], records: Mapping[str, Summary]) -> Table:
+    rows = [
+        (name, *(each.with_span(record["metrics"][each.name]) for each in measures)) for name, record in records.items()
+    ]
+    headers, numbers = ("", *(each.title for each in measures)), range(1, 1 + len(measures))
+    return Table(title, "With 95% intervals.", headers=headers, rows=rows, numbers=numbers, wide=True)
 
 
 def point(entry: Summary, x: float, y: float) -> Line:
@@ -47,13 +58,14 @@ def point(entry: Summary, x: float, y: float) -> Line:
     return Line(entry["model"], [x], [y], colour=BLUE if tied else GREY, dots="filled" if tied else "hollow")
 
 
-def difference_span(label: str, gap: Summary, *, strong: bool) -> Span:
-    return Span(label, gap["value"], gap["low"], gap["high"], strong, (f"{gap['value']:+.3f}", span(gap, "+")))
+def difference_span(measure: Measure, label: str, gap: Summary, *, strong: bool) -> Span:
+    cells = measure.text(gap["value"], "+"), measure.span(gap, "+")
+    return Span(label, measure.shown(gap["value"]), *measure.ends(gap), strong, cells)
 
 
-def differences(summary: Summary, title: str, caption: str, spans: Sequence[Span]) -> Iterator[Intervals]:
+def differences(measure: Measure, title: str, caption: str, spans: Sequence[Span]) -> Iterator[Intervals]:
     if spans:
-        axis, headers = f"difference in {metric_name(summary)}", ("difference", "95% interval")
+        axis, headers = f"difference in {measure.title}", ("difference", "95% interval")
         yield Intervals(
             title, caption, name="differences", spans=spans, axis=axis, headers=headers, reference=0, wide=True
         )
@@ -93,7 +105,14 @@ def _data(summary: Summary) -> Iterator[Table]:
     data = summary["data"]
     rows = [(name, f"{value:,}" if isinstance(value, int) else value) for name, value in data["reading"].items()]
     rows += [("rows used", f"{data['rows']:,}"), ("target", data["target"])]
-    rows += [("classes", some([f"{label}\N{NO-BREAK SPACE}({count:,})" for label, count in data["classes"].items()]))]
+    if is_regression(summary):
+        rows.append(("its values", ", ".join(f"{name} {value}" for name, value in target_range(data).items())))
+    else:
+        sizes = [f"{label}\N{NO-BREAK SPACE}({count:,})" for label, count in data["classes"].items()]
+        rows.append(("classes", some(sizes)))
+    if weights := data.get("weights"):
+        source = f', from "{weights["column"]}"' if weights["column"] else ""
+        rows.append(("weights", f"{number(weights['total'])} in all{source}"))
     for kind, count in Counter(data["features"].values()).items():
         names = [name for name, each in data["features"].items() if each == kind]
         rows.append((counted(count, f"{kind} column"), some(names)))

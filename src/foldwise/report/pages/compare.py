@@ -2,138 +2,136 @@
 
 from collections.abc import Iterator
 
-from foldwise.failure import Failure
 from foldwise.report.blocks import Axis, Block, Intervals, Page, Plot, Section, Table
 from foldwise.report.material import Material
-from foldwise.report.pages import common, explained, methods, winner
+from foldwise.report.measure import Measure, measure_of, measures_of
+from foldwise.report.pages import breakdown, common, explained, methods, winner
 from foldwise.report.pages.grids import Grid, grid_charts
-from foldwise.report.terminal import Summary
-from foldwise.report.text import duration, metric_name, settings_text
+from foldwise.report.records import best_record, is_dropped, is_regression, scored_records
+from foldwise.report.text import Summary, duration, settings_text
 from foldwise.report.verdict import verdict
 
 
 def page(material: Material) -> Page:
     summary = material.summary
-    scored = [entry for entry in summary["leaderboard"] if entry["score"] is not None]
     return Page(
-        f"Which classifier predicts {common.goal(summary)}?",
+        f"Which {'model' if is_regression(summary) else 'classifier'} predicts {common.goal(summary)}?",
         common.about(summary),
         verdict(summary),
         common.warnings(summary),
-        [_leaderboard(summary, scored), *common.left_out(summary["leaderboard"], summary["skipped"])],
+        [_leaderboard(summary), *common.left_out(summary["leaderboard"], summary["skipped"])],
         [
-            *_rivals(summary, scored),
-            _settings(material, summary, scored),
-            *winner_sections(material, summary),
-            common.closing(summary, _methods(summary, scored), material.command),
+            *winner.sections(material),
+            *_rivals(summary),
+            _settings(material),
+            common.closing(summary, _methods(summary), material.command),
         ],
+        tiles=breakdown.tiles(summary),
     )
 
 
-def _leaderboard(summary: Summary, scored: list[Summary]) -> Intervals:
-    chosen, baseline = summary["winner"]["model"] if summary["baseline"]["beaten"] else None, summary["baseline"]
+def _leaderboard(summary: Summary) -> Intervals:
+    measure, scored, baseline = measure_of(summary), scored_records(summary), summary["baseline"]["score"]
     spans = [
         common.score_span(
+            measure,
             entry["model"],
             entry,
             duration(entry["fit_seconds"]),
             duration(entry["predict_seconds_per_row"]),
             strong=entry["tied_with_best"],
-            tag="winner" if entry["model"] == chosen else "tied" if entry["tied_with_best"] else "",
+            tag=_tag(summary, entry),
         )
         for entry in scored
     ]
     caption = (
-        "Scores on held-out rows, with 95% intervals. The data cannot tell the solid points from the best. "
-        f"The dashed line is the baseline, {baseline['score']:.3f}, which ignores every column."
+        "Each family's own score on held-out rows, with 95% intervals. The data cannot tell the solid points from "
+        f"the best. The dashed line is the baseline, {measure.text(baseline)}, which ignores every column."
     )
+    if any(map(is_dropped, scored)):
+        caption += " A family that was dropped early had fewer rows, and is neither tied nor beaten."
     if summary["validation"]["splits"] > 1 and len(scored) > 1 and "lead" not in summary["winner"]:
-        caption += " The top score is partly luck; the estimate above allows for that."
+        caption += " The top score is partly luck; the figure to quote allows for that."
     return Intervals(
         "Leaderboard",
         caption,
         name="leaderboard",
         spans=spans,
-        axis=metric_name(summary),
+        axis=measure.title,
         headers=("score", "95% interval", "fit", "per row"),
-        reference=baseline["score"],
+        reference=measure.shown(baseline),
         wide=True,
     )
 
 
-def _rivals(summary: Summary, scored: list[Summary]) -> Iterator[Section]:
-    """The baseline is left out, since it would squeeze the rest into a corner."""
-    baseline = summary["baseline"].get("model", "baseline")
-    rivals = [entry for entry in scored if entry["model"] != baseline or entry is scored[0]]
-    if len(rivals) < 2:
-        return
-    in_full = [entry for entry in rivals[1:] if entry["difference"]]
-    gaps = [common.difference_span(e["model"], e["difference"], strong=e["tied_with_best"]) for e in in_full]
-    caption = (
-        "Measured row by row, which is sharper than comparing two intervals. A tie allows for the number of rivals, "
-        "so a tied family's interval may just miss zero."
-    )
-    blocks = [
-        _cost(summary, rivals, "fit-time", "fit_seconds", "time to fit"),
-        _cost(summary, rivals, "predict-time", "predict_seconds_per_row", "time to predict a row"),
-        *common.differences(summary, f"Difference from {scored[0]['model']}", caption, gaps),
-    ]
-    yield Section("Costs and differences", "Among tied families, the cheaper one is often the better choice.", blocks)
+def _tag(summary: Summary, entry: Summary) -> str:
+    if entry["model"] == summary["winner"]["model"] and summary["baseline"]["beaten"]:
+        return "winner"
+    return "dropped early" if is_dropped(entry) else "tied" if entry["tied_with_best"] else ""
 
 
-def _cost(summary: Summary, rivals: list[Summary], name: str, key: str, label: str) -> Plot:
-    lines = [common.point(entry, entry[key], entry["score"]) for entry in rivals]
-    x, y = Axis(label, "seconds"), Axis(metric_name(summary))
-    return Plot(f"Score against {label}", "Up and left is better.", name=name, lines=lines, x=x, y=y, naming="near")
+def _rivals(summary: Summary) -> Iterator[Section]:
+    """The baseline would squeeze the rest into a corner, and the times of a dropped family are for fewer rows."""
+    baseline, best, measures = summary["baseline"].get("model", "baseline"), best_record(summary), measures_of(summary)
+    measure, scored, blocks = measures[0], scored_records(summary), list[Block]()
+    rivals = [entry for entry in scored if entry is best or not (entry["model"] == baseline or is_dropped(entry))]
+    if rivals[1:]:
+        gaps = [
+            common.difference_span(measure, entry["model"], entry["difference"], strong=entry["tied_with_best"])
+            for entry in rivals[1:]
+        ]
+        caption = (
+            "Measured row by row, which is sharper than comparing two intervals. A tie allows for the number of "
+            "rivals, so a tied family's interval may just miss zero."
+        )
+        blocks += [
+            _cost(measure, rivals, "fit-time", "fit_seconds", "time to fit"),
+            _cost(measure, rivals, "predict-time", "predict_seconds_per_row", "time per row of a batch"),
+            *common.differences(measure, f"Difference from {best['model']}", caption, gaps),
+        ]
+    if measures[1:] and scored[1:]:
+        blocks.append(common.metric_table("Every metric", measures, {entry["model"]: entry for entry in scored}))
+    if blocks:
+        lead = "Times vary from run to run, so only a gap of several times is a reason to choose among tied families."
+        yield Section("Other families", lead, blocks)
 
 
-def _settings(material: Material, summary: Summary, scored: list[Summary]) -> Section:
-    blocks: list[Block] = []
+def _cost(measure: Measure, rivals: list[Summary], name: str, key: str, label: str) -> Plot:
+    lines = [common.point(entry, entry[key], measure.shown(entry["score"])) for entry in rivals]
+    x, y = Axis(label, "seconds"), Axis(measure.label)
+    caption = f"{'Down' if measure.is_loss else 'Up'} and left is better."
+    return Plot(f"Score against {label}", caption, name=name, lines=lines, x=x, y=y, naming="near")
+
+
+def _settings(material: Material) -> Section:
     assert material.details is not None
-    grids = material.details.grids
+    summary, grids, blocks = material.summary, material.details.grids, list[Block]()
+    measure, scored = measure_of(summary), scored_records(summary)
     for name in (entry["model"] for entry in scored if entry["model"] in grids):
-        each, losses = grids[name], list(explained.epochs(name, material.explanation))
-        grid = Grid(each.settings, each.scores, each.chosen, metric_name(summary))
+        each, losses = grids[name], list(explained.epochs(name, material.explanation, summary))
+        grid = Grid(each.settings, each.scores, each.chosen, measure)
         blocks += [*grid_charts(grid, name, f"grid:{name}", epochs=bool(losses)), *losses]
     rows = [(entry["model"], settings_text(entry["settings"]) or "none") for entry in scored]
     lead = (
-        f"Each family's mean {metric_name(summary)} over its grid, with the chosen setting marked. These scores made "
-        "the choice, so the best of them flatters: quote the figure at the top of the page."
+        f"Each family's mean {measure.title} over its grid, with the chosen setting marked. These are tuning scores: "
+        "they made the choice, so the best of them flatters. Quote the figure at the top of the page."
     )
     return Section("Settings", lead, [*blocks, Table("Chosen settings", rows=rows, wide=True)], small=True)
 
 
-def winner_sections(material: Material, summary: Summary) -> Iterator[Section]:
-    details, name = material.details, summary["winner"]["model"]
-    assert details is not None
-    if summary.get("task") == "regression":
-        if (found := material.explanation) is not None:
-            blocks = [explained.largest_errors(found.mistakes), explained.importance(found.importance, summary)]
-            yield Section("The winner", f"What {name} answered on rows that it had not seen.", blocks)
-        return
-    firsts, labels = details.held_out.firsts, [str(label) for label in details.labels]
-    positive = labels.index(summary["positive"]) if summary["positive"] in labels and len(labels) == 2 else None
-    y, prediction = details.held_out.y[firsts], details.predictions[name][firsts]
-    answers = winner.Answers(labels, y, prediction, positive)
-    blocks = [winner.confusion(answers), winner.class_scores(answers)]
-    if (found := material.explanation) is not None:
-        blocks += [explained.importance(found.importance, summary), explained.mistakes(found.mistakes, labels)]
-    else:
-        blocks += [explained.importance(Failure("the run was stopped first. Repeat its command to go on"), summary)]
-    yield Section("The winner", f"What {name} answered on rows that it had not seen, each row counted once.", blocks)
-    if charts := list(winner.probability_charts(answers)):
-        yield Section("Its probabilities", "From the same rows, taken together.", charts, small=True)
-
-
-def _methods(summary: Summary, scored: list[Summary]) -> Iterator[str]:
-    yield methods.opening(summary, f"compared {methods.families(entry['model'] for entry in scored)}")
+def _methods(summary: Summary) -> Iterator[str]:
+    chosen, mixed = summary["winner"]["model"], "lead" in summary["winner"]
+    singles = [entry for entry in scored_records(summary) if not mixed or entry["model"] != chosen]
+    yield methods.opening(summary, f"compared {methods.families(entry['model'] for entry in singles)}")
     yield from methods.scoring(summary)
     yield methods.nesting(summary)
-    yield from methods.caps(scored)
-    yield methods.intervals(summary)
+    yield from methods.racing(summary, singles)
+    yield from methods.caps(singles)
+    yield from methods.decision(summary)
+    yield from methods.intervals(summary)
     yield methods.TIES
-    if "lead" in summary["winner"]:
-        yield methods.ENSEMBLE
+    if mixed:
+        yield methods.ensemble(summary)
     elif summary["validation"]["splits"] > 1:
         yield (
             "The selected model's score was estimated by choosing the family as well as its settings within each "
@@ -141,3 +139,4 @@ def _methods(summary: Summary, scored: list[Summary]) -> Iterator[str]:
         )
     else:
         yield "The selected model was chosen by its tuning score, without the held-out rows."
+    yield from methods.checks(summary)

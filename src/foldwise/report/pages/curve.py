@@ -7,17 +7,17 @@ import numpy as np
 
 from foldwise.report.blocks import GREY, Axis, Bands, Block, Heat, Intervals, Line, Page, Plot, Section, Table, styled
 from foldwise.report.material import Material
+from foldwise.report.measure import measure_of, measures_of
 from foldwise.report.pages import common, methods
 from foldwise.report.pages.grids import in_order, shades
-from foldwise.report.terminal import Summary
-from foldwise.report.text import duration, metric_name, settings_text, value_text
+from foldwise.report.text import Summary, duration, settings_text, value_text
 from foldwise.report.trends import by_family, curve_verdict
 from foldwise.wording import counted
 
 MOST_BANDS, MOST_TICKS = 4, 5
 TIMES = {
     "fit-time": ("fit_seconds", "time to fit"),
-    "predict-time": ("predict_seconds_per_row", "time to predict a row"),
+    "predict-time": ("predict_seconds_per_row", "time per row of a batch"),
 }
 
 
@@ -30,7 +30,7 @@ def page(material: Material) -> Page:
         common.about(summary),
         curve_verdict(summary),
         common.warnings(summary),
-        [_scores(summary), _largest(summary), *common.left_out(failed, summary["skipped"])],
+        [_scores(summary), _largest(summary), *_metrics(summary), *common.left_out(failed, summary["skipped"])],
         [
             Section("Costs", "Both axes are logarithmic, so a steeper line grows faster.", [*_times(summary)]),
             Section("Settings", lead, [*_effects(summary), _points(summary)], small=True),
@@ -52,10 +52,9 @@ def _rows_axis(summary: Summary) -> Axis:
     return Axis("training rows", "log", {size: f"{size:,}" for size in sizes} if roomy else None)
 
 
-def _line(name: str, position: int, points: list[Summary], key: str, *, band: bool = False) -> Line:
-    rows, values, low, high = ([point.get(each) for point in points] for each in ("rows", key, "low", "high"))
+def _line(name: str, position: int, points: list[Summary], values: list[float], band: Any = None) -> Line:
     look: dict[str, Any] = styled(position) | ({"colour": GREY} if name == "baseline" else {})
-    return Line(name, np.array(rows), np.array(values), (low, high) if band else None, dots="filled", **look)
+    return Line(name, [point["rows"] for point in points], values, band, dots="filled", **look)
 
 
 def _rivals(summary: Summary) -> dict[str, list[Summary]]:
@@ -66,18 +65,33 @@ def _rivals(summary: Summary) -> dict[str, list[Summary]]:
 
 def _scores(summary: Summary) -> Plot:
     families, drawn = by_family(summary), _rivals(summary)
-    bands = len(drawn) <= MOST_BANDS
-    lines = [_line(name, list(families).index(name), points, "score", band=bands) for name, points in drawn.items()]
+    measure, bands, lines = measure_of(summary), len(drawn) <= MOST_BANDS, []
+    for name, points in drawn.items():
+        scores, band = [measure.shown(point["score"]) for point in points], zip(*map(measure.ends, points), strict=True)
+        lines.append(_line(name, list(families).index(name), points, scores, tuple(band) if bands else None))
     caption = f"On the same {summary['test_rows']:,} held-out rows." + " Bands are 95% intervals." * bands
-    x, y = _rows_axis(summary), Axis(metric_name(summary))
+    x, y = _rows_axis(summary), Axis(measure.title)
     return Plot("Score against training size", caption, name="score", lines=lines, x=x, y=y, naming="beside")
 
 
-def _largest(summary: Summary) -> Intervals:
+def _ends(summary: Summary) -> list[Summary]:
+    """The points at the largest size."""
     ends = [points[-1] for points in _rivals(summary).values()]
-    spans = [common.score_span(e["model"], e, strong=e["tied_with_best"]) for e in ends if e["rows"] == ends[0]["rows"]]
+    return [each for each in ends if each["rows"] == ends[0]["rows"]]
+
+
+def _metrics(summary: Summary) -> Iterator[Table]:
+    ends, measures = _ends(summary), measures_of(summary)
+    if measures[1:]:
+        title = f"Every metric at {ends[0]['rows']:,} rows"
+        yield common.metric_table(title, measures, {each["model"]: each for each in ends})
+
+
+def _largest(summary: Summary) -> Intervals:
+    ends, measure = _ends(summary), measure_of(summary)
+    spans = [common.score_span(measure, each["model"], each, strong=each["tied_with_best"]) for each in ends]
     caption = "With 95% intervals. The data cannot tell the solid points from the best."
-    title, axis = f"At {ends[0]['rows']:,} rows", metric_name(summary)
+    title, axis = f"At {ends[0]['rows']:,} rows", measure.title
     return Intervals(title, caption, name="leaderboard", spans=spans, axis=axis, headers=["score"])
 
 
@@ -89,12 +103,18 @@ def _times(summary: Summary) -> Iterator[Plot]:
     }
     for prefix, whose, table in (("", "", families), ("scikit-learn-", " in scikit-learn", twins)):
         for name, (key, label) in TIMES.items():
-            if lines := [_line(family, at, points, key) for at, (family, points) in enumerate(table.items()) if points]:
+            lines = [
+                _line(family, at, points, [point[key] for point in points])
+                for at, (family, points) in enumerate(table.items())
+                if points
+            ]
+            if lines:
                 title, y = f"{label.capitalize()}{whose}", Axis(label, "seconds")
                 yield Plot(title, name=prefix + name, lines=lines, x=x, y=y, naming="beside")
 
 
 def _effects(summary: Summary) -> Iterator[Heat]:
+    measure = measure_of(summary)
     for family, points in by_family(summary).items():
         for name in dict.fromkeys(name for point in points for name in point["effects"]):
             tried = [{value_text(e["value"]): e["score"] for e in point["effects"].get(name, ())} for point in points]
@@ -105,8 +125,8 @@ def _effects(summary: Summary) -> Iterator[Heat]:
                 name=f"effect:{family}:{name}",
                 rows=values,
                 columns=[f"{point['rows']:,}" for point in points],
-                shades=np.column_stack([shades(column) for column in scores.T]),
-                texts=[["" if np.isnan(score) else f"{score:.3f}" for score in line] for line in scores],
+                shades=np.column_stack([shades(column / (measure.size or 1)) for column in scores.T]),
+                texts=[["" if np.isnan(score) else measure.text(score) for score in line] for line in scores],
                 column_title="training rows",
             )
 
@@ -116,7 +136,7 @@ def _points(summary: Summary) -> Table:
         (
             name,
             f"{point['rows']:,}",
-            *common.score_span(name, point).cells,
+            *common.score_span(measure_of(summary), name, point).cells,
             *(duration(point[key]) for key, _ in TIMES.values()),
             settings_text(point["settings"]),
         )
@@ -145,5 +165,5 @@ def _methods(summary: Summary) -> Iterator[str]:
     yield f"We drew {counted(summary['repeats'], 'nested training subset')} of each size ({sizes} rows)."
     yield from methods.scoring(summary)
     yield "Settings were chosen by grid search within each subset, and the model was refitted on the whole subset."
-    yield methods.intervals(summary)
+    yield from methods.intervals(summary)
     yield methods.TIES

@@ -1,9 +1,8 @@
 """What was measured for the page alone: the columns that matter, the worst mistakes, and losses by epoch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from rich.cells import cell_len
 
 from foldwise.arrays import Array
 from foldwise.failure import Failure
@@ -11,23 +10,24 @@ from foldwise.model.explanation import Explanation
 from foldwise.model.importance import Importance
 from foldwise.model.mistakes import Mistakes
 from foldwise.report.blocks import Axis, Block, Gallery, Heat, Intervals, Line, Plot, Span, Table, Text, styled
-from foldwise.report.terminal import Summary
-from foldwise.report.text import metric_name, number, shortened
+from foldwise.report.measure import measure_of
+from foldwise.report.records import is_regression
+from foldwise.report.text import Summary, number, shortened
 from foldwise.wording import counted
 
 MOST_SHOWN = 12
-HALF_PAGE = 72  # characters
+COUNTING = "Rows count from 1, without the header."
 
 
 def importance(found: Importance | Failure, summary: Summary) -> Block:
-    title, metric = "What it relies on", metric_name(summary)
+    title, metric = "What it relies on", measure_of(summary).label
     if isinstance(found, Failure):
         return Text(title, f"Not measured: {found.cause}.")
     part, falls = "patch of pixels" if found.patches else "column", found.falls[:, 0]
     caption = f"The fall in {metric} on {found.rows:,} held-out rows when one {part} is shuffled"
     caption += f", over {found.rounds} shuffles." if found.rounds > 1 else "."
     if not found.patches and (columns := len(summary["data"]["features"])) > len(found.names):
-        caption += f" Of {columns:,} columns, the {len(found.names)} that differ most between the classes were tried."
+        caption += f" Of {columns:,} columns, the {len(found.names)} that go most with the target were tried."
     if not (falls > 0).any():
         return Text(title, f"{caption} No shuffle lowered the score, so no single {part} is needed.")
     if found.patches:
@@ -56,32 +56,46 @@ def _patches(title: str, caption: str, falls: Array) -> Heat:
 
 
 def mistakes(found: Mistakes, labels: Sequence[str]) -> Block:
-    title, caption = "Most confidently wrong", "Check these rows' labels. Rows count from 1, without the header."
+    title = "Most confidently wrong"
     if not len(found.rows):
         return Text(title, "No held-out row was answered wrongly.")
-    told = [
-        (f"{row + 1:,}", labels[truth], labels[answer], f"{min(confidence, 0.99):.0%}")
-        for row, truth, answer, confidence in zip(found.rows, found.truth, found.answers, found.confidence, strict=True)
+    told = {
+        "true": [labels[each] for each in found.truth],
+        "predicted": [labels[each] for each in found.answers],
+        "sure": [f"{min(each, 0.99):.0%}" for each in found.confidence],
+    }
+    if found.images is None:
+        return _rows_table(title, f"Check these rows' labels. {COUNTING}", found, told)
+    names = [
+        (f"{truth}, not {answer}", f"row {row + 1:,}, {sure}")
+        for row, truth, answer, sure in zip(found.rows, *told.values(), strict=True)
     ]
-    if found.images is not None:
-        names = [(f"{truth}, not {answer}", f"row {row}, {sure}") for row, truth, answer, sure in told]
-        caption = f"Each one's label, then the answer given and its confidence. {caption}"
-        return Gallery(title, caption, name="mistakes", images=found.images, labels=names)
-    rows = [(*each, *(shortened(cells[at], 24) for cells in found.cells.values())) for at, each in enumerate(told)]
-    headers = ("row", "true", "predicted", "sure", *found.cells)
-    wide = sum(2 + max(map(cell_len, column)) for column in zip(headers, *rows, strict=True)) > HALF_PAGE
-    return Table(title, caption, headers=headers, rows=rows, numbers=range(3, len(headers)), wide=wide)
+    caption = f"Each one's label, then the answer given and its confidence. Check these rows' labels. {COUNTING}"
+    return Gallery(title, caption, name="mistakes", images=found.images, labels=names)
 
 
-def largest_errors(found: Mistakes) -> Block:
-    rows = [
-        (f"{row + 1:,}", number(truth), number(answer), number(answer - truth, "+"))
-        for row, truth, answer in zip(found.rows, found.truth, found.answers, strict=True)
-    ]
-    return Table("Largest errors", headers=("row", "true", "predicted", "error"), rows=rows, numbers=(1, 2, 3))
+def largest_errors(found: Mistakes, summary: Summary) -> Block:
+    title, spread = "Largest errors", summary["data"]["target_range"]["sd"]
+    if not len(found.rows):
+        return Text(title, "Every held-out row was answered exactly.")
+    told = {
+        "true": [number(each, like=spread) for each in found.truth],
+        "predicted": [number(each, like=spread) for each in found.answers],
+        "residual": [number(each, "+", like=spread) for each in found.truth - found.answers],
+    }
+    return _rows_table(title, f"Check these rows' values. {COUNTING}", found, told)
 
 
-def epochs(name: str, explanation: Explanation | None) -> Iterator[Block]:
+def _rows_table(title: str, caption: str, found: Mistakes, told: Mapping[str, list[str]]) -> Table:
+    """An identifier is never cut short, since it is there to be looked up."""
+    where = [("row", [f"{row + 1:,}" for row in found.rows]), *found.identifiers.items()]
+    cells = [(name, [shortened(cell, 24) for cell in column]) for name, column in found.cells.items()]
+    headers, columns = zip(*where, *told.items(), *cells, strict=True)
+    rows, numbers = list(zip(*columns, strict=True)), range(len(where), len(headers))
+    return Table(title, caption, headers=headers, rows=rows, numbers=numbers, wide=True)
+
+
+def epochs(name: str, explanation: Explanation | None, summary: Summary) -> Iterator[Block]:
     """Nothing, unless the family is a network."""
     title, found = f"{name}, loss by epoch", explanation.epochs.get(name) if explanation else None
     if isinstance(found, Failure):
@@ -93,4 +107,8 @@ def epochs(name: str, explanation: Explanation | None) -> Iterator[Block]:
             for position, (label, each) in enumerate(losses.items())
         ]
         caption = f"The chosen setting, trained on {counted(found.rows, 'row')} of one split."
-        yield Plot(title, caption, name=f"epochs:{name}", lines=lines, x=Axis("epoch", "count"), y=Axis("loss"))
+        x, y = Axis("epoch", "count"), Axis("mean squared error" if is_regression(summary) else "loss")
+        caption += " Errors are on the scale that it trains on, where the target's spread is 1." * is_regression(
+            summary
+        )
+        yield Plot(title, caption, name=f"epochs:{name}", lines=lines, x=x, y=y)

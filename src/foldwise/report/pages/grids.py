@@ -12,6 +12,7 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.report.blocks import Axis, Chart, Heat, Line, Plot, styled
+from foldwise.report.measure import Measure
 from foldwise.report.text import settings_text, shortened, value_text
 from foldwise.wording import joined
 
@@ -25,7 +26,7 @@ class Grid:
     settings: Sequence[Mapping[str, Any]]
     scores: Array  # (settings,) NaN where one failed
     chosen: int
-    metric: str
+    measure: Measure
 
     @cached_property
     def values(self) -> dict[str, list[str]]:
@@ -68,11 +69,12 @@ def curves(grid: Grid, title: str, name: str, along: str, *, label: str | None =
     steps, best = grid.values[along], grid.best([along, *by])
     lines, (places, x) = [], _axis(label or along, steps)
     for position, rest in enumerate(product(*(grid.values[each] for each in by))):
-        scores = [best.get((step, *rest), np.nan) for step in steps]
+        scores = [grid.measure.shown(best.get((step, *rest), np.nan)) for step in steps]
         legend = settings_text(dict(zip(by, rest, strict=True)))
         lines.append(Line(legend, places, scores, dots="filled", **styled(position)))
-    marked = places[steps.index(grid.place(grid.chosen, [along])[0])], best[grid.place(grid.chosen, [along, *by])]
-    return Plot(title, grid.caption([along, *by]), name=name, lines=lines, x=x, y=Axis(grid.metric), marked=marked)
+    score, y = grid.measure.shown(best[grid.place(grid.chosen, [along, *by])]), Axis(grid.measure.title)
+    marked = places[steps.index(grid.place(grid.chosen, [along])[0])], score
+    return Plot(title, grid.caption([along, *by]), name=name, lines=lines, x=x, y=y, marked=marked)
 
 
 def _axis(label: str, steps: list[str]) -> tuple[Array, Axis]:
@@ -93,7 +95,7 @@ def heat_map(grid: Grid, title: str, name: str, *, wide: bool = False) -> Heat:
     chosen, best = grid.place(grid.chosen, names), grid.best(names)
     rows, columns = (_around(grid.values[each], value) for each, value in zip(names, chosen, strict=True))
     scores = np.array([[best.get((row, column), np.nan) for column in columns] for row in rows])
-    texts = [[_cell(best.get((row, column))) for column in columns] for row in rows]
+    texts = [[_cell(grid.measure, best.get((row, column))) for column in columns] for row in rows]
     cut = len(rows) * len(columns) < len(grid.values[names[0]]) * len(grid.values[names[1]])
     return Heat(
         title,
@@ -101,7 +103,7 @@ def heat_map(grid: Grid, title: str, name: str, *, wide: bool = False) -> Heat:
         name=name,
         rows=rows,
         columns=columns,
-        shades=shades(scores),
+        shades=shades(scores / (grid.measure.size or 1)),
         texts=texts,
         row_title=names[0],
         column_title=names[1],
@@ -121,8 +123,8 @@ def _around(values: list[str], chosen: str) -> list[str]:
     return values[start : start + MOST_VALUES]
 
 
-def _cell(score: float | None) -> str:
-    return "" if score is None else "failed" if np.isnan(score) else f"{score:.3f}"
+def _cell(measure: Measure, score: float | None) -> str:
+    return "" if score is None else "failed" if np.isnan(score) else measure.text(score)
 
 
 def shades(scores: Array) -> Array:

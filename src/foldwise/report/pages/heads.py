@@ -6,16 +6,16 @@ import numpy as np
 
 from foldwise.report.blocks import Heat, Intervals, Page, Section, Table
 from foldwise.report.material import Material
+from foldwise.report.measure import measure_of
 from foldwise.report.pages import common, methods
-from foldwise.report.terminal import Summary
-from foldwise.report.text import metric_name, span
+from foldwise.report.text import Summary
 from foldwise.wording import counted
 
 SYMPTOMS = ("saturated", "tied", "spare")
 
 
 def page(material: Material) -> Page:
-    summary = material.summary
+    summary, measure = material.summary, measure_of(material.summary)
     layout = summary["validation"]["layout"]  # nothing is tuned here, so the inner splits go unused
     summary["validation"]["layout"] = {name: bar for name, bar in layout.items() if "inner" not in name}
     scored = [head for head in summary["heads"] if head["score"] is not None]
@@ -23,7 +23,7 @@ def page(material: Material) -> Page:
         {"model": head["name"], "failure": head["diagnosis"]} for head in summary["heads"] if head not in scored
     ]
     gaps = [
-        common.difference_span(head["name"], head["difference"], strong=not _is_worse(head))
+        common.difference_span(measure, head["name"], head["difference"], strong=not _is_worse(head))
         for head in scored
         if head["difference"] and not head["default"]
     ]
@@ -31,7 +31,7 @@ def page(material: Material) -> Page:
     evidence = [
         *_symptoms(scored),
         *_diagnoses(summary),
-        *common.differences(summary, "Difference from the default head", caption, gaps),
+        *common.differences(measure, "Difference from the default head", caption, gaps),
     ]
     return Page(
         "Which output layer and loss should the network have?",
@@ -51,25 +51,28 @@ def _is_worse(head: Summary) -> bool:
 
 
 def _verdict(summary: Summary) -> Iterator[str]:
-    default, *others = summary["heads"]
+    (default, *others), measure = summary["heads"], measure_of(summary)
     if default["score"] is None:
         yield f"The default head ({default['name']}) diverged, so no other can be measured against it."
         return
     worse = sum(head["score"] is None or _is_worse(head) for head in others)
     better = sum(head["difference"] is not None and head["difference"]["low"] > 0 for head in others)
-    yield f"The default head scores {default['score']:.3f}: {default['name']}."
-    yield f"Its 95% interval is {span(default)}, and the baseline scores {summary['baseline']['score']:.3f}."
+    yield f"The default head scores {measure.text(default['score'])}: {default['name']}."
+    baseline = measure.text(summary["baseline"]["score"])
+    yield f"Its 95% interval is {measure.span(default)}, and the baseline scores {baseline}."
     if others:
         tally = f"{worse or 'none'} did clearly worse and {better or 'none'} clearly better"
         yield f"Of {counted(len(others), 'other head')}, {tally}."
 
 
 def _leaderboard(summary: Summary, scored: list[Summary]) -> Iterator[Intervals]:
+    measure = measure_of(summary)
     spans = [
         common.score_span(
+            measure,
             head["name"],
             head,
-            f"{min(head['by_seed']):.3f}",
+            measure.text(min(head["by_seed"])),
             strong=not _is_worse(head),
             tag=", ".join(filter(None, ["default" * head["default"], head["cause"]])),
         )
@@ -82,9 +85,9 @@ def _leaderboard(summary: Summary, scored: list[Summary]) -> Iterator[Intervals]
             "what was diagnosed, and the dashed line is the baseline.",
             name="heads",
             spans=spans,
-            axis=metric_name(summary),
+            axis=measure.title,
             headers=("score", "95% interval", "worst seed"),
-            reference=summary["baseline"]["score"],
+            reference=measure.shown(summary["baseline"]["score"]),
             wide=True,
         )
 
@@ -123,5 +126,5 @@ def _methods(summary: Summary) -> Iterator[str]:
         f"of {training['learning_rate']:g}. Each head had {counted(training['seeds'], 'seed')}."
     )
     yield from methods.scoring(summary)
-    yield methods.intervals(summary)
+    yield from methods.intervals(summary)
     yield "Differences from the default head were not corrected for the number of heads."

@@ -6,10 +6,10 @@ import numpy as np
 
 from foldwise.report.blocks import FAINT, INK, Axis, Heat, Line, Page, Plot, Section, Table
 from foldwise.report.material import Material
+from foldwise.report.measure import Measure, named
 from foldwise.report.pages import common, methods
 from foldwise.report.pages.grids import shades
-from foldwise.report.terminal import Summary
-from foldwise.report.text import metric_name
+from foldwise.report.text import Summary
 from foldwise.report.trends import rank_verdict
 
 
@@ -18,7 +18,7 @@ def page(material: Material) -> Page:
     names = [entry["model"] for entry in summary["ranking"]]
     record = [*common.other_findings(summary), *common.record(summary, _methods(summary, names), material.command)]
     return Page(
-        "Which classifier is best across data sets?",
+        "Which model is best across data sets?",
         f"{len(names)} families, ranked on each of {len(summary['runs'])} data sets.",
         rank_verdict(summary),
         common.warnings(summary),
@@ -67,16 +67,21 @@ def _ranks(summary: Summary) -> Table:
     return Table("Ranking", headers=("family", "mean rank", "wins", "tied with best"), rows=rows, numbers=(1, 2, 3))
 
 
+def _measure(run: Summary) -> Measure:
+    return named(run["metric"], typical=max(run["scores"].values()))
+
+
 def _scores(summary: Summary, names: list[str]) -> Heat:
     scores = np.array([[run["scores"][name] for name in names] for run in summary["runs"]])
+    lines = [(_measure(run), line) for run, line in zip(summary["runs"], scores, strict=True)]
     return Heat(
         "Scores",
-        "Shaded within each data set.",
+        "Shaded within each data set, with the best deepest.",
         name="scores",
         rows=[run["name"] for run in summary["runs"]],
         columns=names,
-        shades=np.array([shades(line) for line in scores]),
-        texts=[[f"{score:.3f}" for score in line] for line in scores],
+        shades=np.array([shades(line / (measure.size or 1)) for measure, line in lines]),
+        texts=[[measure.text(score) for score in line] for measure, line in lines],
         wide=len(names) > 6,
     )
 
@@ -97,7 +102,7 @@ def _pairs(summary: Summary, names: list[str]) -> Heat:
 
 
 def _runs(summary: Summary) -> Table:
-    rows = [(run["name"], metric_name(run), f"{run['rows']:,}") for run in summary["runs"]]
+    rows = [(run["name"], _measure(run).title, f"{run['rows']:,}") for run in summary["runs"]]
     return Table("Data sets", headers=("run", "metric", "rows"), rows=rows, numbers=[2])
 
 

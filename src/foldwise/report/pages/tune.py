@@ -8,12 +8,11 @@ import numpy as np
 
 from foldwise.report.blocks import Block, Chart, Intervals, Page, Section, Table
 from foldwise.report.material import Material
-from foldwise.report.pages import common, methods
-from foldwise.report.pages.compare import winner_sections
+from foldwise.report.measure import Measure, measure_of
+from foldwise.report.pages import breakdown, common, methods, winner
 from foldwise.report.pages.explained import epochs
 from foldwise.report.pages.grids import Grid, curves, heat_map
-from foldwise.report.terminal import Summary
-from foldwise.report.text import metric_name, settings_text, value_text
+from foldwise.report.text import Summary, settings_text, value_text
 from foldwise.report.tune import conclusion
 from foldwise.wording import counted
 
@@ -23,29 +22,30 @@ MOST_SETTINGS = 15
 def page(material: Material) -> Page:
     summary = material.summary
     name, tuning = summary["winner"]["model"], summary["tuning"]
-    charts, (best, optimistic, *nested) = list(_charts(summary)), conclusion(summary)
+    charts = list(_charts(summary))
     main = [*charts[:1], _scores(summary), *common.left_out(summary["leaderboard"], summary["skipped"])]
-    losses = epochs(name, material.explanation)
-    blocks = [*charts[1:], *losses, _best_settings(tuning), *_stability(tuning)]
+    losses = epochs(name, material.explanation, summary)
+    blocks = [*charts[1:], *losses, _best_settings(tuning, measure_of(summary)), *_stability(tuning)]
     lead = "These scores made the choice, so the best of them flatters: quote the nested score."
     return Page(
         f"Which settings of {name} predict {common.goal(summary)}?",
         common.about(summary),
-        [best, optimistic, " ".join(nested)],
+        conclusion(summary),
         common.warnings(summary),
         main,
         [
+            *winner.sections(material),
             Section("Settings", lead, blocks),
-            *winner_sections(material, summary),
             common.closing(summary, _methods(summary), material.command),
         ],
         pictures=[chart.name for chart in charts[:1]],
+        tiles=breakdown.tiles(summary),
     )
 
 
 def _grid(summary: Summary, entries: list[Summary], chosen: Summary) -> Grid:
     means = np.array([entry["mean"] for entry in entries], float)
-    return Grid([entry["setting"] for entry in entries], means, entries.index(chosen), metric_name(summary))
+    return Grid([entry["setting"] for entry in entries], means, entries.index(chosen), measure_of(summary))
 
 
 def _charts(summary: Summary) -> Iterator[Chart]:
@@ -55,7 +55,7 @@ def _charts(summary: Summary) -> Iterator[Chart]:
     top = max(given, key=lambda entry: (entry is best, entry["mean"] is not None, entry["mean"] or 0))
     coarse, whole = _grid(summary, given, top), _grid(summary, entries, best)
     if len(coarse.values) > 1:
-        chart = heat_map(coarse, f"Mean {coarse.metric} over the grid", "heat-map", wide=True)
+        chart = heat_map(coarse, f"Mean {coarse.measure.title} over the grid", "heat-map", wide=True)
         yield chart if top is best else replace(chart, caption="The marked cell was the best before zooming.")
     for position, name in enumerate(whole.values):
         # A picture's name is a file's, which a parameter's name may not suit.
@@ -64,13 +64,14 @@ def _charts(summary: Summary) -> Iterator[Chart]:
 
 
 def _scores(summary: Summary) -> Intervals:
+    measure = measure_of(summary)
     spans = [
-        common.score_span("nested score", summary["winner"]),
-        common.score_span("baseline", summary["baseline"], strong=False),
+        common.score_span(measure, "nested score", summary["winner"]),
+        common.score_span(measure, "baseline", summary["baseline"], strong=False),
     ]
     optimistic = summary["tuning"]["optimistic"]
-    caption = f"With 95% intervals. The dashed line is the best setting's optimistic score, {optimistic:.3f}."
-    axis, headers = metric_name(summary), ("score", "95% interval")
+    caption = f"With 95% intervals. The dashed line is the best setting's optimistic score, {measure.text(optimistic)}."
+    axis, headers = measure.title, ("score", "95% interval")
     return Intervals(
         "What to expect",
         caption,
@@ -78,16 +79,20 @@ def _scores(summary: Summary) -> Intervals:
         spans=spans,
         axis=axis,
         headers=headers,
-        reference=optimistic,
+        reference=measure.shown(optimistic),
         wide=True,
     )
 
 
-def _best_settings(tuning: Summary) -> Table:
+def _best_settings(tuning: Summary, measure: Measure) -> Table:
     names, entries = tuning["parameters"], tuning["settings"]
     scored = sorted((each for each in entries if each["mean"] is not None), key=lambda each: -each["mean"])
     rows = [
-        (*(value_text(each["setting"].get(name, "")) for name in names), f"{each['mean']:.3f}", f"{each['std']:.3f}")
+        (
+            *(value_text(each["setting"].get(name, "")) for name in names),
+            measure.text(each["mean"]),
+            measure.amount(each["std"]),
+        )
         for each in scored[:MOST_SETTINGS]
     ]
     caption = f"The top {len(rows)} of {len(entries):,}, with the standard deviation over splits."
@@ -112,4 +117,6 @@ def _methods(summary: Summary) -> Iterator[str]:
     if given < len(entries):
         yield "Each search then refined the grid around its own best setting."
     yield from methods.caps([entry])
-    yield methods.intervals(summary)
+    yield from methods.decision(summary)
+    yield from methods.intervals(summary)
+    yield from methods.checks(summary)
