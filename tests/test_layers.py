@@ -10,7 +10,8 @@ import foldwise
 
 ROOT = Path(foldwise.__file__).parent
 LAYERS = [
-    *("version", "errors", "wording", "sklearn_private", "files", "stored", "failure", "arrays", "devices", "workers"),
+    *("version", "errors", "wording", "sklearn_private", "files", "stored_classes"),
+    *("stored", "failure", "arrays", "devices", "workers"),
     *("solvers", "stats", "data", "problem", "engine", "families", "dropins", "model", "selection", "runs"),
     *("report", "studies", "testing", "progress", "console", "cli", "__main__", "__init__"),
 ]

@@ -1,4 +1,6 @@
 import io
+from dataclasses import is_dataclass
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from foldwise import stored
 from foldwise.arrays import Prediction
+from foldwise.stored_classes import STORED_CLASSES
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 keys = st.sampled_from(["array", "class", "fields", "csr", "tuple", "真"])
@@ -34,3 +37,10 @@ def test_a_pickled_array_is_refused():
     np.savez(archive, np.array([{}], object), structure=np.frombuffer(b'{"array": 0}', np.uint8))
     with pytest.raises(ValueError, match="allow_pickle"):
         stored.loads(archive.getvalue())
+
+
+@pytest.mark.parametrize("home", STORED_CLASSES.values())
+def test_every_stored_name_leads_to_a_dataclass_or_a_migration(home):
+    found = resolve_name(f"foldwise.{home}")
+    assert f"{found.__module__}:{found.__qualname__}" == f"foldwise.{home}"
+    assert is_dataclass(found) or home.startswith("runs.migrations:")

@@ -7,15 +7,12 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.stored import stored
-
 Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = NDArray[np.intp]
 TaskKind: TypeAlias = Literal["classification", "regression"]
 Matrix: TypeAlias = Any  # (rows, columns): a NumPy array or a SciPy CSR matrix
 
 
-@stored("prediction")
 @dataclass(frozen=True)
 class Prediction:
     """A model's answers for some rows, laid out as scikit-learn's methods lay them out."""

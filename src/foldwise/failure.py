@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from foldwise.stored import stored
 
-
-@stored("failure")
 @dataclass(frozen=True)
 class Failure:
     cause: str

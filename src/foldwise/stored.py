@@ -1,54 +1,28 @@
-"""Plain-data classes that can be saved as JSON and arrays, and opened without running code.
-
-A class's name and its fields are part of the run format: changing either needs a migration.
-"""
+"""Save plain data as JSON and arrays, and open it without running code."""
 
 import io
 import json
-from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from math import prod
-from typing import Any, TypeVar
+from pkgutil import resolve_name
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
-Class = TypeVar("Class", bound=type)
-Upgrade = TypeVar("Upgrade", bound=Callable[..., Any])
+from foldwise.stored_classes import STORED_CLASSES
 
 DAMAGED = (BadZipFile, EOFError, ValueError, KeyError, TypeError, NotImplementedError)  # what `loads` may raise
 _SMALL = 1 << 17  # bytes
-
-_CLASSES: dict[str, Callable[..., Any]] = {}
-_NAMES: dict[type, str] = {}
+_NAMES = {f"foldwise.{home}": name for name, home in STORED_CLASSES.items()}
 
 
-def stored(name: str) -> Callable[[Class], Class]:
-    """Let a dataclass be saved under `name`.
-
-    Its fields may hold JSON scalars, numeric arrays, CSR matrices, other stored classes, and tuples, lists
-    and string-keyed dicts of those.
-    """
-
-    def register(cls: Class) -> Class:
-        _CLASSES[name], _NAMES[cls] = cls, name
-        return cls
-
-    return register
-
-
-def formerly(name: str) -> Callable[[Upgrade], Upgrade]:
-    """Open what a class that is gone saved under `name`: the function takes its fields, and gives today's value."""
-
-    def register(upgrade: Upgrade) -> Upgrade:
-        _CLASSES[name] = upgrade
-        return upgrade
-
-    return register
+def _name_of(value: Any) -> str | None:
+    return _NAMES.get(f"{type(value).__module__}:{type(value).__qualname__}")
 
 
 def is_stored(value: Any) -> bool:
-    return type(value) in _NAMES
+    return _name_of(value) is not None
 
 
 def dumps(value: Any) -> bytes:
@@ -91,9 +65,9 @@ def _flatten(value: Any, arrays: _Arrays) -> Any:
         return arrays.add(value)
     if hasattr(type(value), "tocsr"):
         return {"csr": _flatten([(value.data, value.indices, value.indptr), value.shape], arrays)}
-    if type(value) in _NAMES:
+    if is_dataclass(value) and (name := _name_of(value)):
         parts = {field.name: _flatten(getattr(value, field.name), arrays) for field in fields(value)}
-        return {"class": _NAMES[type(value)], "fields": parts}
+        return {"class": name, "fields": parts}
     if isinstance(value, dict):
         return {"dict": {key: _flatten(part, arrays) for key, part in value.items()}}
     if isinstance(value, tuple):
@@ -118,7 +92,8 @@ def _restore(node: Any, archive: Any) -> Any:
             matrix.check_format()
             return matrix
         case {"class": name, "fields": parts}:
-            return _CLASSES[name](**{key: _restore(part, archive) for key, part in parts.items()})
+            build = resolve_name(f"foldwise.{STORED_CLASSES[name]}")
+            return build(**{key: _restore(part, archive) for key, part in parts.items()})
         case {"dict": parts}:
             return {key: _restore(part, archive) for key, part in parts.items()}
         case {"tuple": parts}:

@@ -10,7 +10,8 @@ import pytest
 import scipy.sparse as sp
 from sklearn.datasets import load_digits
 
-from foldwise.data.load import load, load_rows, load_test
+from foldwise.data.load import load, load_test
+from foldwise.data.new_rows import load_rows
 from foldwise.data.options import Reading, Selection
 from foldwise.errors import InputError
 

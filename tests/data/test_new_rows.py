@@ -3,8 +3,7 @@ import pandas as pd
 
 from foldwise.data import limits
 from foldwise.data.features import Features
-from foldwise.data.load import load_rows
-from foldwise.data.new_rows import load_rows_in_parts
+from foldwise.data.new_rows import load_rows, load_rows_in_parts
 
 
 def test_rows_and_findings_add_up_over_parts(read, save, monkeypatch):

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from foldwise.arrays import dense
-from foldwise.data.load import load, load_rows
+from foldwise.data.load import load
+from foldwise.data.new_rows import load_rows
 from foldwise.data.options import Selection
 
 # file, target, rows, classes, features, columns left out, column of the groups

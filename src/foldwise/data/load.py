@@ -4,23 +4,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from foldwise.arrays import Array, Rows
 from foldwise.data.columns.beside import Beside
 from foldwise.data.columns.coded import Coded, find_image
-from foldwise.data.columns.infer import Conventions, adapt
 from foldwise.data.columns.labels import Labels, align, blank_labels, small_classes
-from foldwise.data.columns.rule import NUMBER
 from foldwise.data.columns.schema import Schema, blank_out
 from foldwise.data.dataset import Dataset
 from foldwise.data.features import Features
 from foldwise.data.finding import Finding, with_columns
+from foldwise.data.new_rows import read_like, with_rows
 from foldwise.data.options import Reading, Selection
-from foldwise.data.reading.cells import is_text
-from foldwise.data.reading.containers import as_pandas_text, cut
+from foldwise.data.reading.containers import cut
 from foldwise.data.reading.source import read
-from foldwise.data.reading.table import Cells, Table
+from foldwise.data.reading.table import Table
 from foldwise.data.rivals import read_rival
 from foldwise.data.sample import sample_rows
 from foldwise.data.screening.drift import date_columns
@@ -36,17 +33,6 @@ from foldwise.data.target import name_of, read_classes, read_numbers, read_targe
 from foldwise.data.weights import read_weights, scaled, weightless
 from foldwise.errors import InputError
 from foldwise.wording import listed
-
-
-@dataclass(frozen=True)
-class NewRows:
-    """Rows to predict: one for each row of the table, in order."""
-
-    features: Features
-    raw: Any
-    identifiers: pd.DataFrame
-    findings: tuple[Finding, ...] = ()
-    table: Table | None = None  # as it was read, under training's column names
 
 
 @dataclass(frozen=True)
@@ -72,7 +58,7 @@ def load(
     `y`, the column `selection.target`, or those that the format holds. `seed` draws `selection.rows`.
     """
     expected = [] if selection.target is None else [str(selection.target)]
-    whole = _with_rows(read(source, reading, expected))
+    whole = with_rows(read(source, reading, expected))
     roles = assign(whole, selection, labels_name=None if y is None else name_of(y))
     beside = Beside(reading)
     labels = read_target(whole, y, roles.target, beside, roles.task)
@@ -121,19 +107,9 @@ def load(
     return _with_scaled_weights(replace(dataset, findings=(*dataset.findings, *small, *extreme_targets(dataset))))
 
 
-def load_rows(source: Any, schema: Schema, reading: Reading = Reading()) -> NewRows:
-    """Read rows to predict. The target may be absent."""
-    table, schema = _read_like(source, schema, reading)
-    features = schema.code_table(table)
-    identifiers = {name: _as_typed(table[name]) for name in schema.identifiers if name in table.positions}
-    frame = pd.DataFrame(identifiers, index=pd.RangeIndex(len(table)))
-    findings = (*table.findings, *schema.findings(table, features))
-    return NewRows(features, schema.select_table(table, features), frame, findings, table)
-
-
 def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading()) -> Dataset:
     """Read labelled rows and code them as `train` was coded. Nothing is learned from them."""
-    whole, schema = _read_like(source, train.schema, reading)
+    whole, schema = read_like(source, train.schema, reading)
     target = whole.match(train.target) if y is None and whole.labels is None else None
     if y is None and whole.labels is None and target is None:
         raise InputError(f'The test rows lack the target "{train.target}". Give --test a table with labels.')
@@ -167,12 +143,6 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
         rivals={name: read_rival(table, name, beside, train.classes) for name in train.rivals if name not in lacking},
     )
     return mark_shared(train, _with_scaled_weights(test), grouping)
-
-
-def _with_rows(table: Table) -> Table:
-    if not len(table.names) or not len(table):
-        raise InputError("The table has no rows or no columns. Check that it is the right one, and whole.")
-    return table
 
 
 def _used_rows(table: Table, labels: Labels, beside: Beside, column: str | None, apart: Table | None = None) -> _Used:
@@ -256,18 +226,3 @@ def _dataset(
         group_pattern=grouping.pattern,
         group_names=grouping.names,
     )
-
-
-def _read_like(source: Any, schema: Schema, reading: Reading) -> tuple[Table, Schema]:
-    """New rows under training's column names, and the schema as `reading` amends it for them."""
-    schema = replace(schema, gaps=(*schema.gaps, *reading.gaps))
-    table = schema.conform(_with_rows(read(source, reading, schema.names if schema.named else ())))
-    if table.matrix is not None:
-        return table, schema
-    conventions = Conventions(table, reading)
-    rules = {name: adapt(name, schema.rule(name), conventions) for name in schema.names}
-    return table, replace(schema, rules={name: rule for name, rule in rules.items() if rule != NUMBER})
-
-
-def _as_typed(cells: Cells) -> Any:
-    return as_pandas_text(cells) if is_text(cells) else cells

@@ -10,7 +10,7 @@ from foldwise.workers import Workers
 
 
 class Model(Protocol):
-    """A fitted model. Those of the built-in families are `stored` dataclasses of plain arrays."""
+    """A fitted model. Those of the built-in families are stored dataclasses of plain arrays."""
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction: ...
 

@@ -10,10 +10,8 @@ from foldwise.arrays import Array, Prediction
 from foldwise.engine.plan import Candidate, Request
 from foldwise.failure import Failure
 from foldwise.problem.folds import Split
-from foldwise.stored import stored
 
 
-@stored("done")
 @dataclass(frozen=True)
 class Done:
     tallies: Array  # (decisions, tally)

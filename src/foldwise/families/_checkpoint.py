@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Self
 
 from foldwise.errors import InputError
-from foldwise.stored import stored
 
 REPOSITORY = "jingang/TabICL"  # no part of a stored reference, so a run cannot point a download anywhere else
 
 
-@stored("checkpoint")
 @dataclass(frozen=True)
 class Checkpoint:
     name: str  # a file of the repository, or the user's own path

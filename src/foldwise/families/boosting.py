@@ -18,7 +18,6 @@ from foldwise.engine.sweep import EncodedSplit, Setting
 from foldwise.families._paths import only
 from foldwise.families._rounds import LARGE, Rounds, round_counts, small_categories, with_regression
 from foldwise.solvers.boosting.model import from_scores
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 WATCHED_SHARE, MOST_WATCHED = 0.05, 5000  # of the training rows, set aside to tell when to stop
@@ -26,7 +25,6 @@ LEAST_GAIN = 0.01  # of the watched loss
 _NOT_PASSED_ON = ("n_estimators", "class_weight", "importance_type", "objective", "early_stopping_round")
 
 
-@stored("lightgbm")
 @dataclass(frozen=True)
 class Boosted:
     text: str

@@ -19,13 +19,11 @@ from foldwise.engine.sweep import EncodedSplit, Setting
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, SolverRegressor
 from foldwise.families._rounds import Booster, Package, Rounds, round_counts, with_regression
 from foldwise.solvers.boosting.model import from_scores
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 _PACKAGE = Package("catboost")
 
 
-@stored("catboost")
 @dataclass(frozen=True)
 class CatBoostModel:
     content: Array  # the bytes of CatBoost's own model file

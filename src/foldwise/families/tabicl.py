@@ -24,7 +24,6 @@ from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, Sol
 from foldwise.families._network import seed_of
 from foldwise.families._rounds import Package
 from foldwise.sklearn_private import Interval
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 MOST_ROWS = 2_500  # attention among the training rows has a quadratic cost
@@ -35,7 +34,6 @@ _PACKAGE = Package("tabicl")
 _gpu_turn = Lock()  # the package sizes its work by the card's free memory, as if it were alone there
 
 
-@stored("tabicl")
 @dataclass(frozen=True)
 class InContext:
     """The training rows, and a reference to the weights that read them."""

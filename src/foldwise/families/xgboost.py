@@ -17,13 +17,11 @@ from foldwise.engine.sweep import EncodedSplit, Setting
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, SolverRegressor
 from foldwise.families._rounds import Booster, Package, Rounds, round_counts, small_categories, with_regression
 from foldwise.solvers.boosting.model import from_scores
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 _PACKAGE = Package("xgboost")
 
 
-@stored("xgboost")
 @dataclass(frozen=True)
 class XGBoostModel:
     content: Array  # the bytes of XGBoost's own binary JSON

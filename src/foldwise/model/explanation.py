@@ -22,7 +22,6 @@ from foldwise.model.training import Recipe, train
 from foldwise.problem.folds import Split, capped
 from foldwise.problem.problem import Problem
 from foldwise.stats.intervals import Scored
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 Value = TypeVar("Value")
@@ -30,7 +29,6 @@ Value = TypeVar("Value")
 HELD_OUT_ROWS, TRAINING_ROWS, MOST_SPLITS = 1000, 10_000, 5
 
 
-@stored("epochs")
 @dataclass(frozen=True)
 class Epochs:
     """A network's chosen setting on one split: its mean loss in each epoch."""
@@ -40,7 +38,6 @@ class Epochs:
     rows: int
 
 
-@stored("explanation")
 @dataclass(frozen=True)
 class Explanation:
     mistakes: Mistakes

@@ -17,7 +17,6 @@ from foldwise.model.trained import Delivered
 from foldwise.problem.target import Target, Truth
 from foldwise.sklearn_private import _safe_indexing
 from foldwise.stats.intervals import HeldOut, Scored, difference
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 MOST_COLUMNS = 60
@@ -25,7 +24,6 @@ PATCHES = 7  # along each side of an image
 MOST_ROUNDS, ROUND_CELLS = 5, 20_000  # small tables are shuffled again while rows x columns x rounds stays below this
 
 
-@stored("importance")
 @dataclass(frozen=True)
 class Importance:
     names: list[str]

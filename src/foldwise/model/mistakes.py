@@ -13,12 +13,10 @@ from foldwise.failure import Failure
 from foldwise.model.importance import Importance
 from foldwise.problem.target import Target
 from foldwise.stats.intervals import Scored
-from foldwise.stored import stored
 
 MISTAKES, PICTURES, SHOWN_COLUMNS = 10, 15, 4
 
 
-@stored("mistakes")
 @dataclass(frozen=True)
 class Mistakes:
     """Worst first."""

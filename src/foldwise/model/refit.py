@@ -8,11 +8,9 @@ from foldwise.engine.timing import timed
 from foldwise.failure import Failure
 from foldwise.model.trained import Trained
 from foldwise.model.training import Recipe, train
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 
-@stored("cost")
 @dataclass(frozen=True)
 class Cost:
     """In processor seconds, preprocessing included."""

@@ -13,7 +13,6 @@ from foldwise.engine.model import Model
 from foldwise.stats.blend import Blend
 from foldwise.stats.decisions import Decision, widen
 from foldwise.stats.scale import Scale
-from foldwise.stored import stored
 from foldwise.workers import Workers, open_workers
 
 ENSEMBLE = "ensemble"  # named like a family, and made of the others
@@ -21,7 +20,6 @@ FEW_ROWS = 200  # are answered on the caller's thread, since starting others wou
 PART_CELLS = 500_000  # encoded and labelled at a time, so that they stay in the cache
 
 
-@stored("trained")
 @dataclass(frozen=True)
 class Trained:
     """One setting of one family."""

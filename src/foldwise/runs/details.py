@@ -7,10 +7,8 @@ import numpy as np
 
 from foldwise.arrays import Array, Prediction
 from foldwise.stats.held_out import HeldOut
-from foldwise.stored import stored
 
 
-@stored("grid")
 @dataclass(frozen=True)
 class GridScores:
     """A family's settings under plain cross-validation."""
@@ -20,7 +18,6 @@ class GridScores:
     chosen: int
 
 
-@stored("comparison")
 @dataclass(frozen=True)
 class Details:
     held_out: HeldOut

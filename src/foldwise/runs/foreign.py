@@ -9,10 +9,8 @@ import numpy as np
 
 from foldwise.engine.model import Fitted, Model
 from foldwise.errors import InputError
-from foldwise.stored import stored
 
 
-@stored("foreign")
 @dataclass(frozen=True)
 class Foreign:
     """A model with its classifier's parameters, or the reason that they could not be saved."""

@@ -18,17 +18,14 @@ from foldwise.runs.details import Details
 from foldwise.runs.folder import DETAILS, EXPLANATION, MODELS, model_file
 from foldwise.runs.models import ModelIndex, Single
 from foldwise.stats.mixture import Mixture
-from foldwise.stored import formerly
 
 Reader: TypeAlias = Callable[[str], Any]  # from a file's name to its content
 
 
-@formerly("details")
 def details_of_format_1(**fields: Any) -> dict[str, Any]:
     return fields
 
 
-@formerly("encoder")
 def encoder_of_format_1(kept: Array | None, numbers: Numbers | SparseNumbers, levels: list[Array]) -> Encoder:
     return Encoder([replace(numbers, kept=kept), Flags(levels)], isinstance(numbers, SparseNumbers))
 

@@ -16,17 +16,14 @@ from foldwise.model.trained import Delivered, Trained
 from foldwise.runs.folder import MODELS, model_file
 from foldwise.runs.foreign import Foreign
 from foldwise.stats.blend import Blend
-from foldwise.stored import stored
 
 
-@stored("ensemble")
 @dataclass(frozen=True)
 class Ensemble:
     members: list[str]
     blend: Blend
 
 
-@stored("model-index")
 @dataclass(frozen=True)
 class ModelIndex:
     schema: Schema
@@ -35,7 +32,6 @@ class ModelIndex:
     models: dict[str, int | Ensemble]  # a family has the number of its file
 
 
-@stored("single")
 @dataclass(frozen=True)
 class Single:
     """One family's file. A model that is not plain data lies with the parameters, and not in `trained`."""

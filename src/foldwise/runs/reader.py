@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from foldwise import stored
 from foldwise.errors import InputError
-from foldwise.families import built_in
 from foldwise.runs.folder import COMMAND, FORMAT, read_summary
 from foldwise.runs.migrations import MIGRATIONS, Reader
 
@@ -30,7 +29,6 @@ class StoredRun:
         return read(name)
 
     def _as_written(self, name: str) -> Any:
-        built_in()  # importing the families makes their models' classes known
         try:
             return stored.loads((self.path / name).read_bytes())
         except (FileNotFoundError, *stored.DAMAGED) as error:

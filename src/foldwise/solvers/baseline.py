@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 
-@stored("prior")
 @dataclass(frozen=True)
 class Prior:
     shares: Array  # (classes,)
@@ -18,7 +16,6 @@ class Prior:
         return Prediction.from_probabilities(self.shares[np.newaxis].repeat(X.shape[0], axis=0))
 
 
-@stored("mean")
 @dataclass(frozen=True)
 class Mean:
     value: float

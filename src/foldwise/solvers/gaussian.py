@@ -9,11 +9,9 @@ import numpy as np
 from foldwise.arrays import Array, Prediction
 from foldwise.solvers.blocks import over_blocks
 from foldwise.solvers.linear import softmax
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 
-@stored("gaussians")
 @dataclass(frozen=True)
 class Gaussians:
     means: Array  # (classes, columns)

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Array, Matrix, Prediction
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 _LARGEST_EXPONENT = 700.0  # float64 overflows soon after
 
 
-@stored("linear")
 @dataclass(frozen=True)
 class Linear:
     weights: Array  # (columns, classes), or (columns, 1) for the second of two classes and for a regression

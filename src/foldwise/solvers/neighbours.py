@@ -12,7 +12,6 @@ from foldwise.solvers.compiled import U, compiled, hot
 from foldwise.solvers.kdtree import Tree
 from foldwise.solvers.pairwise import CANCELLED, Points, Space, between_pairs, exact_distance
 from foldwise.solvers.spread import middle, spacing
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 ROUNDING = 2e-6  # allows for the error of a float32 matrix product, as a share of the squared lengths
@@ -96,7 +95,6 @@ def _bounds(rough: Array, count: int) -> Array:
     return np.partition(minima, count - 1)[:, count - 1].astype(float)
 
 
-@stored("neighbours")
 @dataclass(frozen=True)
 class Neighbours:
     X: Matrix

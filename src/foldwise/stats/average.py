@@ -9,13 +9,11 @@ import numpy as np
 from foldwise.arrays import Array, Prediction
 from foldwise.errors import InputError
 from foldwise.stats.quantiles import quantiles
-from foldwise.stored import stored
 
 USUAL_COVERAGE = 0.9
 LEVELS = 1000  # of the errors' distribution that are kept
 
 
-@stored("errors")
 @dataclass(frozen=True)
 class Errors:
     """How far held-out answers fell from the truth, in units of the error that is usual for an answer of that size."""
@@ -37,7 +35,6 @@ class Errors:
         return float(self.sizes[int(np.ceil(level * len(self.sizes))) - 1])
 
 
-@stored("average")
 @dataclass(frozen=True)
 class Average:
     weights: Array

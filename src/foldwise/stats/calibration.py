@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise.arrays import Array, Prediction, softmax
-from foldwise.stored import stored
 
 FLOOR = 1e-3  # a vote's share of 0 is not certainty
 FARTHEST = 1000  # that a class's logit lies below the best, as for a class never trained on
 
 
-@stored("calibration")
 @dataclass(frozen=True)
 class Calibration:
     """softmax(sharpness * logits + offsets). Without offsets, the predicted label stays the likeliest."""

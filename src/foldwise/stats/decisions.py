@@ -6,12 +6,10 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from foldwise.arrays import Array, Prediction, softmax
-from foldwise.stored import stored
 
 Costs: TypeAlias = tuple[tuple[float, ...], ...]  # by true class, then answered class
 
 
-@stored("decision")
 @dataclass(frozen=True)
 class Decision:
     rebalance: float = 0.0  # probabilities are divided by each class's share to this power: a moved threshold

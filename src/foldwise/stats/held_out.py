@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from foldwise.arrays import Array, Rows
-from foldwise.stored import stored
 
 USUAL_HELD_SHARE = 0.2
 UNCOUNTED = -1  # the stratum of a row that a metric does not read, such as a negative row under recall
@@ -23,7 +22,6 @@ class Support:
     undertrained: float  # how far the score may lean low, since holding out a tiny class takes much of it from training
 
 
-@stored("held-out")
 @dataclass(frozen=True)
 class HeldOut:
     """The rows that were scored, one entry for each time that a row was held out."""

@@ -9,10 +9,8 @@ import numpy as np
 from foldwise.arrays import Array, Prediction, softmax
 from foldwise.stats.calibration import Calibration
 from foldwise.stats.decisions import Decision, class_shares
-from foldwise.stored import stored
 
 
-@stored("mixture")
 @dataclass(frozen=True)
 class Mixture:
     calibrations: list[Calibration]  # one for each member

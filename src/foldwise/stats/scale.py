@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise.arrays import Array
-from foldwise.stored import stored
 
 SKEWED = 1.0  # the skewness from which a log scale is worth trying
 
@@ -14,7 +13,6 @@ class NoLogScale(ValueError):
     """The target has values that no logarithm takes."""
 
 
-@stored("scale")
 @dataclass(frozen=True)
 class Scale:
     """(y - centre) / spread, where y is first replaced by log(y + shift) if there is a shift."""

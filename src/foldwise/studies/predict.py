@@ -7,8 +7,7 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from foldwise.data.finding import Finding
-from foldwise.data.load import NewRows
-from foldwise.data.new_rows import load_rows_in_parts
+from foldwise.data.new_rows import NewRows, load_rows_in_parts
 from foldwise.data.options import Reading
 from foldwise.errors import InputError
 from foldwise.report.spreadsheet import as_csv

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from foldwise import stored
 from foldwise.data.features import GAP, UNSEEN
-from foldwise.data.load import load, load_rows
+from foldwise.data.load import load
+from foldwise.data.new_rows import load_rows
 from foldwise.data.options import Selection
 from foldwise.errors import InputError
 

@@ -29,13 +29,11 @@ from foldwise.data.reading.cells import (
 )
 from foldwise.data.reading.containers import as_pandas_text
 from foldwise.data.reading.table import Cells
-from foldwise.stored import stored
 from foldwise.wording import counted, listed
 
 _EXAMPLES = 3  # of stray cells, in a finding
 
 
-@stored("column-rule")
 @dataclass(frozen=True)
 class Rule:
     kind: str = "number"  # or "date", "category" or "text"

@@ -24,11 +24,9 @@ from foldwise.data.reading.cells import among, is_text, map_parts, strings, tidy
 from foldwise.data.reading.containers import as_pandas_text, cut, from_python
 from foldwise.data.reading.table import Cells, Table
 from foldwise.errors import InputError
-from foldwise.stored import stored
 from foldwise.wording import listed
 
 
-@stored("schema")
 @dataclass(frozen=True)
 class Schema:
     names: tuple[str, ...]  # the features, in the table's order

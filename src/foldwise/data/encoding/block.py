@@ -20,7 +20,7 @@ class Origin:
 
 
 class Block(Protocol):
-    """Some columns of a model's matrix. A block is a `stored` dataclass, and reads each row on its own."""
+    """Some columns of a model's matrix. A block is a stored dataclass, and reads each row on its own."""
 
     @property
     def width(self) -> int: ...

@@ -10,7 +10,6 @@ from foldwise.data.columns.schema import Schema
 from foldwise.data.encoding.block import Origin
 from foldwise.data.encoding.choice import commonest
 from foldwise.data.features import UNSEEN, Features
-from foldwise.stored import stored
 
 MANY_LEVELS = 32  # a category with more gets statistics too, through which its rarer levels count
 MOST_FLAGS = 48  # for one category
@@ -18,7 +17,6 @@ FEW_FLAGS = 12  # for one with more levels than that: beside its statistics, fur
 MOST_CELLS = 100_000_000  # in the flag columns, which get fewer levels beyond it
 
 
-@stored("flags")
 @dataclass(frozen=True)
 class Flags:
     levels: list[Array]  # for each category, the codes that get a column; a gap is a level like any other
@@ -83,7 +81,6 @@ def _most_flags(codes: Array) -> int:
     return int(np.clip(MOST_CELLS // max(1, codes.size), 4, MOST_FLAGS))
 
 
-@stored("ranks")
 @dataclass(frozen=True)
 class Ranks:
     """Each level's rank by how often training held it, and NaN for a level that training lacked."""

@@ -8,7 +8,6 @@ from foldwise.arrays import Array, Matrix, dense
 from foldwise.data.columns.schema import Schema
 from foldwise.data.encoding.block import Origin
 from foldwise.data.features import Features
-from foldwise.stored import stored
 
 PERIODS = {"weekday": 7, "month": 12, "hour": 24}
 HARMONICS = (1, 2)  # the second lets a linear model see a weekend, or two rush hours
@@ -16,7 +15,6 @@ _FARTHEST = 1e7  # days from 1970; nothing beyond is a date
 _THURSDAY = 3  # the first day of 1970
 
 
-@stored("calendar")
 @dataclass(frozen=True)
 class Calendar:
     parts: list[tuple[int, str]]  # a position among the number columns, and a key of PERIODS

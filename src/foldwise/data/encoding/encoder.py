@@ -17,12 +17,10 @@ from foldwise.data.encoding.statistics import fit_statistics
 from foldwise.data.encoding.text import fit_text
 from foldwise.data.encoding.view import View
 from foldwise.data.features import Features, joined
-from foldwise.stored import stored
 
 BAND_CELLS = 500_000  # encoded at a time: few enough to stay in the cache, and enough that threads seldom swap the GIL
 
 
-@stored("blocks")
 @dataclass(frozen=True)
 class Encoder:
     blocks: list[Block]

@@ -12,7 +12,6 @@ from foldwise.data.encoding.outcomes import Outcomes
 from foldwise.data.encoding.view import View
 from foldwise.data.encoding.weighted import mean_squares, means, medians, some, total, typical_deviations
 from foldwise.data.features import Features
-from foldwise.stored import stored
 
 LARGEST = 1e30  # keeps values inside float32
 FARTHEST = 1e6  # standard deviations; keeps a wild new row's square inside float32
@@ -20,7 +19,6 @@ SORTED_ROWS, SORTED_CELLS = (1000, 20_000), 500_000  # enough for a median
 HEAVY_TAIL = 12  # median deviations; a million normal values reach about 7
 
 
-@stored("numbers")
 @dataclass(frozen=True)
 class Numbers:
     """Infinities become the training extremes, and gaps the median, with a flag column where training had any."""
@@ -60,7 +58,6 @@ class Numbers:
         return [*(Origin(name, (name,)) for name in names), *flags]
 
 
-@stored("sparse-numbers")
 @dataclass(frozen=True)
 class SparseNumbers:
     """Scaled but never centred, so zeros stay zeros. Gaps become zeros too."""

@@ -17,7 +17,6 @@ from foldwise.data.encoding.pairs import telling_pairs
 from foldwise.data.encoding.weighted import moments, weigh
 from foldwise.data.encoding.whole_numbers import find_codes, with_few_levels
 from foldwise.data.features import Features
-from foldwise.stored import stored
 
 PAIR_COLUMNS = 80  # the most that pairs may add to a matrix
 SEARCHED_ROWS = 20_000  # from here on there is evidence to choose pairs by, and a needless column is dear
@@ -26,7 +25,6 @@ SMOOTHING = (1.0, 200.0)  # the least and most rows' worth of the overall mean t
 SPREAD = 0.5  # when scaled. That of a flag: at 1, these many noisy columns drown the others in a distance
 
 
-@stored("level-statistics")
 @dataclass(frozen=True)
 class Statistics:
     categories: Array  # positions among the category columns

@@ -12,7 +12,6 @@ from foldwise.data.encoding.choice import greatest, holders
 from foldwise.data.encoding.outcomes import FOLDS, Outcomes
 from foldwise.data.encoding.weighted import moments, some, total, weigh
 from foldwise.data.features import Features
-from foldwise.stored import stored
 
 MOST_NGRAMS = 200_000  # of each unit
 TOPICS, TOPIC_NGRAMS, TOPIC_ROWS = 16, 2000, 5000
@@ -22,7 +21,6 @@ Unit = Literal["words", "letters"]
 UNITS: tuple[Unit, ...] = ("words", "letters")
 
 
-@stored("vocabulary")
 @dataclass(frozen=True)
 class Vocabulary:
     """The n-grams that several training rows hold."""
@@ -41,7 +39,6 @@ class Vocabulary:
         return X
 
 
-@stored("ngrams")
 @dataclass(frozen=True)
 class Ngrams:
     """Sparse TF-IDF, in which an n-gram that leans to a class is larger, so that a penalty holds it back less.
@@ -68,7 +65,6 @@ class Ngrams:
         return [Origin(f"{name}: {unit} #{ngram}", (name,)) for ngram in self.vocabulary.ngrams.tolist()]
 
 
-@stored("text-scores")
 @dataclass(frozen=True)
 class TextScores:
     """Weighted sums of TF-IDF: how far a text leans to each class, then its topics."""

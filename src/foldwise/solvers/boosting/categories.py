@@ -7,14 +7,12 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.solvers.boosting.losses import Targets
-from foldwise.stored import stored
 
 ROWS_A_LEVEL = 30  # with fewer on average, a level's mean would give away its rows' own targets
 PRIOR_ROWS = 10
 MOST_OUTPUTS = 8
 
 
-@stored("level-means")
 @dataclass(frozen=True)
 class LevelMeans:
     column: int

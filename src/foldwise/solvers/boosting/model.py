@@ -12,13 +12,11 @@ from foldwise.solvers.boosting.pairs import Pairs
 from foldwise.solvers.compiled import U, compiled
 from foldwise.solvers.linear import probabilities
 from foldwise.solvers.trees.binning import as_float32
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 ROWS_AT_A_TIME = 2048
 
 
-@stored("pair-boosting")
 @dataclass(frozen=True)
 class BoostedTrees:
     """Each tree is a heap: the root is node 1, and node i has the children 2i and 2i + 1."""

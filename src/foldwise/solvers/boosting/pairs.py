@@ -14,7 +14,6 @@ from foldwise.solvers.boosting.losses import Slopes
 from foldwise.solvers.boosting.rounds import SPLIT_PENALTY
 from foldwise.solvers.boosting.sums import F, add_rows, pack, unpack
 from foldwise.solvers.compiled import compiled, hot
-from foldwise.stored import stored
 
 SUM, DIFFERENCE, PRODUCT, RATIO = OPERATIONS = range(4)
 SCREENED_ROWS, SCREENED_OUTPUTS = 8000, 6
@@ -22,7 +21,6 @@ EDGES = 15  # of a screened pair's bins
 PARTNERS = 3  # the most pairs that one column may join at a time, so that the pairs are not all alike
 
 
-@stored("column-pairs")
 @dataclass(frozen=True)
 class Pairs:
     pairs: Array  # (pairs, 3) an operation and its two columns

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from math import ceil, prod
 from typing import Literal, TypeAlias
 
-from foldwise.stored import stored
-
 Size: TypeAlias = tuple[int, int]  # height and width; a table's row is an image of height 1
 Activation: TypeAlias = Literal["none", "sigmoid", "softmax"]
 Loss: TypeAlias = Literal["cross-entropy", "binary-cross-entropy", "squared-error"]
@@ -18,7 +16,6 @@ _MOST_POSITIONS_IN_A_ROW = 64
 _MOST_POSITIONS_A_SIDE = 16
 
 
-@stored("network-window")
 @dataclass(frozen=True)
 class Window:
     """A kernel that slides, without padding, over a grid."""
@@ -47,7 +44,6 @@ class Window:
         return height, width
 
 
-@stored("network-block")
 @dataclass(frozen=True)
 class Block:
     """A dense or convolutional layer, then batch norm, max pooling, ReLU and dropout, each if asked for."""
@@ -77,7 +73,6 @@ class Block:
         return shapes | {"scale": (self.outputs,)} if self.norm else shapes
 
 
-@stored("network-head")
 @dataclass(frozen=True)
 class Head:
     """What follows the last dense layer. The default is the right one for a classifier."""
@@ -86,7 +81,6 @@ class Head:
     loss: Loss = "cross-entropy"
 
 
-@stored("network-design")
 @dataclass(frozen=True)
 class Design:
     blocks: tuple[Block, ...]

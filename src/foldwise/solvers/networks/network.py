@@ -10,7 +10,6 @@ import numpy as np
 from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
 from foldwise.errors import InputError
 from foldwise.solvers.networks.parameters import Parameters
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 _VALUES_PER_CHUNK = 2**19
@@ -26,7 +25,6 @@ def require_torch() -> None:
         raise InputError(f"A neural network {reason}.")
 
 
-@stored("network")
 @dataclass(frozen=True)
 class Network(Parameters):
     def logits(self, X: Matrix, workers: Workers) -> Array:

@@ -11,12 +11,10 @@ from foldwise.arrays import Array, Matrix
 from foldwise.solvers.compiled import compiled, in_order
 from foldwise.solvers.pairwise import Space
 from foldwise.solvers.spread import Spread, middle
-from foldwise.stored import stored
 
 OVERFLOW = "the kernel's values overflow; scale the columns, or lower gamma or degree"
 
 
-@stored("kernel")
 @dataclass(frozen=True)
 class Kernel:
     """exp(-gamma |x - z|^2) when `degree` is None, and otherwise (gamma x.z + coef0)^degree."""

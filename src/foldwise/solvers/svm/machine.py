@@ -11,13 +11,11 @@ from foldwise.solvers.pairwise import Points, Space
 from foldwise.solvers.spread import shifted
 from foldwise.solvers.svm.kernels import LINEAR, Kernel, space_for
 from foldwise.solvers.svm.voting import Voters, vote
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 LARGE = 200  # a float32 kernel moves a decision by about 5e-8 of the length of its weights: here 1e-5
 
 
-@stored("svm")
 @dataclass(frozen=True)
 class Machine:
     """A regression has one class, with one column of weights: it predicts `kernel @ weights + intercepts`."""

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from foldwise.arrays import Array
-from foldwise.stored import stored
 
 BINS = 64  # a learned curve has one value for each
 MOST_RANKED = 128  # more numbers than this are pixels or spectra, which are taken as they are
@@ -24,7 +23,6 @@ class Inputs(NamedTuple):
     bins: Array  # (rows, ranked columns) which of `BINS` equal parts of the ranks each number is in
 
 
-@stored("table-network-preparation")
 @dataclass(frozen=True)
 class Preparation:
     """Whitening brings out small differences between columns that move together, which trees cannot see."""

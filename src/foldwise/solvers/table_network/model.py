@@ -8,13 +8,11 @@ from scipy.special import softmax
 
 from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
 from foldwise.solvers.table_network.inputs import Inputs, Preparation
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 _ROWS_AT_A_TIME = 1024
 
 
-@stored("table-network")
 @dataclass(frozen=True)
 class TableNetwork:
     """Dense layers with ReLU between them, over the learned curves and then the prepared values."""

@@ -12,11 +12,9 @@ from foldwise.solvers.trees.forest import Forest, count_votes, from_votes
 from foldwise.solvers.trees.growing import ONE, Trees, grow
 from foldwise.solvers.trees.sample import Sample
 from foldwise.solvers.trees.splitting import Rules
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 
-@stored("adaboost")
 @dataclass(frozen=True)
 class WeightedVote:
     forest: Forest  # each leaf gives its tree's weight to one class

@@ -12,14 +12,12 @@ from foldwise.solvers.compiled import U, compiled, hot
 from foldwise.solvers.pointers import as_pointers
 from foldwise.solvers.trees.binning import as_float32
 from foldwise.solvers.trees.growing import Trees
-from foldwise.stored import stored
 from foldwise.workers import Workers
 
 UNLIMITED = 1 << 30
 TILE, STEPS = 256, 4
 
 
-@stored("forest")
 @dataclass(frozen=True)
 class Forest:
     batches: list[tuple[Array, ...]]  # the fields of `Trees`

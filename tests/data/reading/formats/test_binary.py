@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise.data.load import load, load_rows
+from foldwise.data.load import load
+from foldwise.data.new_rows import load_rows
 from foldwise.data.options import Reading
 from foldwise.data.reading import source
 from foldwise.errors import InputError

@@ -1,4 +1,5 @@
-from foldwise.data.load import load, load_rows
+from foldwise.data.load import load
+from foldwise.data.new_rows import load_rows
 
 
 def test_a_huge_index_costs_one_column(save):
