@@ -139,8 +139,7 @@ def test_a_capped_family_is_scored_again_on_a_sample_but_tested_on_every_row(mon
     monkeypatch.setattr("foldwise.selection.evaluation.RESCORED_ROWS", 30)
     monkeypatch.setattr("foldwise.selection.evaluation.BLEND_ROWS", 30)
     assert len(foldwise.compare(*mixed(400), models=["knn"], repeats=1).predictions) == 400
-    assert held_out <= {2 * 30, 80, 80 + 30, 80 + 2 * 30, 2 * 80 + 2 * 30}  # an inner fit serves two splits, or more
-    assert 2 * 30 in held_out
+    assert {size % 80 for size in held_out} == {30, 2 * 30}  # a fit serves one or two inner splits, and any outer ones
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

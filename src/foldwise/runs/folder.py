@@ -20,7 +20,7 @@ REPORT, EXPLANATION = "report.html", "explanation.npz"  # added once a run is fi
 _STAGING = f"result{PARTIAL}"
 
 
-def model_file(number: int) -> str:
+def model_file(number: int | str) -> str:
     return f"model-{number}.npz"
 
 
@@ -62,7 +62,7 @@ class RunFolder:
             for name, content in files.items():
                 (staging / name).write_bytes(content)
             # The summary marks a run as finished, so it goes first and comes back last.
-            for name in (SUMMARY, REPORT, EXPLANATION):
+            for name in (SUMMARY, REPORT, EXPLANATION, *(each.name for each in self.path.glob(model_file("*")))):
                 (self.path / name).unlink(missing_ok=True)
             for name in files:
                 (staging / name).replace(self.path / name)

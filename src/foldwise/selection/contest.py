@@ -1,22 +1,25 @@
 """Take one entry from its search to a trained model with answers to score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from foldwise.arrays import Prediction
 from foldwise.data.sample import take_rows
-from foldwise.engine.policy import Policy, call, fill
+from foldwise.engine.policy import Policy, call, fill, together
 from foldwise.failure import Failure
 from foldwise.model.refit import Cost, Refit, refit
 from foldwise.model.trained import Delivered
+from foldwise.model.training import Recipe
 from foldwise.problem.problem import Problem
-from foldwise.selection.evaluation import Evaluation, evaluate
+from foldwise.selection.evaluation import Evaluation, evaluate, recipe_of
 from foldwise.selection.lineup import Entry
-from foldwise.selection.search import Searcher, grid_search, training_limit
+from foldwise.selection.search import Searcher, choose, grid_search, training_limit
 from foldwise.stats.blend import Blend
+
+Value = TypeVar("Value")
 
 TIMED_ROWS = 2000
 
@@ -50,25 +53,36 @@ class Contender:
         return Cost(sum(each.fit_seconds for each in costs), sum(each.predict_seconds_per_row for each in costs))
 
 
-def search_entry(problem: Problem, entry: Entry, searcher: Searcher = grid_search) -> Policy[Evaluation | Failure]:
-    """The first of the entry's candidates that works, or else the last one's failure."""
-    for candidate in entry.candidates:
-        evaluation = yield from evaluate(problem, (yield from searcher(problem, candidate)))
-        (yield from fill([])).forget(candidate)
-        if isinstance(evaluation, Evaluation):
-            break
-    return evaluation
-
-
 def contend(problem: Problem, entry: Entry, searcher: Searcher = grid_search) -> Policy[Finalist | Failure]:
-    evaluation = yield from search_entry(problem, entry, searcher)
-    if isinstance(evaluation, Failure):
-        return evaluation
-    data, recipe, count = problem.data, evaluation.recipe, len(problem.rows)
-    rows = problem.sample(problem.rows, recipe.limit)
+    data, count = problem.data, len(problem.rows)
     timed_on = take_rows(data, np.linspace(0, count - 1, min(count, TIMED_ROWS)).astype(np.intp))
-    fitted = yield from call(lambda workers: refit(recipe, data, rows, timed_on, workers))
-    return fitted if isinstance(fitted, Failure) else Finalist(entry, evaluation, fitted)
+
+    def refitted(recipe: Recipe) -> Policy[Refit | Failure]:
+        return call(lambda workers: refit(recipe, data, problem.sample(problem.rows, recipe.limit), timed_on, workers))
+
+    outcome = yield from search_and_train(problem, entry, searcher, refitted)
+    return outcome if isinstance(outcome, Failure) else Finalist(entry, *outcome)
+
+
+def search_and_train(
+    problem: Problem, entry: Entry, searcher: Searcher, train: Callable[[Recipe], Policy[Value | Failure]]
+) -> Policy[tuple[Evaluation, Value] | Failure]:
+    """By the first of the entry's candidates that works, or else the last one's failure.
+
+    The final choice is trained while it is still being evaluated, since both may be long fits on one thread.
+    """
+    for candidate in entry.candidates:
+        search = yield from searcher(problem, candidate)
+        table = yield from fill([])
+        choice = choose(table, search.candidate, search.shortlists[-1], problem.target.metric)
+        likely = None if choice is None else recipe_of(problem, search, choice)
+        policies: list[Policy[Any]] = [evaluate(problem, search), *([train(likely)] if likely else [])]
+        evaluation, *trained = yield from together(policies)
+        table.forget(candidate)
+        if isinstance(evaluation, Evaluation):
+            value = trained[0] if evaluation.recipe == likely else (yield from train(evaluation.recipe))
+            return value if isinstance(value, Failure) else (evaluation, value)
+    return evaluation
 
 
 def alone(finalist: Finalist) -> Contender:

@@ -87,17 +87,21 @@ def evaluate(problem: Problem, search: Search) -> Policy[Evaluation | Failure]:
         barred |= failed
 
     reader, final = _Reader(problem, table, candidate), choices[-1]
-    decision = problem.target.decisions[final.decision]
     return Evaluation(
         candidate,
         [reader.pick(*each) for each in zip(choices, search.shortlists, nests, blend_rows(problem), strict=True)],
         [decided(problem, table, candidate, split, choice) for split, choice in zip(outer, choices, strict=False)],
-        Recipe(candidate.family, candidate.settings[final.setting], decision, search.shortlists[-1].limit),
+        recipe_of(problem, search, final),
         reader.tried(search.shortlists[-1], final.decision),
         _failures(table, candidate),
         {at: cell.note for at, cell in table.cells(candidate) if isinstance(cell, Done) and cell.note},
         {at for at, cell in table.cells(candidate) if cell is Unfilled.DROPPED},
     )
+
+
+def recipe_of(problem: Problem, search: Search, final: Choice) -> Recipe:
+    candidate, decision = search.candidate, problem.target.decisions[final.decision]
+    return Recipe(candidate.family, candidate.settings[final.setting], decision, search.shortlists[-1].limit)
 
 
 def blend_rows(problem: Problem) -> list[list[Rows]]:

@@ -114,13 +114,13 @@ def _scores(name: str, summary: dict[str, Any]) -> dict[str, float]:
         records = [each for each in summary["curve"] if each["rows"] == summary["curve"][-1]["rows"]]
     else:
         records = summary["leaderboard"]
-    return {each["model"]: each["score"] for each in records if each["score"] is not None}
+    return {each["model"]: each["score"] for each in records if each["difference"]}  # not failed, and not dropped
 
 
 def _findings(summaries: dict[str, dict[str, Any]], names: list[str], missing: list[str]) -> Iterator[Finding]:
     if missing:
-        message = f"Left out {', '.join(missing)}, since some run has no score for each."
-        yield Finding("missing-family", (), message, "Run every data set with the same --models.")
+        message = f"Left out {', '.join(missing)}, since some run has no score for each on all its rows."
+        yield Finding("missing-family", (), message, "Run every data set with the same --models, and --race off.")
     if len(metrics := sorted({each["metric"] for each in summaries.values()})) > 1:
         message = (
             f"The runs use different metrics ({', '.join(metrics)}), and the pairwise tests weigh their gaps alike."

@@ -1,6 +1,7 @@
 """One point of a learning curve: tune on some rows, refit, time the model, and label the test rows."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from foldwise.model.refit import Cost, refit
 from foldwise.model.training import Recipe
 from foldwise.problem.folds import digest
 from foldwise.problem.problem import Problem
-from foldwise.selection.contest import search_entry
+from foldwise.selection.contest import search_and_train
 from foldwise.selection.evaluation import Evaluation
 from foldwise.selection.lineup import Entry
+from foldwise.selection.search import grid_search
 from foldwise.studies.curve.design import Size
 from foldwise.workers import Workers
 
@@ -38,12 +40,11 @@ def measure_points(
     """A point for each of the size's subsets."""
     points = []
     for subset in size.subsets:
-        evaluation = yield from search_entry(replace(problem, folds=subset.folds), entry)
-        if isinstance(evaluation, Failure):
-            return evaluation
-        ours = yield from _measured(problem, evaluation.recipe, subset.rows, test)
-        if isinstance(ours, Failure):
-            return ours
+        measure = partial(_measured, problem, rows=subset.rows, test=test)
+        outcome = yield from search_and_train(replace(problem, folds=subset.folds), entry, grid_search, measure)
+        if isinstance(outcome, Failure):
+            return outcome
+        evaluation, ours = outcome
         sklearns_cost = None
         if time_sklearn and (recipe := _in_sklearn(evaluation.recipe)):
             some = take_rows(test, np.arange(min(SKLEARN_ROWS, len(test.y))))
