@@ -190,7 +190,7 @@ def _rbf_grid(shape: Shape) -> Grid:
 
 
 def _regression_grid(shape: Shape) -> Grid:
-    return {"C": [0.1, 1, 3, 10, 30], "gamma": _gammas(shape, 0.03, 0.1, 0.3, 1, 3)}
+    return {"C": [0.1, 1, 3, 10], "gamma": _gammas(shape, 0.03, 0.1, 0.3, 1, 3)}
 
 
 def _poly_grid(shape: Shape) -> Grid:

@@ -80,8 +80,14 @@ def new_dual(size: int) -> Dual:
 def new_block(size: int) -> Block:
     capacity = -(-min(size, BLOCK) // LANES) * LANES
     members, columns, loaded = np.empty((3, capacity), np.uint32)
-    values, lanes = np.empty(capacity * capacity, np.float32), np.empty((4, capacity), np.float32)
+    values, lanes = _aligned(capacity * capacity), _aligned(4 * capacity).reshape(4, capacity)
     return Block(members, columns, loaded, values, np.zeros(1, np.uint32), lanes)
+
+
+def _aligned(size: int) -> Array:
+    """Float32 room that starts on a cache line, so that no vector is read from two."""
+    room = np.empty(size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:size]
 
 
 def new_scratch(size: int, kernel_rows: int) -> Scratch:
