@@ -155,6 +155,7 @@ def predict(
     *,
     out: Annotated[Path | None, Parameter(help="The CSV file to write. By default, standard output.")] = None,
     model: Model = None,
+    explain: Annotated[bool, Parameter(help="Add the three columns that did most for each answer.")] = False,
     trust: Trust = (),
     file: File = Reading(),
 ) -> None:
@@ -170,7 +171,7 @@ def predict(
         check_outside(out, run.expanduser())
     opened = stored_model(run, model, trust)
     with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as output:
-        count, findings = write_predictions(opened, data, file, output)
+        count, findings = write_predictions(opened, data, file, output, explain=explain)
     if findings:
         from foldwise.report.terminal import show_findings
 

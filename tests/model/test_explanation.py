@@ -12,6 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import foldwise
 from foldwise.failure import Failure
+from foldwise.model.refit import Cost
+from tests.tables import mixed
 
 
 @pytest.fixture
@@ -66,6 +68,80 @@ def test_every_scheme_is_explained_alike_for_any_number_of_jobs(planted, options
     one, two = (falls(foldwise.compare(X[:40], y[:40], models={"m": ("lda", {})}, jobs=n, **options)) for n in (1, 2))
     assert one == two
     assert max(one, key=one.get) == list(one)[2]
+
+
+def test_columns_that_say_the_same_do_not_hide_each_other(planted):
+    X, y, _ = planted
+    table = pd.DataFrame({"noise": X[:, 0], "metres": X[:, 2], "paces": 1.3 * X[:, 2] + 0.1 * X[:, 1]})
+    table["band"] = pd.qcut(table.metres, 5, labels=list("abcde")).astype(str)
+    frame = foldwise.compare(table, y, models={"m": ("tree", {"max_depth": [1]})}, repeats=1).importance
+    assert frame.column.tolist() == ["metres", "paces", "band", "noise"]
+    assert (frame.low[:3] > 0.3).all() and frame.importance[3] == 0
+    assert frame.direction.tolist()[:2] == ["up", "up"] and frame.direction[2] in ("highest at d", "highest at e")
+    assert (frame.together_with[1], frame.label[0]) == (("metres", "band"), 1)
+
+
+@pytest.fixture
+def prices():
+    def made(rows):
+        random = np.random.default_rng(0)
+        X = pd.DataFrame(random.normal(size=(rows, 4)) * [10, 2, 1, 1], columns=["area", "age", "floor", "noise"])
+        X["view"] = random.choice(["sea", "yard"], rows)
+        return X, 500 + 3 * X.area - 10 * X.age + 20 * (X.view == "sea") + random.normal(0, 10, rows)
+
+    return made
+
+
+@pytest.mark.parametrize("rows", [600, 3000])
+def test_a_fall_in_r2_is_the_same_with_labels_and_without(prices, rows):
+    frame = foldwise.compare(*prices(rows), models=["ridge"], repeats=1).importance
+    assert frame.attrs["held_out"] == (rows == 600)
+    assert frame.column[:3].tolist() == ["area", "age", "view"]
+    assert frame.direction[:3].tolist() == ["up", "down", "highest at sea"]
+    np.testing.assert_allclose(frame.importance, 2 * np.array([900, 400, 100, 0, 0]) / 1500, rtol=0.25, atol=0.03)
+
+
+def test_effects_and_coefficients_are_in_the_users_units(prices, tmp_path):
+    models = {"line": ("ridge", {"alpha": [1e-3]})}
+    foldwise.compare(*prices(600), models=models, repeats=1, out=tmp_path)
+    result = foldwise.load(tmp_path)
+    area, _, view, *_ = result.explain().effects
+    assert np.polyfit(area.values, area.answers[:, 0], 1)[0] == pytest.approx(3, rel=0.1)
+    assert np.diff(view.answers[np.argsort(view.levels), 0]) == pytest.approx(-20, rel=0.1)
+    terms = result.coefficients.set_index("term")
+    np.testing.assert_allclose(terms.per_unit[:2], [3, -10], rtol=0.05)
+    np.testing.assert_allclose(terms.per_spread[:2], [30, -20], rtol=0.1)
+    assert terms.per_unit["view = sea"] - terms.per_unit["view = yard"] == pytest.approx(20, rel=0.1)
+
+
+def test_coefficients_are_for_the_positive_class_and_need_a_linear_model(planted):
+    first = foldwise.compare(*planted[:2], models=["lda"], positive=0, repeats=1).coefficients.iloc[0]
+    assert first.label == 0 and first.per_unit < 0
+    with pytest.raises(foldwise.InputError, match="Only a linear"):
+        _ = foldwise.compare(*planted[:2], models=["naive-bayes"], repeats=1).coefficients
+
+
+def test_an_effect_that_turns_has_no_direction(prices):
+    X, y = prices(600)
+    frame = foldwise.compare(X, y + 60 * X.floor**2, models={"m": ("tree", {"max_depth": [5]})}, repeats=1).importance
+    assert (frame.column[0], frame.direction[0]) == ("floor", "mixed")
+
+
+@pytest.mark.parametrize(("seconds", "measured"), [(0.02, True), (1.0, False)])
+def test_a_slow_winner_is_asked_for_few_answers_or_none(planted, monkeypatch, seconds, measured):
+    monkeypatch.setattr("foldwise.selection.contest.Contender.cost", Cost(1.0, seconds))
+    found = foldwise.compare(*planted[:2], models=["lda"], repeats=1).explain()
+    assert not found.effects
+    if measured:
+        assert (found.importance.rows * found.importance.rounds, found.importance.held_out) == (32, False)
+    else:
+        assert "predicts so slowly" in found.importance.cause
+
+
+def test_mistakes_are_named_by_their_identifiers():
+    X, y = mixed(200)
+    mistakes = foldwise.compare(X, y, models=["lda"], repeats=1).explain().mistakes
+    assert len(mistakes.rows) and mistakes.identifiers == {"id": X.id[mistakes.rows].tolist()}
 
 
 def test_flipped_labels_are_the_most_confident_mistakes(planted):

@@ -1,27 +1,30 @@
-"""Permutation importance: how far a model's score on held-out rows falls when a column is shuffled."""
+"""Permutation importance: how far a model's R² falls when a column takes its values from other rows.
+
+For classes that is the R² of the probabilities. Squared error moves smoothly, where a count of right answers would
+need many more rows to put the columns in order. It also has a form that needs no labels: if the model's answers
+were the truth, its fall would be the mean squared change in them.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Prediction, Rows
+from foldwise.arrays import Array, Rows
 from foldwise.data.dataset import Dataset
-from foldwise.data.encoding.choice import between_classes
-from foldwise.data.features import swap_columns
-from foldwise.model.trained import Delivered
-from foldwise.problem.target import Target, Truth
-from foldwise.sklearn_private import _safe_indexing
-from foldwise.stats.intervals import HeldOut, Scored, difference
+from foldwise.data.features import UNSEEN
+from foldwise.model.column_sets import ColumnSets, column_values
+from foldwise.model.probe import Probe, evenly, shown_output
+from foldwise.stats.bounds import ALPHA, student_quantile
+from foldwise.stats.held_out import numbered, positions_by, weights_or_ones
 from foldwise.workers import Workers
 
-MOST_COLUMNS = 60
-PATCHES = 7  # along each side of an image
-MOST_ROUNDS, ROUND_CELLS = 5, 20_000  # small tables are shuffled again while rows x columns x rounds stays below this
+ROUNDS = (2, 8)  # the fewest and the most shuffles
+ONE_WAY = 0.6  # the share of its movement by which a column's effect must lean one way, to have a direction
+PRIOR_ROWS = 5  # that pull a level's mean effect towards none
+NO_FALL = 1e-12  # below this, it is rounding error
+GAP_LEVEL = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -31,97 +34,160 @@ class Importance:
     rows: int
     rounds: int
     patches: tuple[int, int] | None  # for images: the names are patches, in a grid of this shape
+    measure: str | None = None  # "r2", or None for the study's metric
+    held_out: bool = True  # if not, no label was read, and a fall is no score but how far the answers move
+    together: list[list[str]] = field(default_factory=list)  # the sets of several columns that were shuffled as one
+    directions: list[str] = field(default_factory=list)  # by name: "up", "down", "mixed", "highest at ..." or ""
+    classes: list[int] = field(default_factory=list)  # by name: whose probability the direction is about
+
+    def ranked(self) -> list[tuple[int, list[str]]]:
+        """Each set once, strongest first: the position of its first name, and all its names."""
+        sets = {name: each for each in self.together for name in each}
+        ranked = ((int(at), self.names[at]) for at in np.argsort(-self.falls[:, 0], kind="stable"))
+        return [(at, sets.get(name, [name])) for at, name in ranked if sets.get(name, [name])[0] == name]
+
+    def frame(self, labels: Sequence[object]) -> pd.DataFrame:
+        """Strongest first. `labels` are the classes, if any."""
+        sets = {name: each for each in self.together for name in each}
+        frame = pd.DataFrame(self.falls, columns=["importance", "low", "high"])
+        frame.insert(0, "column", self.names)
+        frame["direction"] = self.directions or ""
+        if labels:
+            frame["label"] = [labels[each] for each in self.classes] or None
+        frame["together_with"] = [tuple(each for each in sets.get(name, ()) if each != name) for name in self.names]
+        frame = frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+        frame.attrs = {"held_out": self.held_out, "rows": self.rows, "measure": self.measure}
+        return frame
 
 
 @dataclass(frozen=True)
-class Probe:
-    """A fitted model, and rows that it has not seen."""
+class Design:
+    """How to shuffle."""
 
-    model: Delivered
+    columns: ColumnSets
+    answers: int  # that may be asked for each set
+    held_out: bool  # whether the probes' models have not seen their rows
+    strata: Array  # of every row of the probes' data
+    positive: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class _Shuffled:
     rows: Rows
+    weights: Array  # (rows,) of the probes' rows that each stands for
+    lenders: Array  # (rounds, rows)
+    answers: Array  # (sets, rounds, rows, outputs)
+    intact: Array  # (rows, outputs), or no rows where labels are not read
 
 
-def importance(data: Dataset, probes: Sequence[Probe], target: Target, seed: int, workers: Workers) -> Importance:
-    sets, patches = _column_sets(data)
-    rows = sum(len(probe.rows) for probe in probes)
-    rounds = int(np.clip(ROUND_CELLS // (rows * len(sets)), 1, MOST_ROUNDS))
-    rng = np.random.default_rng(seed)
-    shufflers = [_Shuffler(data, probe, rounds, rng) for probe in probes]
-    entries = _entries(data, probes, rounds)
+def importance(probes: Sequence[Probe], design: Design, workers: Workers) -> Importance:
+    data, sets = probes[0].data, design.columns.sets
+    wanted = design.answers // (ROUNDS[0] if design.held_out else 2 * ROUNDS[0]) // len(probes)
+    samples = [_sample(probe, design.strata, wanted) for probe in probes]
+    rounds = int(np.clip(design.answers // sum(len(rows) for rows, _ in samples), *ROUNDS))
+    parts = [_shuffle(probe, *sample, rounds, design, workers) for probe, sample in zip(probes, samples, strict=True)]
+    shuffled = _joined(parts)
+    falls, rows = _falls(data, shuffled, design.held_out), len(shuffled.rows)
+    names = [[data.schema.names[column] for column in each] for each in sets]
+    if design.columns.patches:
+        return Importance(
+            [each[0] for each in names], falls, rows, rounds, design.columns.patches, "r2", design.held_out
+        )
 
-    def scored(columns: list[int]) -> Scored:
-        answers = Prediction.join([each.predict(columns, workers) for each in shufflers])
-        return Scored(entries, target.metric, target.carry_over(answers))
-
-    def fall(columns: list[int]) -> list[float]:
-        gap = difference(intact, scored(columns))
-        return [gap.value, gap.low, gap.high]
-
-    intact = scored([])
-    # The user's own estimator may not be safe to call from two threads at once.
-    falls = (Workers() if probes[0].model.reads_raw else workers).map(fall, sets.values())
-    return Importance(list(sets), np.array(falls), rows, rounds, patches)
-
-
-def _entries(data: Dataset, probes: Sequence[Probe], rounds: int) -> HeldOut:
-    """Each round of shuffling is a repeat."""
-    rows = np.concatenate([np.tile(probe.rows, rounds) for probe in probes])
-    repeats = np.concatenate([np.repeat(range(rounds), len(probe.rows)) for probe in probes])
-    splits = np.repeat(range(len(probes)), [rounds * len(probe.rows) for probe in probes])
-    units = rows if data.groups is None else data.groups[rows]
-    return HeldOut(
-        rows, data.y[rows], splits, repeats, units, "folds" if probes[1:] else "single", Truth.of(data, rows).weights
+    moves = shuffled.answers - shuffled.answers.mean(axis=1, keepdims=True)
+    outputs = [shown_output(each.reshape(rounds * rows, -1), design.positive) for each in moves]
+    columns = [(name, number) for number, each in enumerate(names) for name in each]
+    return Importance(
+        [name for name, _ in columns],
+        falls[[number for _, number in columns]],
+        rows,
+        rounds,
+        None,
+        "r2",
+        design.held_out,
+        together=[each for each in names if each[1:]],
+        directions=[_direction(data, name, shuffled, moves[at, :, :, outputs[at]]) for name, at in columns],
+        classes=[outputs[at] for _, at in columns] if len(data.classes) else [],
     )
 
 
-def _column_sets(data: Dataset) -> tuple[dict[str, list[int]], tuple[int, int] | None]:
-    """The columns to shuffle together, as positions in the schema's names, and the shape of an image's patches."""
-    names = data.schema.names
-    if data.image is not None:
-        down, across = (np.array_split(range(side), min(side, PATCHES)) for side in data.image)
-        pixels = np.arange(len(names)).reshape(data.image)
-        patches = [pixels[np.ix_(*patch)].ravel().tolist() for patch in product(down, across)]
-        return {names[patch[0]]: patch for patch in patches}, (len(down), len(across))
-    tried = range(len(names)) if len(names) <= MOST_COLUMNS else _most_related(data)
-    return {names[column]: [column] for column in tried}, None
+def level_name(data: Dataset, name: str, code: int) -> str:
+    return GAP_LEVEL if code < 0 else data.schema.rules[name].levels[code]
 
 
-def _most_related(data: Dataset) -> list[int]:
-    """The columns with the largest share of their variance between the classes. No model learns from this."""
-    sample = slice(None, None, 1 + len(data.y) // 5000)
-    features, y, schema = data.features[sample], data.y[sample], data.schema
-    shares = np.concatenate([between_classes(part, y) for part in (features.numbers, features.codes)])
-    names, positions = [*schema.measured, *schema.categories], {name: at for at, name in enumerate(schema.names)}
-    ranked = [*schema.texts, *(names[column] for column in np.argsort(-shares, kind="stable"))]
-    return [positions[name] for name in ranked[:MOST_COLUMNS]]
+def _sample(probe: Probe, strata: Array, wanted: int) -> tuple[Rows, Array]:
+    """Rows, and the weight that each stands for. Strata get equal numbers as far as they can, so rare ones count."""
+    rng, chosen, weights = np.random.default_rng(0), list[Rows](), list[Array]()
+    members, all_weights = sorted(positions_by(strata[probe.rows]), key=len), probe.weights
+    for done, stratum in enumerate(members):
+        share = max(1, (wanted - sum(map(len, chosen))) // (len(members) - done))
+        chosen.append(rng.choice(stratum, min(len(stratum), share), replace=False))
+        weights.append(all_weights[chosen[-1]] * len(stratum) / len(chosen[-1]))
+    return probe.rows[np.concatenate(chosen)], np.concatenate(weights)
 
 
-class _Shuffler:
-    """A probe's rows, once for each round, beside the rows that lend them a column's values."""
-
-    def __init__(self, data: Dataset, probe: Probe, rounds: int, rng: np.random.Generator) -> None:
-        self.probe, self.schema = probe, data.schema
-        orders = np.tile(probe.rows, rounds), np.concatenate([rng.permutation(probe.rows) for _ in range(rounds)])
-        self.own, self.lent = (data.features[rows] for rows in orders)
-        self.raw = [_safe_indexing(data.raw, rows) for rows in orders] if probe.model.reads_raw else None
-
-    def predict(self, columns: list[int], workers: Workers) -> Prediction:
-        workers.check()
-        features = self.schema.swapped(self.own, self.lent, {self.schema.names[column] for column in columns})
-        raw = None
-        if self.raw is not None:
-            raw = _mixed(self.raw[0], self.raw[1], np.isin(np.arange(len(self.schema.names)), columns))
-        return self.probe.model.predict(features, raw, workers)
+def _shuffle(probe: Probe, rows: Rows, weights: Array, rounds: int, design: Design, workers: Workers) -> _Shuffled:
+    sets, count = design.columns.sets, rounds * len(rows)
+    lenders = np.random.default_rng(design.seed).permutation(evenly(probe.rows, probe.weights, count))
+    intact = rows if design.held_out else rows[:0]  # they lend to themselves
+    own, lent = (np.concatenate([np.tile(each, len(sets)), intact]) for each in (np.tile(rows, rounds), lenders))
+    answers = probe.answers(own, lent, sets, np.arange(len(own)) // count, workers)
+    changed, same = np.split(answers, [count * len(sets)])
+    return _Shuffled(
+        rows, weights, lenders.reshape(rounds, -1), changed.reshape(len(sets), rounds, len(rows), -1), same
+    )
 
 
-def _mixed(own: Any, lent: Any, taken: Array) -> Any:
-    """`own` with the `taken` columns of `lent`, in the same kind of container."""
-    if isinstance(own, np.ndarray) or sp.issparse(own):
-        return swap_columns(own, lent, taken)
-    columns = np.flatnonzero(taken).tolist()
-    if not isinstance(own, pd.DataFrame):
-        return own.with_columns(lent.to_series(column) for column in columns)
-    mixed = own.copy()
-    for column in columns:
-        mixed.isetitem(column, lent.iloc[:, column].array)
-    return mixed
+def _joined(parts: Sequence[_Shuffled]) -> _Shuffled:
+    return _Shuffled(
+        np.concatenate([each.rows for each in parts]),
+        np.concatenate([each.weights for each in parts]),
+        np.concatenate([each.lenders for each in parts], axis=1),
+        np.concatenate([each.answers for each in parts], axis=2),
+        np.concatenate([each.intact for each in parts]),
+    )
+
+
+def _falls(data: Dataset, shuffled: _Shuffled, held_out: bool) -> Array:
+    """(sets, 3), with an interval for the choice of rows, or of groups of rows."""
+    y = data.y[shuffled.rows]
+    if held_out:
+        truth = np.eye(len(data.classes))[y] if len(data.classes) else y[:, np.newaxis]
+        intact = np.square(shuffled.intact - truth).sum(axis=1)
+        losses = np.square(shuffled.answers - truth).sum(axis=3).mean(axis=1) - intact
+    else:  # between two shuffles, since the intact row is one that the model may have memorised
+        losses = 2 * shuffled.answers.var(axis=1, ddof=1).sum(axis=2)
+    losses, shares = losses / (_variance(data) or 1.0), shuffled.weights / shuffled.weights.sum()
+    falls = losses @ shares
+    units = numbered(shuffled.rows if data.groups is None else data.groups[shuffled.rows])
+    deviations = np.array([np.bincount(units, shares * each) for each in losses - falls[:, np.newaxis]])
+    count = deviations.shape[1]
+    reach = student_quantile(count, ALPHA / 2) * np.sqrt(np.square(deviations).sum(axis=1) * count / max(1, count - 1))
+    found = np.column_stack([falls, falls - reach if held_out else np.maximum(falls - reach, 0), falls + reach])
+    return np.where(np.abs(found) < NO_FALL, 0, found)
+
+
+def _variance(data: Dataset) -> float:
+    """The squared error of the best constant answer."""
+    weights = weights_or_ones(data.weights, len(data.y))
+    if len(data.classes):
+        return float(1 - np.square(np.bincount(data.y, weights) / weights.sum()).sum())
+    return float(np.average(np.square(data.y - np.average(data.y, weights=weights)), weights=weights))
+
+
+def _direction(data: Dataset, name: str, shuffled: _Shuffled, moves: Array) -> str:
+    """`moves` (rounds, rows) are each row's answers, less their mean."""
+    if name in data.schema.texts or np.abs(moves).max() <= 1e-9 * np.abs(shuffled.answers).max():
+        return ""
+    values = column_values(data.schema, data.features, name)[shuffled.lenders.ravel()]
+    weights = np.tile(shuffled.weights / shuffled.weights.mean(), len(moves))
+    if name in data.schema.categories:
+        counts, sums = (np.bincount(values - UNSEEN, each) for each in (weights, weights * moves.ravel()))
+        code = np.where(counts > 0, sums / (counts + PRIOR_ROWS), -np.inf).argmax() + UNSEEN
+        return f"highest at {level_name(data, name, int(code))}"
+    ranks = pd.DataFrame(pd.Series(values).rank().to_numpy().reshape(moves.shape))
+    leanings = weights * np.nan_to_num((ranks - ranks.mean()).to_numpy() * moves).ravel()
+    if abs(leanings.sum()) <= ONE_WAY * np.abs(leanings).sum():
+        return "mixed"
+    return "up" if leanings.sum() > 0 else "down"

@@ -8,7 +8,9 @@ import pandas as pd
 
 from foldwise.arrays import Array, dense
 from foldwise.data.dataset import Dataset
-from foldwise.data.reading.containers import given_column
+from foldwise.data.reading.cells import is_text
+from foldwise.data.reading.containers import as_text, given_column
+from foldwise.data.reading.table import Cells
 from foldwise.failure import Failure
 from foldwise.model.importance import Importance
 from foldwise.problem.target import Target
@@ -40,13 +42,21 @@ def worst_mistakes(data: Dataset, scored: Scored, target: Target, importance: Im
     images = dense(data.features.numbers[rows]).reshape(len(rows), *data.image) if data.image else None
     cells = {} if data.image else {name: _cells(data, name, rows) for name in _telling(data, importance)}
     wrongs = truth[worst], answers.labels[worst], confidence[worst]
-    return Mistakes(data.source_rows[rows], *wrongs, cells, images)
+    identifiers = {name: spelled_cells(each.take(rows)) for name, each in data.identifiers.items()}
+    return Mistakes(data.source_rows[rows], *wrongs, cells, images, identifiers)
+
+
+def spelled_cells(cells: Cells) -> list[str]:
+    """In full, as a file would hold them."""
+    return [
+        "" if pd.isna(cell) else as_text(cell) for cell in (cells.to_pylist() if is_text(cells) else pd.Series(cells))
+    ]
 
 
 def _telling(data: Dataset, importance: Importance | Failure) -> Sequence[str]:
     if isinstance(importance, Failure):
         return data.schema.names[:SHOWN_COLUMNS]
-    return [importance.names[at] for at in np.argsort(-importance.falls[:, 0], kind="stable")[:SHOWN_COLUMNS]]
+    return [names[0] for _, names in importance.ranked()[:SHOWN_COLUMNS]]
 
 
 def _cells(data: Dataset, name: str, rows: Array) -> list[str]:

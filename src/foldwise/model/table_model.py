@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from foldwise.arrays import Array, Prediction, TaskKind
 from foldwise.data.columns.schema import Schema
 from foldwise.data.dataset import Dataset
+from foldwise.data.features import Features
 from foldwise.data.options import Selection
 from foldwise.data.sample import take_rows
 from foldwise.errors import InputError
@@ -23,6 +24,8 @@ from foldwise.stats.decisions import Decision
 from foldwise.workers import Workers, open_workers
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from foldwise.model.export.check import Checked
     from foldwise.model.training import Recipe
 
@@ -109,6 +112,7 @@ class TableModel(BaseEstimator):
         return self.fit_coded(data)
 
     def fit_coded(self, data: Dataset) -> Self:
+        from foldwise.model.summarising import summarised
         from foldwise.model.training import train_afresh
 
         def trained(member: TableModel, workers: Workers) -> Trained:
@@ -120,7 +124,7 @@ class TableModel(BaseEstimator):
         with open_workers(self.n_jobs) as workers:
             members = workers.watch(lambda: [trained(each, workers) for each in self.members or [self]])
         blend = self._plain_blend(data) if self.blend is None else self.blend.for_other_rows(data.y)
-        return self.adopt(data.schema, data.classes, Delivered(members, blend))
+        return self.adopt(data.schema, data.classes, Delivered(summarised(members, data), blend))
 
     def _coded(self, y: Array) -> tuple[Array, Array]:
         """The classes, and `y` as a data set holds it."""
@@ -145,6 +149,28 @@ class TableModel(BaseEstimator):
         check_is_fitted(self)
         return self.schema_.unseen(self.schema_.code(X))
 
+    def explain(self, X: Any, label: Any = None, *, log_odds: bool = False) -> "pd.DataFrame":
+        """Each column's contribution to each row's answer, as a frame with a column for each feature.
+
+        A row adds up to its answer less `frame.attrs["base"]`. The answer is the predicted number, or the
+        probability of the class `frame.attrs["label"]`: the positive one of two, or of more the row's predicted
+        one, in which case both attributes are lists with an item for each row.
+
+        Parameters
+        ----------
+        X : rows, as for `predict`
+        label : a class, or None
+            Explain this class's probability instead.
+        log_odds : bool
+            Explain the probability's log odds instead.
+        """
+        from foldwise.model.reasons.explainer import Explainer
+        from foldwise.model.splicing import Batch
+
+        features, raw = self._read(X, stacklevel=3)
+        explainer = Explainer(self.schema_, self.labels_, self.delivered_, label, log_odds=log_odds)
+        return explainer.frame(Batch(self.schema_, features, raw), X, self.n_jobs)
+
     def to_onnx(self, path: str | Path) -> "Checked":
         """Write the model as one ONNX file, once that has given the same answers on made-up rows."""
         from foldwise.model.export.write import export_onnx
@@ -153,14 +179,17 @@ class TableModel(BaseEstimator):
         return export_onnx(self.schema_, self.labels_, self.delivered_, path)
 
     def _prediction(self, X: Any) -> Prediction:
+        features, raw = self._read(X, stacklevel=4)
+        return self.delivered_.answer(features, raw, self.n_jobs)
+
+    def _read(self, X: Any, stacklevel: int) -> tuple[Features, Any]:
+        """The rows coded, and as they were given if a member takes them so."""
         if not hasattr(self, "delivered_"):  # the check itself takes longer than one row's answer
             check_is_fitted(self)
         features, findings = self.schema_.read(X)
         for finding in findings:
-            warnings.warn(finding.message, stacklevel=3)
-        return self.delivered_.answer(
-            features, self.schema_.select(X) if self.delivered_.reads_raw else None, self.n_jobs
-        )
+            warnings.warn(finding.message, stacklevel=stacklevel)
+        return features, self.schema_.select(X) if self.delivered_.reads_raw else None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,6 +10,7 @@ from foldwise.arrays import Array, Prediction, chunks
 from foldwise.data.encoding.encoder import Encoder
 from foldwise.data.features import Features
 from foldwise.engine.model import Model
+from foldwise.model.background import Background
 from foldwise.stats.blend import Blend
 from foldwise.stats.decisions import Decision, widen
 from foldwise.stats.scale import Scale
@@ -29,6 +30,7 @@ class Trained:
     shares: Array  # each class's share of the training rows; none in a regression
     decision: Decision
     scale: Scale | None = None  # on which a regression was learned
+    background: Background | None = None  # a model that is delivered has one, unless its run is of format 1
 
     def predict(self, features: Features, raw: Any, workers: Workers) -> Prediction:
         if (encoder := self.encoder) is None:
@@ -41,6 +43,10 @@ class Trained:
             prediction = Prediction.join(
                 workers.map(lambda part: self.model.predict(encoder(features[part]), workers), parts)
             )
+        return self.finish(prediction)
+
+    def finish(self, prediction: Prediction) -> Prediction:
+        """The model's own prediction, on the target's scale or about all its classes."""
         if self.scale is not None:
             return Prediction(self.scale.restore(prediction.labels))
         return self.decision(widen(prediction, np.flatnonzero(self.shares), len(self.shares)), self.shares)

@@ -9,7 +9,9 @@ from foldwise.engine.scheduler import Scheduler
 from foldwise.engine.views import Views
 from foldwise.model.estimators import estimator_for
 from foldwise.model.explanation import Evidence, Explanation, explain
+from foldwise.model.summarising import summarised
 from foldwise.model.table_model import TableModel
+from foldwise.model.trained import Delivered, Trained
 from foldwise.problem.problem import Problem
 from foldwise.runs.estimators import dump_models
 from foldwise.runs.folder import DETAILS, SUMMARY, read_summary
@@ -39,7 +41,7 @@ def deliver(
     kind: type[Kind], run: Run, problem: Problem, field: Field, judgement: Judgement, more: Mapping[str, Any]
 ) -> Kind:
     """`more` is the part of the summary that is the study's own."""
-    models = {name: _estimator(problem, each, run.options) for name, each in field.singles.items()}
+    models = _estimators(problem, field, run.options)
     ensembles = {} if field.ensemble is None else {field.ensemble.name: _ensemble(field.ensemble)}
     details, files, findings = comparison_details(problem, field, judgement), {}, []
     if run.folder is not None:
@@ -58,11 +60,17 @@ def deliver(
     return kind(summary, run.path, run.options.command, details, HeldModels(models), explainer)
 
 
-def _estimator(problem: Problem, single: Contender, options: Options) -> TableModel:
+def _estimators(problem: Problem, field: Field, options: Options) -> dict[str, TableModel]:
+    members = [single.model.members[0] for single in field.singles.values()]
+    pairs = zip(field.singles.items(), summarised(members, problem.data, problem.target.metric.positive), strict=True)
+    return {name: _estimator(problem, single, trained, options) for (name, single), trained in pairs}
+
+
+def _estimator(problem: Problem, single: Contender, trained: Trained, options: Options) -> TableModel:
     [finalist], data = single.members, problem.data
     recipe, jobs = finalist.evaluation.recipe, options.running.jobs
     estimator = estimator_for(data.classes).of(finalist.entry.model, recipe, problem.seed, jobs)
-    return estimator.keep_decision(single.blend).adopt(data.schema, data.classes, single.model)
+    return estimator.keep_decision(single.blend).adopt(data.schema, data.classes, Delivered([trained], single.blend))
 
 
 def _stored_is_fuller(run: Run, summary: Mapping[str, Any]) -> bool:
@@ -92,9 +100,10 @@ def _unsaved(winner: Contender, unsaved: Mapping[str, str]) -> Iterator[Finding]
 
 def _evidence(problem: Problem, field: Field, judgement: Judgement) -> Evidence:
     winner = judgement.winner
-    members = [member.evaluation.recipe for member in winner.members]
+    members = [member.entry.name for member in winner.members]
     chosen = {name: each.evaluation.recipe for name, each in field.finalists.items()}
-    return Evidence(problem, judgement.test, judgement.scored[winner.name], winner.model, members, chosen)
+    answers, seconds = judgement.scored[winner.name], winner.cost.predict_seconds_per_row
+    return Evidence(problem, judgement.test, answers, winner.model, members, seconds, chosen)
 
 
 def _explain(evidence: Evidence, options: Options) -> Explanation:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 
 from foldwise.errors import InputError
+from foldwise.failure import Failure
 from foldwise.files import write_whole
 from foldwise.model.explanation import Explanation
 from foldwise.model.table_model import TableModel
@@ -50,6 +51,10 @@ class Comparison(Result):
         Every held-out row's true label, and each family's answer.
     probabilities : DataFrame
         Each family's calibrated probabilities for every held-out row: `model`, `row`, `repeat`, and the classes.
+    importance : DataFrame
+        The winner's columns, strongest first, with an interval and a direction.
+    coefficients : DataFrame
+        Those of a linear winner, or of an ensemble's heaviest linear member, in the columns' own units.
     folder : Path or None
         Where the run is stored.
     """
@@ -91,6 +96,27 @@ class Comparison(Result):
             if self.folder is not None:
                 write_whole(self.folder / EXPLANATION, dumps(self._explanation))
         return self._explanation
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        if isinstance(found := self._explained().importance, Failure):
+            raise InputError(
+                f"Importance was not measured: {found.cause}. best_estimator_.explain(rows) gives reasons."
+            )
+        return found.frame(self.details.labels)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        if (found := self._explained().coefficients) is None:
+            raise InputError(
+                "Only a linear winner or member has coefficients, and this run has none. See `importance`."
+            )
+        return found.frame(self.details.labels)
+
+    def _explained(self) -> Explanation:
+        if (explanation := self.explain()) is None:
+            raise InputError("The run was stopped before its winner was explained. Repeat its command to go on.")
+        return explanation
 
     def complete(self) -> Self:
         if self.folder is not None:
