@@ -1,7 +1,8 @@
 """The estimators and drop-ins on the awkward tables of `shapes`, each beside scikit-learn.
 
 `python -m benchmarks.calls [WORD ...]` runs the tables whose names hold a word. A cell is foldwise's seconds, the
-peer's, and foldwise's lead in accuracy. A peer that would take minutes is left out.
+peer's, and foldwise's lead in accuracy. A peer that would take minutes is left out. The command fails if
+an accuracy is clearly worse than the peer's.
 """
 
 import sys
@@ -65,6 +66,9 @@ CALLS = {
     "SVC scores": drop_ins(cross_validate),
 }
 QUADRATIC, DENSE_ONLY = ("SVM", "kNN search", "SVC scores"), ("Forest", "MLP")
+RANDOM = ("Forest", "MLP")  # two sound fits differ
+TOLERANCE, WORSE = 0.01, "WORSE"
+NOT_FOR_CALLS = ("regression", "texts", "levels")  # the calls here take classes, and columns of numbers
 
 
 def cell(name, X, y):
@@ -75,7 +79,9 @@ def cell(name, X, y):
     if name in (*QUADRATIC, "Forest") and len(y) > MOST_PEER_ROWS:
         return f"{seconds:.2g}"
     peer_score, peer_seconds = timed(peer, within=0.5)
-    return f"{seconds:.2g} / {peer_seconds:.2g} ({score - peer_score:+.3f})"
+    noise = 2 * np.sqrt(0.5 / len(y)) if name in RANDOM else 0  # two standard errors of an accuracy, at most
+    worse = f" {WORSE}" if score < peer_score - TOLERANCE - noise else ""
+    return f"{seconds:.2g} / {peer_seconds:.2g} ({score - peer_score:+.3f}{worse})"
 
 
 def main(words):
@@ -83,11 +89,15 @@ def main(words):
     for name in CALLS:  # compiles, and starts the peer's workers
         cell(name, *small)
     print(f"| Table | {' | '.join(CALLS)} |\n" + "|---" * (1 + len(CALLS)) + "|")
+    failed = False
     for table, make in SHAPES.items():
-        if not words or any(word in table for word in words):
+        if (not words or any(word in table for word in words)) and not any(word in table for word in NOT_FOR_CALLS):
             X, y = matrix(make())
-            print(f"| {table} | {' | '.join(cell(name, X, y) for name in CALLS)} |", flush=True)
+            line = f"| {table} | {' | '.join(cell(name, X, y) for name in CALLS)} |"
+            print(line, flush=True)
+            failed |= WORSE in line
+    return int(failed)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    sys.exit(main(sys.argv[1:]))
