@@ -41,11 +41,11 @@ class Canvas:
     @staticmethod
     def path(points: Array) -> str:
         """A point that is not a number breaks the line."""
-        known = np.isfinite(points).all(axis=1)
+        known = np.isfinite(points.sum(axis=1))
         moves = np.where(np.append(False, known[:-1]), " ", "M")
         return "".join(f"{move}{x:g},{y:g}" for move, (x, y) in zip(moves[known], points[known].tolist(), strict=True))
 
     @staticmethod
     def dots(points: Array) -> str:
         """Lines of no length, which round caps make into dots. It is far shorter than a circle for each."""
-        return "".join(f"M{x:g},{y:g}h0" for x, y in points[np.isfinite(points).all(axis=1)].tolist())
+        return "".join(f"M{x:g},{y:g}h0" for x, y in points[np.isfinite(points.sum(axis=1))].tolist())

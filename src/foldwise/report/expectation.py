@@ -19,8 +19,12 @@ def winner_name(summary: Summary) -> str:
 def figure(summary: Summary) -> str:
     """The one figure to quote."""
     winner, measure = summary["winner"], measure_of(summary)
-    interval = f"95% interval {measure.span(winner)}{'; lower is better' * measure.is_loss}"
-    return f"{measure.label} of about {measure.text(winner['score'])} on new rows ({interval})"
+    return f"{measure.label} of about {measure.text(winner['score'])} on new rows ({interval(summary)})"
+
+
+def interval(summary: Summary) -> str:
+    measure = measure_of(summary)
+    return f"95% interval {measure.span(summary['winner'])}{'; lower is better' * measure.is_loss}"
 
 
 def paragraphs(summary: Summary) -> list[str]:
@@ -62,11 +66,11 @@ def _errors(summary: Summary) -> Iterator[str]:
     errors = [each for each in measures_of(summary)[1:] if each.is_loss and each.name in VALUE_METRICS]
     sizes = joined([f"its {each.label} is {each.text(winner['metrics'][each.name]['score'])}" for each in errors])
     yield f'In the units of "{summary["data"]["target"]}", {sizes}.'
-    interval = winner["prediction_interval"]
-    width = number(interval["median_width"], like=interval["median_width"])
+    ranges = winner["prediction_interval"]
+    width = number(ranges["median_width"], like=ranges["median_width"])
     yield (
-        f"Its {interval['coverage']:.0%} prediction intervals are typically {width} wide, and held the true value "
-        f"for {share_text(interval['covered'])} of held-out rows."
+        f"Its {ranges['coverage']:.0%} prediction intervals are typically {width} wide, and held the true value "
+        f"for {share_text(ranges['covered'])} of held-out rows."
     )
 
 

@@ -52,8 +52,8 @@ def conclusion(summary: Summary) -> list[str]:
     optimistic = measure.text(summary["tuning"]["optimistic"])
     return [
         f"The best is {winner['model']}{settings}.",
-        f"Expect {expectation.figure(summary)}, {against} the baseline's {measure.text(baseline['score'])}.",
-        "That is the nested score, on rows that the search never saw. "
+        f"Its nested {measure.label}, on rows that the search never saw, is {measure.text(winner['score'])} "
+        f"({expectation.interval(summary)}), {against} the baseline's {measure.text(baseline['score'])}.",
         f"The best setting's own {optimistic} is optimistic: the same rows chose it.",
         *expectation.paragraphs(summary),
     ]

@@ -37,7 +37,10 @@ def _ensemble(summary: Summary) -> Iterator[str]:
     records = {entry["model"]: entry for entry in summary["leaderboard"]}
     lead, single = winner["lead"], records[winner["lead"]["over"]]
     members = joined([f"{name} ({share:.0%})" for name, share in winner["settings"].items()])
-    yield f"The ensemble is made of {members}."
+    if len(winner["settings"]) > 1:
+        yield f"The ensemble is made of {members}."
+    else:
+        yield f"The ensemble gives all its weight to {next(iter(winner['settings']))}."
     if lead["real"]:
         judged = "the ensemble's lead over it is real"
     elif lead["high"] < 0:

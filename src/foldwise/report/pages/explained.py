@@ -75,9 +75,10 @@ def mistakes(found: Mistakes, labels: Sequence[str]) -> Block:
 
 
 def largest_errors(found: Mistakes, summary: Summary) -> Block:
-    title, spread = "Largest errors", summary["data"]["target_range"]["sd"]
+    title = "Largest errors"
     if not len(found.rows):
         return Text(title, "Every held-out row was answered exactly.")
+    spread = min(summary["data"]["target_range"]["sd"], found.confidence.max())
     told = {
         "true": [number(each, like=spread) for each in found.truth],
         "predicted": [number(each, like=spread) for each in found.answers],
