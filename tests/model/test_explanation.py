@@ -179,7 +179,7 @@ def test_a_spent_budget_or_a_failing_refit_is_told_and_not_raised(planted, tmp_p
     monkeypatch.setattr("foldwise.studies.compare.delivery.EXPLAINING_SHARE", 0)
     stored, unstored = (foldwise.compare(*planted[:2], **options, out=out) for out in (tmp_path, None))
     assert stored.explain().importance == Failure("the budget ran out")
-    monkeypatch.setattr("foldwise.model.explanation.train", lambda *_: 1 / 0)
+    monkeypatch.setattr("foldwise.model.explaining.train", lambda *_: 1 / 0)
     assert "division by zero" in unstored.explain().importance.cause  # a report that is asked for later has no budget
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.arrays import Array, is_sparse
 from foldwise.data.dataset import Dataset
 from foldwise.data.encoding.numbers import Numbers, SparseNumbers
-from foldwise.model.summarising import linear_inputs, sample_of
+from foldwise.model.background import linear_inputs, sample_of
 from foldwise.model.trained import Delivered, Trained
 from foldwise.solvers.linear import Linear
 
@@ -48,7 +48,7 @@ def coefficients(winner: Delivered, names: list[str], data: Dataset, positive: i
     else:
         return None
     weights, classes, unit = _in_users_terms(trained, model, positive)
-    X = linear_inputs(model, trained.encoder(data.features[sample_of(data)]))
+    X = linear_inputs(model, trained.encoder(data.features[sample_of(data.features)]))
     squares = np.ravel((X.power(2) if is_sparse(X) else X**2).mean(axis=0))
     per_spread = weights * np.sqrt(np.maximum(squares - np.ravel(X.mean(axis=0)) ** 2, 0))[:, np.newaxis]
     per_unit, terms = weights.copy(), [origin.name for origin in trained.encoder.origins(data.schema)]

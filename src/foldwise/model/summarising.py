@@ -7,22 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.arrays import Array, Matrix, Rows, dense, scipy_sparse
+from foldwise.arrays import Array, Rows, dense, scipy_sparse
 from foldwise.data.dataset import Dataset
 from foldwise.data.encoding.choice import is_wide_sparse
 from foldwise.data.reading.containers import cut, given_column
-from foldwise.model.background import QUANTILES, Background
+from foldwise.model.background import QUANTILES, Background, linear_inputs, sample_of
 from foldwise.model.trained import Trained
 from foldwise.solvers.boosting.model import BoostedTrees, _add_trees, by_column
 from foldwise.solvers.linear import Linear
 from foldwise.stats.held_out import weights_or_ones
 
-SAMPLE_ROWS, SAMPLE_CELLS = (64, 2000), 1_000_000
-
 
 def summarised(members: Sequence[Trained], data: Dataset, positive: int = 1) -> list[Trained]:
     """The members, each with its background."""
-    rows = sample_of(data)
+    rows = sample_of(data.features)
     features, weights = data.features[rows], weights_or_ones(data.weights, len(data.y))[rows]
     code_picks = _quantile_rows(features.codes, weights)
     codes = np.take_along_axis(features.codes, code_picks, axis=0)
@@ -46,17 +44,6 @@ def summarised(members: Sequence[Trained], data: Dataset, positive: int = 1) -> 
         return shared
 
     return [replace(member, background=background(member)) for member in members]
-
-
-def sample_of(data: Dataset) -> Rows:
-    count = len(data.y)
-    most = int(np.clip(SAMPLE_CELLS * count // max(1, data.features.numbers.size), *SAMPLE_ROWS))
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
-
-
-def linear_inputs(model: Linear, X: Matrix) -> Matrix:
-    """What the model's weights multiply."""
-    return (X if model.binarize is None else model.binarize < X).astype(float)
 
 
 def derived_table(model: BoostedTrees, X: Array) -> Array:

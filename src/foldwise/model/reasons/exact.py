@@ -12,12 +12,12 @@ from foldwise.arrays import Array, Matrix, Prediction, dense
 from foldwise.data.columns.schema import Schema
 from foldwise.families import catboost, xgboost
 from foldwise.families.boosting import Boosted
-from foldwise.model.background import Background
+from foldwise.model.background import Background, linear_inputs
 from foldwise.model.reasons import groves
 from foldwise.model.reasons.parts import Parts, Reader, ownership
 from foldwise.model.reasons.tree_shap import Shapley
 from foldwise.model.splicing import Batch
-from foldwise.model.summarising import derived_table, linear_inputs
+from foldwise.model.summarising import derived_table
 from foldwise.model.trained import Trained
 from foldwise.solvers.baseline import Mean, Prior
 from foldwise.solvers.boosting.categories import LevelMeans

@@ -13,9 +13,8 @@ from foldwise.data.encoding.numbers import Numbers, SparseNumbers
 from foldwise.data.features import Features, stack
 from foldwise.data.reading.cells import strings
 from foldwise.errors import InputError
-from foldwise.model.background import QUANTILES, Background
+from foldwise.model.background import QUANTILES, Background, linear_inputs
 from foldwise.model.splicing import Batch
-from foldwise.model.summarising import linear_inputs
 from foldwise.model.trained import Trained
 from foldwise.solvers.linear import Linear
 

@@ -8,7 +8,8 @@ from foldwise.data.finding import Finding
 from foldwise.engine.scheduler import Scheduler
 from foldwise.engine.views import Views
 from foldwise.model.estimators import estimator_for
-from foldwise.model.explanation import Evidence, Explanation, explain
+from foldwise.model.explaining import Evidence, explain
+from foldwise.model.explanation import Explanation
 from foldwise.model.summarising import summarised
 from foldwise.model.table_model import TableModel
 from foldwise.model.trained import Delivered, Trained
