@@ -1,5 +1,6 @@
 """The cache and the children that fill it, on a copy of the modules that set them up, beside small solvers."""
 
+import gc
 import os
 import select
 import shutil
@@ -8,9 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
+from numba.core import event
 
-from foldwise import errors
+from foldwise import errors, workers
 from foldwise.solvers import code_cache, compiled, compilers
 
 HELPER = "from foldwise.solvers.compiled import inner\n\n@inner\ndef step():\n    return {}\n"
@@ -67,7 +70,8 @@ def solvers(tmp_path):
     folder = tmp_path / "foldwise" / "solvers"
     (folder / "deep").mkdir(parents=True)
     (folder.parent / "__init__.py").touch()
-    shutil.copy(errors.__file__, folder.parent)
+    for module in (errors, workers):
+        shutil.copy(module.__file__, folder.parent)
     for module in (code_cache, compiled, compilers):
         shutil.copy(module.__file__, folder)
     (folder / "solver.py").write_text(SOLVER)
@@ -104,6 +108,24 @@ def test_code_is_kept_until_any_solver_changes(solvers):
 def test_children_compile_each_signature_once_and_side_by_side(solvers):
     assert run(solvers, most=2, inputs=[1, 1, 0.5, 1j, 0.5]) == "2 2 1.5 (1+1j) 1.5 loaded 2"
     assert len(list(solvers.rglob("*.nbi"))) == 3  # no index is shared, so no two writers can mix up their code
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_the_collector_rests_while_compiling_and_is_left_as_it_was(running):
+    meanwhile = []
+
+    class Watcher(event.Listener):
+        def on_start(self, _):
+            meanwhile.append(gc.isenabled())
+
+        def on_end(self, _): ...
+
+    (gc.enable if running else gc.disable)()
+    with event.install_listener("numba:compile", Watcher()):
+        compilers.compile_with_help(numba.njit(lambda x: x), (numba.int64,))
+    after = gc.isenabled()
+    gc.enable()
+    assert (meanwhile, after) == ([False], running)
 
 
 def test_nowhere_to_write(solvers):

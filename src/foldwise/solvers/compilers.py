@@ -22,6 +22,7 @@ import numba
 from numba.core import event
 
 from foldwise.errors import Cancelled
+from foldwise.workers import Shared
 
 WAITING = "foldwise:compile"  # a Numba event, which lasts while a thread waits for a child
 
@@ -55,7 +56,23 @@ def compile_with_help(dispatcher: Any, signature: Any) -> Any:
     """Stands in for a dispatcher's `compile`, which loads what a child has made, and compiles what none has."""
     if (children := _current.get()) is not None:
         children.fill_cache(dispatcher, signature)
-    return type(dispatcher).compile(dispatcher, signature)
+    with _collector_paused:
+        return type(dispatcher).compile(dispatcher, signature)
+
+
+def _pause_collector() -> bool:
+    was_running = gc.isenabled()
+    gc.disable()
+    return was_running
+
+
+def _resume_collector(was_running: bool, last: bool) -> None:
+    if was_running and last:
+        gc.enable()
+
+
+# Compiling makes very many objects that last, and each collection would go over them again.
+_collector_paused = Shared(_pause_collector, _resume_collector)
 
 
 class _Children:
@@ -112,7 +129,7 @@ def _start_child() -> Popen[bytes]:
 
 def serve() -> None:
     """A child's life. It keeps reading while it compiles, and so ends at once if its parent is killed."""
-    gc.disable()  # collecting takes a tenth of the time, and a child is short-lived
+    gc.disable()  # for its imports too, since it is short-lived
     sys.stdout = sys.stderr  # the real one carries the answers
     try:
         while True:
