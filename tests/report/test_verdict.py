@@ -75,6 +75,16 @@ def test_the_page_has_one_figure_to_quote_and_the_grids_come_last(results, read,
     assert titles[-2:] == ["Settings", "Data and methods"]
 
 
+def test_the_reasons_give_direction_effects_coefficients_and_identifiers(results, text_of):
+    found, text = results["costs"].explain(), text_of("costs")
+    assert 'more raises "malignant"' in text and "Coefficients of lda" in text
+    assert all(case in text for case in found.mistakes.identifiers["case"])
+    effect = found.effects[0]
+    [line] = results["costs"].figure(f"effect:{effect.column}").axes[0].lines
+    assert list(line.get_ydata()) == list(effect.answers[:, 1])
+    assert re.search(r"area \+\d\.\d{3} more raises the answer", text_of("prices"))
+
+
 def test_the_methods_say_what_was_done_and_no_more(text_of):
     done = {
         "costs": ["an ensemble", '5 for answering "benign" to "malignant"', "counted by their weights in fitting"],

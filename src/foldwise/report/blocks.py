@@ -68,7 +68,8 @@ class Intervals(Chart):
     @cached_property
     def limits(self) -> tuple[float, float]:
         """An interval that is far longer than most runs off the axis, so that it does not squeeze the rest."""
-        reach = LONGEST * float(np.median([span.high - span.low for span in self.spans])) or np.inf
+        usual = float(np.median([span.high - span.low for span in self.spans]))
+        reach = max(LONGEST * usual, float(np.ptp([span.value for span in self.spans]))) or np.inf
         ends = [max(span.low, span.value - reach) for span in self.spans]
         ends += [min(span.high, span.value + reach) for span in self.spans]
         ends += [] if self.reference is None else [self.reference]
@@ -134,6 +135,7 @@ class Axis:
     label: str
     scale: Literal["linear", "share", "count", "log", "seconds"] = "linear"
     ticks: Mapping[float, str] | None = None
+    holds: Sequence[float] = ()  # values that it must reach, beside those that are drawn
 
 
 @dataclass(frozen=True, kw_only=True)

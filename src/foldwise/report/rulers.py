@@ -10,6 +10,7 @@ from foldwise.arrays import Array
 from foldwise.report.blocks import Axis
 from foldwise.report.text import duration, inert, shortened, tick_text
 
+LONG_TICK = 6  # characters; only half as many longer ones fit
 LEAST_RATIO = 10  # of an axis of times; a closer view would magnify the clock's noise
 
 
@@ -30,7 +31,7 @@ class Ruler:
 def ruler(axis: Axis, values: Array, margin: float) -> Ruler:
     """One that holds all the finite `values`, with a share of their range to spare on each side."""
     is_log = axis.scale in ("log", "seconds")
-    places = _spaced(np.append(values, list(axis.ticks or ())), is_log)
+    places = _spaced(np.append(values, [*(axis.ticks or ()), *axis.holds]), is_log)
     places = places[np.isfinite(places)]
     low, high = (places.min(), places.max()) if len(places) else (0.0, 1.0)
     spare = margin * (high - low if high - low > 1e-9 * abs(high) else abs(high) or 1)
@@ -69,6 +70,8 @@ def _ticks(scale: str, low: float, high: float) -> dict[float, str]:
     if scale == "seconds":
         return {value: duration(value).replace(".0 ", " ") for value in _powers(low, high)}
     values = _powers(low, high) if scale == "log" else round_numbers(low, high, 6)
+    if any(len(tick_text(value)) > LONG_TICK for value in values):
+        values = values[::2]
     return {value: tick_text(value) for value in values if scale != "count" or value.is_integer()}
 
 

@@ -60,12 +60,12 @@ def tick_text(value: float) -> str:
     """A round number, as short as an axis needs it.
 
     >>> tick_text(0.25), tick_text(2500), tick_text(250000), tick_text(2.5e6)
-    ('0.25', '2,500', '250k', '2.5M')
+    ('0.25', '2500', '250k', '2.5M')
     """
     for suffix, unit, least in (("M", 1e6, 1e6), ("k", 1e3, 1e4)):
         if least <= abs(value) < 1e10:
             return f"{value / unit:,.10g}{suffix}"
-    return f"{value:,.10g}"
+    return f"{value:.10g}"  # a year takes no comma
 
 
 def share_text(share: float) -> str:

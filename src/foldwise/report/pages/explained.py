@@ -1,58 +1,16 @@
-"""What was measured for the page alone: the columns that matter, the worst mistakes, and losses by epoch."""
+"""What was measured for the page alone: the worst mistakes, and losses by epoch."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
-from foldwise.arrays import Array
 from foldwise.failure import Failure
 from foldwise.model.explanation import Explanation
-from foldwise.model.importance import Importance
 from foldwise.model.mistakes import Mistakes
-from foldwise.report.blocks import Axis, Block, Gallery, Heat, Intervals, Line, Plot, Span, Table, Text, styled
-from foldwise.report.measure import measure_of
+from foldwise.report.blocks import Axis, Block, Gallery, Line, Plot, Table, Text, styled
 from foldwise.report.records import is_regression
 from foldwise.report.text import Summary, number, shortened
 from foldwise.wording import counted
 
-MOST_SHOWN = 12
 COUNTING = "Rows count from 1, without the header."
-
-
-def importance(found: Importance | Failure, summary: Summary) -> Block:
-    title, metric = "What it relies on", measure_of(summary).label
-    if isinstance(found, Failure):
-        return Text(title, f"Not measured: {found.cause}.")
-    part, falls = "patch of pixels" if found.patches else "column", found.falls[:, 0]
-    caption = f"The fall in {metric} on {found.rows:,} held-out rows when one {part} is shuffled"
-    caption += f", over {found.rounds} shuffles." if found.rounds > 1 else "."
-    if not found.patches and (columns := len(summary["data"]["features"])) > len(found.names):
-        caption += f" Of {columns:,} columns, the {len(found.names)} that go most with the target were tried."
-    if not (falls > 0).any():
-        return Text(title, f"{caption} No shuffle lowered the score, so no single {part} is needed.")
-    if found.patches:
-        return _patches(title, caption, falls.reshape(found.patches))
-    spans = [
-        Span(found.names[at], *found.falls[at], strong=found.falls[at, 1] > 0, cells=[f"{falls[at]:+.3f}"])  # type: ignore[misc]
-        for at in np.argsort(-falls, kind="stable")[:MOST_SHOWN]
-    ]
-    caption += " Hollow points may be chance. Columns that say the same thing cover for each other."
-    return Intervals(
-        title, caption, name="importance", spans=spans, axis=f"fall in {metric}", headers=["fall"], reference=0
-    )
-
-
-def _patches(title: str, caption: str, falls: Array) -> Heat:
-    rows, columns = ([str(each + 1) for each in range(count)] for count in falls.shape)
-    return Heat(
-        title,
-        f"{caption} The map is laid out as the image is.",
-        name="importance",
-        rows=rows,
-        columns=columns,
-        shades=(falls / falls.max()).clip(0),
-        texts=[[f"{fall:.3f}" if fall >= 0.0005 else "" for fall in line] for line in falls],
-    )
 
 
 def mistakes(found: Mistakes, labels: Sequence[str]) -> Block:

@@ -125,7 +125,10 @@ def intervals(summary: Summary) -> Iterator[str]:
     how = joined([f"{form} for {joined(labels)}" if len(forms) > 1 else form for form, labels in forms.items()])
     yield f"95% intervals were formed {how}, from the variance of the score over held-out rows or groups of rows."
     if summary["validation"]["splits"] > 1:
-        yield "It was inflated for the overlap between training sets by a heuristic form of Nadeau and Bengio's factor."
+        yield (
+            "That variance was inflated for the overlap between training sets, by a heuristic form of Nadeau and "
+            "Bengio's factor."
+        )
 
 
 def checks(summary: Summary) -> Iterator[str]:

@@ -25,7 +25,7 @@ def sections(material: Material) -> Iterator[Section]:
             yield Section("Its probabilities", lead + answers.weight_note, charts, small=True)
     yield from breakdown.subgroups(summary)
     yield from breakdown.checks(summary)
-    yield from reasons.sections(material.explanation, summary, answers.labels)
+    yield reasons.section(material.explanation, summary, answers.labels)
 
 
 def _mistakes(material: Material, answers: Answers) -> Iterator[Block]:
