@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise import InputError
+from foldwise.report.blocks import Intervals, Span
+from foldwise.report.drawing import figure
 from foldwise.report.labels import place_near, spread_out
 from foldwise.report.rulers import round_numbers
 
@@ -38,6 +40,13 @@ def test_labels_stay_text_when_the_caller_saves_a_figure(awkward, read, chart, t
 def test_the_leaderboard_draws_each_interval(awkward):
     bars = [tuple(line.get_xdata()) for line in awkward.figure().axes[0].lines]
     assert all((row.low, row.high) in bars for row in awkward.leaderboard.dropna(subset="score").itertuples())
+
+
+def test_an_interval_far_longer_than_the_rest_runs_off_the_axis_with_an_arrow():
+    spans = [Span("a", 0.8, 0.7, 0.9), Span("b", 0.7, 0.6, 0.8), Span("c", 0.5, -700, 1)]
+    axes = figure(Intervals("title", name="name", spans=spans, axis="R²")).axes[0]
+    assert -1 < axes.get_xlim()[0] < 0.5
+    assert [line.get_ydata()[0] for line in axes.lines if line.get_marker() in ("<", ">")] == [2]
 
 
 def test_a_figure_shows_itself_to_a_notebook(awkward):

@@ -127,6 +127,10 @@ def _intervals(axes: Axes, chart: Intervals) -> None:
         colour = BLUE if span.strong else GREY
         axes.plot([span.low, span.high], [row, row], color=colour, linewidth=2 if span.strong else 1.2)
         axes.plot(span.value, row, "o", color=colour, markerfacecolor=colour if span.strong else "white")
+        low, high = chart.limits
+        for end, arrow, is_beyond in ((low, "<", span.low < low), (high, ">", span.high > high)):
+            if is_beyond:
+                axes.plot(end, row, arrow, color=colour, clip_on=False)
     if chart.reference is not None:
         axes.axvline(chart.reference, color=GREY, linewidth=0.8, linestyle="--", zorder=1)
     _label_rows(axes, [span.label for span in chart.spans])

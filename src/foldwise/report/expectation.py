@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from foldwise.report.measure import measure_of, measures_of, named
 from foldwise.report.records import is_regression
-from foldwise.report.text import Summary, number, p_text, share_text
+from foldwise.report.text import Summary, number, p_text, share_text, threshold_text
 from foldwise.stats.bounds import ALPHA
 from foldwise.stats.metrics import VALUE_METRICS
 from foldwise.wording import counted, joined
@@ -53,7 +53,7 @@ def _counts(summary: Summary) -> Iterator[str]:
 def _decision(summary: Summary) -> Iterator[str]:
     winner = summary["winner"]
     if "threshold" in winner and winner["threshold"] != 0.5:
-        yield f"A row is flagged when its probability is above {winner['threshold']:.3g}."
+        yield f"A row is flagged when its probability is above {threshold_text(winner['threshold'])}."
     for name, floor in summary.get("at_least", {}).items():
         measure = measure_of(summary, name)
         yield f"Its {measure.label} is {measure.with_span(winner['metrics'][name])}, for a floor of {floor:g}."

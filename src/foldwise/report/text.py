@@ -68,6 +68,11 @@ def tick_text(value: float) -> str:
     return f"{value:.10g}"  # a year takes no comma
 
 
+def threshold_text(probability: float) -> str:
+    """One that is close to 1 must not be rounded to it, which would flag nothing."""
+    return f"{probability:.{3 if probability < 0.9995 else 9}g}"
+
+
 def share_text(share: float) -> str:
     return f"{share:.1%}"
 

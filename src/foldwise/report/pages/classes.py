@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.arrays import Array
 from foldwise.report.blocks import Heat, Table
 from foldwise.report.pages.answers import Answers
-from foldwise.report.text import Summary, number
+from foldwise.report.text import Summary, number, threshold_text
 from foldwise.stats.thresholds import thresholds
 
 FLAGGED_SHARES = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75])
@@ -70,7 +70,7 @@ def threshold_table(answers: Answers, summary: Summary) -> Iterator[Table]:
     counts = {"flagged": flagged, "found": table.found, "missed": table.missed}
     decimals = int(positives < 0.05 * total)
     columns = {
-        "above": [f"{cuts[at]:.3g}" if cuts[at] < 0.9995 else f"{cuts[at]:.6g}" for at in kept],
+        "above": [threshold_text(cuts[at]) for at in kept],
         **{name: _texts(1000 * each[kept] / total, f",.{decimals}f") for name, each in counts.items()},
         "precision": _texts(precision, ".2f"),
         "recall": _texts(table.found[kept] / positives, ".2f"),
@@ -84,7 +84,7 @@ def threshold_table(answers: Answers, summary: Summary) -> Iterator[Table]:
         f"many times commoner it is among them than among all rows.{answers.weight_note}"
     )
     if delivered is not None:
-        caption += " The marked threshold is the model's. Each split chose its own, so counts elsewhere may differ."
+        caption += " The marked threshold is the model's. Counts elsewhere use each split's own, and may differ."
     yield Table(
         "Other thresholds",
         caption,
