@@ -39,6 +39,12 @@ def test_the_bands_hold_the_true_curves():
     assert np.all((np.mean(held, axis=0) > 0.92) & (np.mean(held, axis=0) < 0.999))
 
 
+def test_a_band_starts_only_where_a_few_rows_lie_above_the_threshold():
+    ranked = binormal(np.random.default_rng(0), 100)
+    assert ranked.roc_band().x[0] * np.sum(~ranked.positive) >= 5
+    assert ranked.precision_band().x[0] * np.sum(ranked.positive) >= 5
+
+
 def test_copies_within_a_group_do_not_narrow_the_band():
     once = binormal(np.random.default_rng(0), 200)
     copied = Ranked(*(np.repeat(each, 9) for each in (once.positive, once.scores, once.weights, once.units)))

@@ -12,6 +12,7 @@ from foldwise.stats.held_out import numbered
 from foldwise.stats.thresholds import Thresholds, thresholds
 
 RESAMPLES, MOST_BUNDLES, LEVELS = 200, 400, 100
+FEWEST_ROWS = 5  # above a threshold; with fewer, a bootstrap's band misses the true curve too often
 STEPS = np.linspace(0, 1, 41)
 
 
@@ -55,7 +56,7 @@ class Ranked:
 
     def roc_band(self) -> Band:
         """For the recall at each rate of false alarms, which are closer together where the curve is steep."""
-        rates = STEPS[1:] ** 2
+        rates = self._supported(STEPS**2, ~self.positive)
 
         def recall(found: Array, alarms: Array) -> Array:
             return np.interp(rates, alarms / alarms[-1], found / found[-1])
@@ -64,7 +65,7 @@ class Ranked:
 
     def precision_band(self) -> Band:
         """For the precision at each recall. It stops short of the last, which turns on a single row."""
-        recalls = STEPS[1:-1]
+        recalls = self._supported(STEPS[:-1], self.positive)
 
         def precision(found: Array, alarms: Array) -> Array:
             first = np.searchsorted(found, recalls * found[-1])
@@ -81,6 +82,9 @@ class Ranked:
         sizes = np.minimum(implied, most_rows) / self.inflation
         quantile = student_quantile(len(np.unique(self.units)), ALPHA / 2)
         return Band(x, *np.transpose([wilson(*each, quantile) for each in zip(centres, sizes, strict=True)]))
+
+    def _supported(self, shares: Array, rows: Array) -> Array:
+        return shares[shares >= min(0.5, FEWEST_ROWS / self._worth(rows))]
 
     def _worth(self, rows: Array) -> float:
         """As a count of rows of equal weight."""
