@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from foldwise.studies.result import Result
 
 RUNS = Path("foldwise-runs")
-PAGE_SECONDS = 1.5  # of a budget, kept back for drawing the report
+PAGE_SECONDS = 1.0  # of a budget, kept back for drawing the report
 
 
 @dataclass(frozen=True)

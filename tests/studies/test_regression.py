@@ -68,7 +68,7 @@ def test_a_skewed_target_is_learned_on_a_log_scale_and_scored_on_its_own():
     y = np.exp(X.a + 0.1 * np.random.default_rng(1).normal(size=400)).to_numpy()
     tuned = foldwise.tune(X, y, model="ridge", repeats=1, jobs=1)
     assert tuned.best_params_["log_target"] and tuned.nested_score > 0.95
-    assert tuned.best_estimator_.predict(X.assign(a=1e6)).max() <= 2 * y.max() + 1e-9
+    assert tuned.best_estimator_.predict(X.assign(a=1e6)).max() <= 1.25 * y.max() + 1e-9
 
 
 def test_noise_scores_no_better_than_the_mean():

@@ -21,6 +21,9 @@ class Progress:
 
     wants_scores: ClassVar[bool] = False
 
+    def begin(self, metric: str) -> None:
+        """A study begins, whose scores are of the metric with this name."""
+
     def expect(self, costs: dict[str, float], sweeps: float) -> None:
         """A stage begins: each piece of work's rough cost for a sweep, and how many sweeps each will make."""
 

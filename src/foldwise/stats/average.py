@@ -69,7 +69,7 @@ class Average:
         mean = float(np.average(sizes, weights=weights))
         growth = slope(answers, sizes, weights) if len(y) >= 50 else 0.0
         at_zero = mean - growth * float(np.average(answers, weights=weights))
-        errors = Errors(at_zero, growth, mean / 4 or 1.0, np.zeros(0), len(y) if weights is None else weights.sum())
+        errors = Errors(at_zero, growth, mean / 2 or 1.0, np.zeros(0), len(y) if weights is None else weights.sum())
         levels = np.arange(1, LEVELS + 1) / LEVELS
         return replace(self, errors=replace(errors, sizes=quantiles(sizes / errors.usual(answers), levels, weights)))
 

@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.arrays import Array
 
 SKEWED = 1.0  # the skewness from which a log scale is worth trying
+REACH = 1.25  # times the greatest training value, past which a log scale gives no answer
 
 
 class NoLogScale(ValueError):
@@ -36,7 +37,7 @@ def fit_scale(y: Array, weights: Array | None, *, log: bool) -> Scale:
         if y.min() < 0:
             raise NoLogScale("a target with negative values has no log scale")
         shift = 0.0 if y.min() > 0 else float(y.min(where=y > 0, initial=y.max() or 1.0))
-        scale = Scale(shift=shift, ceiling=float(np.log(2 * (y.max() + shift))))
+        scale = Scale(shift=shift, ceiling=float(np.log(REACH * (y.max() + shift))))
     values = scale(y)
     centre = float(np.average(values, weights=weights))
     spread = float(np.sqrt(np.average((values - centre) ** 2, weights=weights)))

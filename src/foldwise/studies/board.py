@@ -17,7 +17,10 @@ class Board(Progress):
 
     def __init__(self) -> None:
         self._standings: dict[str, tuple[Interval | float, int]] = {}
-        self._lock = Lock()
+        self._metric, self._lock = "score", Lock()
+
+    def begin(self, metric: str) -> None:
+        self._metric = metric
 
     def scored(self, name: str, score: "Interval | float", rows: int) -> None:
         with self._lock:
@@ -27,7 +30,7 @@ class Board(Progress):
     def text(self) -> str:
         from foldwise.report.standings import standings_text
 
-        return standings_text(dict(self._standings))
+        return standings_text(dict(self._standings), self._metric)
 
     def show(self, text: str) -> None:
         raise NotImplementedError
@@ -40,16 +43,16 @@ class NotebookBoard(Board):
         super().__init__()
         self._handle: Any = None
 
-    def expect(self, costs: dict[str, float], sweeps: float) -> None:
-        if self._handle is None:  # on the cell's own thread, which its output belongs to
-            self._handle = sys.modules["IPython.display"].display({"text/plain": ""}, raw=True, display_id=True)
+    def begin(self, metric: str) -> None:
+        """This runs on the cell's own thread, which its output belongs to."""
+        super().begin(metric)
+        self._handle = sys.modules["IPython.display"].display({"text/plain": ""}, raw=True, display_id=True)
 
     def show(self, text: str) -> None:
         self._handle.update({"text/plain": text}, raw=True)
 
     def end(self) -> None:
-        if self._handle is not None:
-            self.show("")
+        self.show("")
 
 
 def notebook_board() -> Progress:

@@ -83,6 +83,7 @@ def open_run(study: str, problem: Problem, contents: Mapping[str, Any], options:
         store = None if folder is None else folder.store
         views = Views(problem.data)
         scheduler = Scheduler(views, problem.target, running.jobs, running.device, cluster, store, options.progress)
+        options.progress.begin(problem.target.metric.name)
         yield Run(scheduler, options, folder)
     options.progress.end()
 
