@@ -1,10 +1,13 @@
 """Reasons for 1,000 rows of `telco_churn`, beside `shap.TreeExplainer` on the very same trees, in processor seconds."""
 
+from functools import partial
+from pathlib import Path
 from time import process_time
 
 import numpy as np
 import pandas as pd
 
+import foldwise
 from benchmarks.harness import DATA, Row
 from foldwise.model.estimators import TableClassifier
 from foldwise.model.reasons.parts import ownership
@@ -56,4 +59,20 @@ def boosting() -> Row:
     return _beside_shap("boosting", {"n_estimators": 200, "num_leaves": 31}, values_of, 1e-6, log_odds=True)
 
 
-WORKLOADS = [forest, boosting]
+def wait():
+    """The peer is the default study itself, which should take ten times as long as its explanation."""
+    sources = {
+        "breast-cancer": None,
+        DATA / "tables" / "telco_churn.csv": "Churn",
+        DATA / "suite" / "concrete.csv.gz": "target",
+    }
+    foldwise.compare("iris", jobs=1).explain()  # loads the compiled loops
+    for source, target in sources.items():
+        result, study = _clocked(partial(foldwise.compare, source, target=target, jobs=1))
+        _, seconds = _clocked(result.explain)
+        strongest = result.importance.column[:3].tolist()
+        agrees = target != "Churn" or "Contract" in strongest
+        yield Row(f"explanation of {Path(source).name}", "the study", study, seconds, 10, ", ".join(strongest), agrees)
+
+
+WORKLOADS = [forest, boosting, wait]
