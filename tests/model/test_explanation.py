@@ -121,6 +121,13 @@ def test_coefficients_are_for_the_positive_class_and_need_a_linear_model(planted
         _ = foldwise.compare(*planted[:2], models=["naive-bayes"], repeats=1).coefficients
 
 
+def test_of_ordered_classes_the_direction_is_that_of_an_outer_one(prices):
+    X, y = prices(600)
+    bands = pd.qcut(y, [0, 0.2, 0.8, 1], labels=["cheap", "middling", "dear"]).astype(str)
+    first = foldwise.compare(X, bands, models=["lda"], repeats=1).importance.iloc[0]
+    assert (first.column, first.direction, first.label) in (("area", "up", "dear"), ("area", "down", "cheap"))
+
+
 def test_an_effect_that_turns_has_no_direction(prices):
     X, y = prices(600)
     frame = foldwise.compare(X, y + 60 * X.floor**2, models={"m": ("tree", {"max_depth": [5]})}, repeats=1).importance

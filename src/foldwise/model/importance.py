@@ -13,7 +13,6 @@ import pandas as pd
 
 from foldwise.arrays import Array, Rows
 from foldwise.data.dataset import Dataset
-from foldwise.data.features import UNSEEN
 from foldwise.model.column_sets import ColumnSets, column_values
 from foldwise.model.probe import Probe, evenly, shown_output
 from foldwise.stats.bounds import ALPHA, student_quantile
@@ -96,8 +95,8 @@ def importance(probes: Sequence[Probe], design: Design, workers: Workers) -> Imp
         )
 
     moves = shuffled.answers - shuffled.answers.mean(axis=1, keepdims=True)
-    outputs = [shown_output(each.reshape(rounds * rows, -1), design.positive) for each in moves]
     columns = [(name, number) for number, each in enumerate(names) for name in each]
+    directions = [_direction(data, name, shuffled, moves[at], design.positive) for name, at in columns]
     return Importance(
         [name for name, _ in columns],
         falls[[number for _, number in columns]],
@@ -107,8 +106,8 @@ def importance(probes: Sequence[Probe], design: Design, workers: Workers) -> Imp
         "r2",
         design.held_out,
         together=[each for each in names if each[1:]],
-        directions=[_direction(data, name, shuffled, moves[at, :, :, outputs[at]]) for name, at in columns],
-        classes=[outputs[at] for _, at in columns] if len(data.classes) else [],
+        directions=[direction for direction, _ in directions],
+        classes=[output for _, output in directions] if len(data.classes) else [],
     )
 
 
@@ -176,18 +175,24 @@ def _variance(data: Dataset) -> float:
     return float(np.average(np.square(data.y - np.average(data.y, weights=weights)), weights=weights))
 
 
-def _direction(data: Dataset, name: str, shuffled: _Shuffled, moves: Array) -> str:
-    """`moves` (rounds, rows) are each row's answers, less their mean."""
+def _direction(data: Dataset, name: str, shuffled: _Shuffled, moves: Array, positive: int) -> tuple[str, int]:
+    """With the output that it is about. `moves` (rounds, rows, outputs) are each row's answers, less their mean.
+
+    Of several classes, that is the one which follows the column most. A middle class may move more, but both ways.
+    """
+    rounds, moves = len(moves), moves.reshape(-1, moves.shape[2])
     if name in data.schema.texts or np.abs(moves).max() <= 1e-9 * np.abs(shuffled.answers).max():
-        return ""
+        return "", shown_output(moves, positive)
     values = column_values(data.schema, data.features, name)[shuffled.lenders.ravel()]
-    weights = np.tile(shuffled.weights / shuffled.weights.mean(), len(moves))
+    weights = np.tile(shuffled.weights / shuffled.weights.mean(), rounds)
     if name in data.schema.categories:
-        counts, sums = (np.bincount(values - UNSEEN, each) for each in (weights, weights * moves.ravel()))
-        code = np.where(counts > 0, sums / (counts + PRIOR_ROWS), -np.inf).argmax() + UNSEEN
-        return f"highest at {level_name(data, name, int(code))}"
-    ranks = pd.DataFrame(pd.Series(values).rank().to_numpy().reshape(moves.shape))
-    leanings = weights * np.nan_to_num((ranks - ranks.mean()).to_numpy() * moves).ravel()
-    if abs(leanings.sum()) <= ONE_WAY * np.abs(leanings).sum():
-        return "mixed"
-    return "up" if leanings.sum() > 0 else "down"
+        codes, levels = np.unique(values, return_inverse=True)
+        sums = np.column_stack([np.bincount(levels, weights * each) for each in moves.T])
+        means = sums / (np.bincount(levels, weights) + PRIOR_ROWS)[:, np.newaxis]
+        output = shown_output(means[levels], positive)
+        return f"highest at {level_name(data, name, int(codes[means[:, output].argmax()]))}", output
+    ranks = pd.DataFrame(pd.Series(values).rank().to_numpy().reshape(rounds, -1))
+    leanings = (weights * np.nan_to_num((ranks - ranks.mean()).to_numpy()).ravel())[:, np.newaxis] * moves
+    output = shown_output(leanings.sum(axis=0, keepdims=True), positive)
+    net, total = leanings[:, output].sum(), np.abs(leanings[:, output]).sum()
+    return "mixed" if abs(net) <= ONE_WAY * total else "up" if net > 0 else "down", output
