@@ -27,7 +27,6 @@ def test_tallies_add_up_to_scikit_learns_score(name, seed, rows, offset):
     model, (sign, peer) = scored(name, y, predicted, weights), PEERS[name]
     tallies = [model.metric.tally(y[at], model.prediction[at], weights[at]) for at in (slice(3), slice(3, None))]
     expected = pytest.approx(sign * peer(y, predicted, sample_weight=weights))
-    assert len(tallies[0]) == model.metric.tally_size
     assert model.metric.value(sum(tallies)) == expected
     assert model.score == expected
 

@@ -68,11 +68,3 @@ def joined(parts: Sequence[Matrix], *, sparse: bool) -> Matrix:
         return np.concatenate(parts, axis=1, dtype=np.float32)
     sp = scipy_sparse()
     return sp.hstack([sp.csr_matrix(part, dtype=np.float32) for part in parts], format="csr")
-
-
-def swap_columns(own: Matrix, lent: Matrix, taken: Array) -> Matrix:
-    """`own`, with the columns of `lent` where `taken` is true."""
-    if not is_sparse(own):
-        return np.where(taken, lent, own)
-    columns = np.arange(len(taken))
-    return scipy_sparse().hstack([own, lent], format="csr")[:, np.where(taken, columns + len(taken), columns)]

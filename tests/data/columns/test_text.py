@@ -11,6 +11,7 @@ from foldwise.data.columns.text import is_prose
 from foldwise.data.features import Features
 from foldwise.data.load import load
 from foldwise.data.options import Selection
+from foldwise.model.splicing import Batch
 
 
 def combined(*parts):
@@ -87,7 +88,12 @@ def test_a_very_large_column_is_read_as_words_alone(table, monkeypatch):
 @pytest.mark.parametrize("name", ["note", "x", "kind"])
 def test_a_column_is_swapped_as_in_the_frame(table, name):
     data = load(table, Y)
-    swapped = data.schema.swapped(data.features, data.features[::-1], [name])
+    rows, position = np.arange(len(Y)), data.schema.names.index(name)
+    swapped = (
+        Batch(data.schema, data.features)
+        .spliced(rows, rows[::-1], lambda new, at: (at == position) & (new >= 0))
+        .features
+    )
     expected = table.assign(**{name: table[name].to_numpy()[::-1]})
     pd.testing.assert_frame_equal(data.schema.decode(swapped), data.schema.decode(data.schema.code(expected)))
 

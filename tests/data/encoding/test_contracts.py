@@ -17,6 +17,7 @@ from foldwise.data.features import Features
 from foldwise.data.load import load
 from foldwise.data.options import Selection
 from foldwise.engine.views import Views, encode, shape_of
+from foldwise.model.splicing import Batch
 from foldwise.problem.folds import Split
 from foldwise.stored import dumps, loads
 
@@ -112,13 +113,22 @@ def test_views_that_share_lessons_equal_their_own_stored_encoders(data):
         np.testing.assert_array_equal(dense(views.encode(view, [SPLIT]).X), expected)
 
 
+def reversed_column(data, name):
+    rows, position = np.arange(len(data.y)), data.schema.names.index(name)
+    return (
+        Batch(data.schema, data.features)
+        .spliced(rows, rows[::-1], lambda new, at: (at == position) & (new >= 0))
+        .features
+    )
+
+
 @pytest.mark.parametrize("view", VIEWS)
 def test_a_column_changes_only_what_names_it_as_a_source(data, view):
     encoder = fit_encoder(data.features, data.y, view)[0]
     origins, before = encoder.origins(data.schema), dense(encoder(data.features))
     assert len({origin.name for origin in origins}) == encoder.width
     for name in data.schema.names:
-        after = dense(encoder(data.schema.swapped(data.features, data.features[::-1], [name])))
+        after = dense(encoder(reversed_column(data, name)))
         changed = ~np.isclose(before, after, equal_nan=True).all(axis=0)
         assert changed.tolist() == [name in origin.sources for origin in origins]
 

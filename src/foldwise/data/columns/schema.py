@@ -1,7 +1,7 @@
 """The training table's feature columns, and how to code new rows as those were coded."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -18,7 +18,7 @@ from foldwise.data.columns.records import CellMemory, as_records
 from foldwise.data.columns.rule import NUMBER, Rule, find_strays, stray_cells, unseen_cells
 from foldwise.data.columns.tally import Tally
 from foldwise.data.columns.text import read_text
-from foldwise.data.features import UNSEEN, Features, swap_columns
+from foldwise.data.features import UNSEEN, Features
 from foldwise.data.finding import Finding
 from foldwise.data.reading.cells import among, is_text, map_parts, strings, tidy
 from foldwise.data.reading.containers import as_pandas_text, cut, from_python
@@ -128,13 +128,6 @@ class Schema:
         columns = zip(self.measured, dense(features.numbers).T, strict=True) if table.matrix is None else ()
         strays = {name: each for name, values in columns if (each := find_strays(self.rule(name), table[name], values))}
         return Tally(len(table), strays, Counter(self.unseen(features)))
-
-    def swapped(self, own: Features, lent: Features, names: Collection[str]) -> Features:
-        """`own`, with the named columns taken from `lent`, which has as many rows."""
-        numbers = swap_columns(own.numbers, lent.numbers, np.array([name in names for name in self.measured], bool))
-        codes = swap_columns(own.codes, lent.codes, np.array([name in names for name in self.categories], bool))
-        texts = tuple(lent.texts[at] if name in names else own.texts[at] for at, name in enumerate(self.texts))
-        return replace(own, numbers=numbers, codes=codes, texts=texts)
 
     def select(self, X: Any) -> Any:
         """The feature columns in training's order and form, for estimators that do their own encoding."""

@@ -11,8 +11,8 @@ from foldwise.data.features import Features
 
 PERIODS = {"weekday": 7, "month": 12, "hour": 24}
 HARMONICS = (1, 2)  # the second lets a linear model see a weekend, or two rush hours
-_FARTHEST = 1e7  # days from 1970; nothing beyond is a date
-_THURSDAY = 3  # the first day of 1970
+FARTHEST = 1e7  # days from 1970; nothing beyond is a date
+THURSDAY = 3  # the first day of 1970
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,12 @@ def _varies(features: Features, column: int, part: str) -> bool:
 def _place(features: Features, column: int, part: str) -> Array:
     """From 0, for Monday, January or midnight. A gap gets the period."""
     days = dense(features.numbers[:, [column]]).ravel().astype(np.float64)
-    known = np.abs(days) < _FARTHEST
+    known = np.abs(days) < FARTHEST
     hours = np.round(np.where(known, days, 0) * 86_400).astype(np.int64) // 3600
     if part == "hour":
         count = hours
     elif part == "weekday":
-        count = hours // 24 + _THURSDAY
+        count = hours // 24 + THURSDAY
     else:
         count = hours.astype("datetime64[h]").astype("datetime64[M]").astype(np.int64)
     return np.where(known, count % PERIODS[part], PERIODS[part])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.data.encoding.categories import Flags, Ranks
-from foldwise.data.encoding.dates import _FARTHEST, _THURSDAY, PERIODS, Calendar
+from foldwise.data.encoding.dates import FARTHEST, PERIODS, THURSDAY, Calendar
 from foldwise.data.encoding.encoder import Encoder
 from foldwise.data.encoding.numbers import LARGEST, Numbers, SparseNumbers
 from foldwise.data.encoding.statistics import Statistics
@@ -81,10 +81,10 @@ def _calendar(block: Calendar, coded: Coded) -> list[Value]:
 
 
 def _place(days: Value, part: str) -> Value:
-    known = abs(days) < _FARTHEST
+    known = abs(days) < FARTHEST
     count = rint(where(known, days, 0) * 86_400).astype(np.int64) // 3600
     if part == "weekday":
-        count = count // 24 + _THURSDAY
+        count = count // 24 + THURSDAY
     elif part == "month":
         count = _month(count // 24)
     return where(known, count % PERIODS[part], PERIODS[part])

@@ -50,10 +50,6 @@ class Metric(ABC):
         """Whether a model should favour small classes more than their odds suggest."""
         return self.reads == "labels" and self.by_class
 
-    @property
-    def tally_size(self) -> int:
-        return 2
-
     def for_classes(self, classes: int) -> Self:
         """The same metric where test rows have brought further classes."""
         return replace(self, classes=classes)

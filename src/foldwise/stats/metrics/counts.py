@@ -22,10 +22,6 @@ class CountMetric(SmoothMetric):
     def formula(self, hit: Array, called: Array, held: Array) -> Array:
         """From (..., classes) counts of right answers, of all answers, and of rows."""
 
-    @property
-    def tally_size(self) -> int:
-        return 3 * self.classes
-
     def tally(self, y: Array, prediction: Prediction, weights: Array | None = None) -> Array:
         right = prediction.labels == y
         hit = np.bincount(y, right if weights is None else right * weights, self.classes)

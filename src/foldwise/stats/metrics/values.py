@@ -56,10 +56,6 @@ class R2(ValueMetric):
     def key(self) -> Hashable:
         return self.name, self.centre
 
-    @property
-    def tally_size(self) -> int:
-        return 4
-
     def tally(self, y: Array, prediction: Prediction, weights: Array | None = None) -> Array:
         weights, centred = weights_or_ones(weights, len(y)), y.astype(float) - self.centre
         return np.array([np.sum(weights * part) for part in (_errors(y, prediction) ** 2, 1, centred, centred**2)])
