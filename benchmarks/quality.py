@@ -12,7 +12,7 @@ from statistics import geometric_mean, mean
 from time import process_time
 
 import pandas as pd
-from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, log_loss, roc_auc_score, root_mean_squared_error
 
 import foldwise
 from benchmarks.harness import DATA
@@ -101,8 +101,6 @@ def summary(kind, outcomes):
 
 
 def print_losses(tables):
-    for table in {table.kind: table for table in tables}.values():
-        warm_up(table)
     print("| Table | Kind | Loss | Peer's | Ratio | Seconds | Peer's |\n" + "|---" * 7 + "|")
     by_kind = {}
     for table in tables:
@@ -115,14 +113,18 @@ def print_losses(tables):
 
 
 def print_accuracies(tables):
-    print("| Table | Accuracy | Seconds |\n" + "|---" * 3 + "|")
-    accuracies = []
+    """The default metric is one of these two, by how uneven the classes are."""
+    print("| Table | Accuracy | Balanced accuracy | Seconds |\n" + "|---" * 4 + "|")
+    lines = []
     for table in tables:
         X, y, X_test, y_test = table.parts()
         start = process_time()
-        accuracies.append((foldwise.compare(X, y, jobs=1).best_estimator_.predict(X_test) == y_test).mean())
-        print(f"| {table.name} | {accuracies[-1]:.4f} | {process_time() - start:.1f} |", flush=True)
-    print(f"| Mean | {mean(accuracies):.4f} | |")
+        answers = foldwise.compare(X, y, jobs=1).best_estimator_.predict(X_test)
+        lines.append(
+            (accuracy_score(y_test, answers), balanced_accuracy_score(y_test, answers), process_time() - start)
+        )
+        print("| {} | {:.4f} | {:.4f} | {:.1f} |".format(table.name, *lines[-1]), flush=True)
+    print("| Mean | {:.4f} | {:.4f} | {:.1f} |".format(*map(mean, zip(*lines, strict=True))))
 
 
 def main():
@@ -135,13 +137,13 @@ def main():
     if unknown := [name for name in arguments.names if name not in known]:
         parser.error(f'"{unknown[0]}" is no kind or table. They are: {", ".join(known)}')
     chosen = [table for table in tables if not arguments.names or {table.name, table.kind} & set(arguments.names)]
-    warnings.filterwarnings("ignore", ".*that training lacked")  # test rows are bound to hold some
-    if not arguments.accuracy:
-        print_losses(chosen)
-    elif with_classes := [table for table in chosen if table.kind != "regression"]:
-        print_accuracies(with_classes)
-    else:
+    if arguments.accuracy and not (chosen := [table for table in chosen if table.kind != "regression"]):
         parser.error("--accuracy needs a table with classes")
+
+    warnings.filterwarnings("ignore", ".*that training lacked")  # test rows are bound to hold some
+    for table in {table.kind: table for table in chosen}.values():
+        warm_up(table)
+    (print_accuracies if arguments.accuracy else print_losses)(chosen)
 
 
 if __name__ == "__main__":
