@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.model_selection import ParameterGrid
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
@@ -119,6 +120,14 @@ def test_a_stopped_run_is_lightgbms_own_up_to_the_round_where_it_stalls(classes)
         losses.append(loss(y[watched], answers, sample_weight=weights[watched]))
     assert len(losses) < 60
     np.testing.assert_allclose(found, predict(split.X_test, num_iteration=len(losses)), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_default_grid_learns_a_category_from_few_rows(name):
+    family, codes = family_for(name, 2), np.arange(120) % 6
+    split = EncodedSplit(codes[:, np.newaxis].astype(np.float32), codes % 2, np.arange(90), np.arange(90, 120), (0,))
+    found = swept(family, split, [ParameterGrid(family.grid(Shape(120, 1, 2)))[0] | {"n_estimators": 30}])
+    np.testing.assert_array_equal(found[0].argmax(axis=1), split.y[split.test])
 
 
 def test_a_creeping_loss_has_stalled_and_a_falling_one_has_not():

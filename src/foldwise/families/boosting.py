@@ -16,7 +16,7 @@ from foldwise.data.encoding.view import View
 from foldwise.engine.family import Abilities, Family, Grid, Shape
 from foldwise.engine.sweep import EncodedSplit, Setting
 from foldwise.families._paths import only
-from foldwise.families._rounds import LARGE, Rounds, round_counts, small_categories, with_regression
+from foldwise.families._rounds import FEW_LEVELS, LARGE, Rounds, round_counts, small_categories, with_regression
 from foldwise.solvers.boosting.model import from_scores
 from foldwise.workers import Workers
 
@@ -133,6 +133,7 @@ def _grid(shape: Shape) -> Grid:
         "colsample_bytree": [round(min(0.7, 2 / root), 3)],
         "max_bin": [15 if wide else 63 if small else 127],
         "min_child_samples": [min(5 if numbers else 20, max(2, shape.rows // 30))],
+        "max_cat_to_onehot": [FEW_LEVELS],  # LightGBM splits off a set of levels only with 100 rows in it
     }
 
 
@@ -159,7 +160,7 @@ FAMILIES = with_regression(
         view=View("native", sparse=True, selects_columns=True),
         can=Abilities(weights=True),
         cost=0.06,
-        version=4,
+        version=5,
     ),
     lightgbm.LGBMRegressor(**_FIXED),
 )
