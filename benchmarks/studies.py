@@ -28,13 +28,15 @@ TABLES = {
     "spambase": (DATA / "tables" / "spambase.csv", {"target": "type"}),
     "MNIST 3,000": (MNIST, {"rows": 3000}),
 }
-NETWORKS = ("mlp", "cnn")
-CLASSIC = [name for name, family in built_in().items() if family.default and name not in (*NETWORKS, "boosting")]
+NO_PEER = ("mlp", "cnn", "network", "pair-boosting")  # scikit-learn has nothing that solves the same problem
+WITH_PEER = [name for name, family in built_in().items() if name not in NO_PEER and not family.extra]
+CLASSIC = [name for name in WITH_PEER if built_in()[name].default and name != "boosting"]
 
 
 def encoded(features, y, *others):
     """For each of a family's views, the matrices of `features` and of `others`."""
-    encoders = {view: fit_encoder(features, y, View(view))[0] for view in ("scaled", "unscaled")}
+    encoders = {view: fit_encoder(features, y, View(view))[0] for view in ("scaled", "unscaled", "native")}
+    encoders["none"] = encoders["unscaled"]
     return {view: [encoder(each) for each in (features, *others)] for view, encoder in encoders.items()}
 
 
@@ -119,7 +121,7 @@ def boosting():
 
 
 def curve():
-    models, sizes = [name for name in built_in() if name not in NETWORKS], [1000, 3000, 5000]
+    models, sizes = WITH_PEER, [1000, 3000, 5000]
     options = {"models": ",".join(models), "sizes": ",".join(map(str, sizes)), "test": MNIST_TEST}
     command("curve", MNIST, **options | {"sizes": 200})  # compiles, if nothing has yet
     summary, finished = command("curve", MNIST, **options)
