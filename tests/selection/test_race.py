@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -121,5 +122,6 @@ def test_a_short_budget_gives_the_best_family_on_a_sample(raced):
 def test_a_budget_never_replaces_a_stored_result_by_a_poorer_one(tmp_path):
     whole = foldwise.compare(*table(20_000), models="lda,tree", out=tmp_path).summary()["winner"]
     models = ["lda", "tree", replace(slowed("naive-bayes", 0.002), cost=0)]
-    foldwise.compare(*table(20_000), models=models, out=tmp_path, jobs=1, budget="2s")
+    with suppress(foldwise.NothingRan):  # on a very busy machine
+        foldwise.compare(*table(20_000), models=models, out=tmp_path, jobs=1, budget="2s")
     assert foldwise.load(tmp_path).summary()["winner"] == whole

@@ -158,3 +158,11 @@ def test_every_option_is_a_real_keyword(study):
 def test_scikit_learns_words_get_the_right_hint(theirs, ours):
     with pytest.raises(TypeError, match=f'Did you mean "{ours}"'):
         foldwise.compare("iris", **{theirs: 1})
+
+
+def test_an_interval_allows_for_the_chance_in_a_floors_threshold():
+    result = foldwise.compare(*customers(600), **QUICK, at_least={"recall": 0.9})
+    reported, held_out = result.summary()["winner"]["metrics"]["specificity"], result.predictions
+    cleared = held_out.ensemble[held_out.truth == "stayed"] == "stayed"
+    at_a_fixed_threshold = 2 * 1.96 * np.sqrt(1.75 * cleared.var() / len(cleared))
+    assert reported["high"] - reported["low"] > 1.5 * at_a_fixed_threshold

@@ -54,7 +54,12 @@ def _classes(data: Dataset, wishes: Wishes) -> Classes:
     metrics += [each for each in (cost, *(metric for metric, _ in goal.floors)) if each is not None]
     if goal and len(data.classes) == 2:
         metrics += map(chosen, WITH_A_GOAL)
-    return Classes(data.classes, _distinct(metrics), goal)
+    return Classes(data.classes, tuple(_under_floors(each, goal) for each in _distinct(metrics)), goal)
+
+
+def _under_floors(metric: Metric, goal: Goal) -> Metric:
+    others = tuple(floor for floor, _ in goal.floors if floor.name != metric.name)
+    return replace(metric, floors=others) if metric.reads == "labels" else metric
 
 
 def _numbers(data: Dataset, wishes: Wishes) -> Numbers:

@@ -10,6 +10,7 @@ from scipy.special import bdtr, stdtr
 from foldwise.arrays import Array, Prediction
 from foldwise.stats.bounds import ALPHA as ALPHA
 from foldwise.stats.bounds import Estimate, student_quantile
+from foldwise.stats.floors import through_floor
 from foldwise.stats.held_out import HeldOut as HeldOut
 from foldwise.stats.held_out import Support, positions_by
 from foldwise.stats.metrics.base import Measurement, Metric
@@ -67,7 +68,10 @@ class Scored:
 
     @cached_property
     def _measurement(self) -> Measurement:
-        return self.metric.measure(self._counted.held_out, self._counted.prediction)
+        counted = self._counted.held_out, self._counted.prediction
+        own = self.metric.measure(*counted)
+        more = [through_floor(self.metric, floor, *counted) for floor in self.metric.floors]
+        return Measurement(own.score, np.concatenate([own.deviations, *more]))
 
     @cached_property
     def _support(self) -> Support:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -39,6 +39,7 @@ class Metric(ABC):
     classes: int = 2  # 0 when the target is a number
     positive: int = 1
     by_class: bool = False  # whether a row counts for more when its class is small
+    floors: tuple["Metric", ...] = field(default=(), kw_only=True)  # metrics whose floors chose the labels' threshold
 
     @property
     def key(self) -> Hashable:
