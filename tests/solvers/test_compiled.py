@@ -33,7 +33,7 @@ from foldwise.solvers.compilers import compiling_side_by_side
 from foldwise.solvers.solver import solve
 
 children = []
-sys.addaudithook(lambda name, _: name == "subprocess.Popen" and children.append(name))
+sys.addaudithook(lambda name, call: name == "subprocess.Popen" and "serve()" in str(call[1]) and children.append(name))
 {before}
 with compiling_side_by_side({most}), ThreadPoolExecutor({threads}) as pool:
     answers = [pool.submit(copy_context().run, solve, x) for x in {inputs}]

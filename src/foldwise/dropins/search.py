@@ -54,10 +54,9 @@ class _SweptSearch(BaseEstimator):
         """Score every setting, and refit the best. `params` holds `groups` and the estimator's fit parameters."""
         try:
             self._check_understood(y, params)
+            return self._fit_on_sweeps(*indexable(X, y, params.get("groups")))
         except Declined as why:
             route = Route.handed_over(why).announce(self.verbose)
-        else:
-            return self._fit_on_sweeps(*indexable(X, y, params.get("groups")))
         super().fit(X, y, **params)
         self._route = route
         return self
@@ -99,9 +98,8 @@ class _SweptSearch(BaseEstimator):
         cv = original.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         self.n_splits_ = cv.get_n_splits(X, y, groups=groups)
         splits = list(cv.split(X, y, groups=groups))
-        if len(splits) != self.n_splits_:
-            counts = f"Expected {self.n_splits_} splits, got {len(splits)}"
-            raise ValueError(f"cv.split and cv.get_n_splits return inconsistent results. {counts}")
+        if len(splits) != self.n_splits_:  # which scikit-learn refuses in its own words
+            raise Declined("the splitter miscounts its splits")
         return splits
 
     def _choose(self, results: dict[str, Any], metric: str) -> None:

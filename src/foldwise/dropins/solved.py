@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 from foldwise.arrays import Matrix, chunks
 from foldwise.dropins.folds import Fold
 from foldwise.dropins.plan import Group
+from foldwise.dropins.priming import prime
 from foldwise.dropins.request import Cell, Cells, Request
 from foldwise.dropins.route import Declined
 from foldwise.engine.dispatch import isolating
@@ -28,6 +29,8 @@ def solved_cells(request: Request, group: Group, folds: Sequence[Fold], workers:
         splits = _encode(request, group, folds)
     except Declined as why:
         return {(position, fold.number): why for position in group.settings for fold in folds}
+    if group.facts.family:
+        prime(group.facts.family, group.facts.task, splits[0].X.dtype.type)
     whole = group.facts.leaves_one_out_whole and not request.scores_training_rows
     cells: Cells = {}
     for part in chunks(len(folds), len(folds) if whole else MOST_SPLITS):

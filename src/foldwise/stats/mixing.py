@@ -15,7 +15,7 @@ from foldwise.stats.mixture import Mixture
 from foldwise.stats.softmax import fit_softmax
 
 PENALTY = 30.0  # on the squared weights, against the summed log loss
-WITHIN = 1.1  # times the best member's log loss; the weight that a weaker one earns is mostly luck
+WITHIN, SURE = 0.1, 3  # of the best member's log loss, and standard errors: a member is far behind by both
 LEAST_SHARE = 0.03  # of the weight; a member with less costs more to run than it adds
 
 
@@ -25,8 +25,9 @@ def mix_classes(
     """The members that earn a place by log loss, and their mixture."""
     pairs = zip(calibrations, held_out, strict=True)
     logits = np.array([log_softmax(calibration.logits(each), axis=1) for calibration, each in pairs])
-    losses = -np.average(logits[:, np.arange(len(y)), y], axis=1, weights=row_weights)
-    close, weights = losses <= WITHIN * losses.min(), np.zeros(len(losses))
+    by_row = -logits[:, np.arange(len(y)), y]
+    losses = np.average(by_row, axis=1, weights=row_weights)
+    close, weights = ~_far_behind(by_row, losses, weights_or_ones(row_weights, len(y))), np.zeros(len(losses))
     weights[close] = fit_softmax(logits[close], y, row_weights, offsets=True, penalty=PENALTY).weights
     kept, weights = _earning(weights, losses)
     # The penalty is there to spread the weight. It also shrinks the sum, which one more fit undoes.
@@ -52,6 +53,13 @@ def mix_numbers(
     mixed = weights @ answers[kept]
     steepness = float(np.clip(slope(mixed, y, row_weights), LEAST_SHARPNESS, 1.5))
     return kept, Average(steepness * weights, float(centre - steepness * np.average(mixed, weights=row_weights)))
+
+
+def _far_behind(by_row: Array, losses: Array, row_weights: Array) -> Array:
+    """The weight that such a member earns is mostly luck. On few rows, chance alone must not shut one out."""
+    gaps, behind = by_row - by_row[losses.argmin()], losses - losses.min()
+    errors = np.sqrt((gaps - behind[:, np.newaxis]) ** 2 @ row_weights) / row_weights.sum()
+    return (behind > WITHIN * losses.min()) & (behind > SURE * errors)
 
 
 def _earning(weights: Array, losses: Array) -> tuple[list[int], Array]:
