@@ -112,4 +112,7 @@ class Target(ABC):
 
     def tallies(self, truth: Truth, prediction: Prediction, prior: Array) -> list[Array]:
         """For each decision, counts that add up across splits to the metric's score."""
-        return [self.metric.tally(truth.y, decide(prediction, prior), truth.weights) for decide in self.decisions]
+        decided = [decide(prediction, prior) for decide in self.decisions]
+        distinct = {id(each): each for each in decided}  # a decision that changes nothing gives back what it got
+        tallies = {key: self.metric.tally(truth.y, each, truth.weights) for key, each in distinct.items()}
+        return [tallies[id(each)] for each in decided]
