@@ -49,9 +49,11 @@ def _ensemble(summary: Summary) -> Iterator[str]:
         judged = "the data cannot tell the ensemble from it"
     score = measure.text(single["score"])
     yield f"The best single family is {single['model']}, at {score}; {judged} ({measure.gap(lead)})."
+    own, other = _time(records[winner["model"]]), _time(single)
     if not lead["real"] and _is_much_cheaper(single, records[winner["model"]]):
-        own, other = _time(records[winner["model"]]), _time(single)
         yield f"It is also far cheaper to run: {other} a row of a batch, against the ensemble's {own}."
+    else:
+        yield f"It takes {other} a row of a batch, and the ensemble {own}."
 
 
 def _single(summary: Summary) -> Iterator[str]:
