@@ -58,7 +58,7 @@ def test_a_repeated_run_sweeps_nothing_again(result, monkeypatch):
     assert foldwise.compare(X, Y, **STUDY, out=result.folder).summary()["winner"] == result.summary()["winner"]
 
 
-@pytest.mark.parametrize("name", ["svm", "naive-bayes", "knn", "tree", "ridge"])
+@pytest.mark.parametrize("name", ["svm", "naive-bayes", "knn", "tree", "ridge", "network"])
 def test_probabilities_are_calibrated_under_a_ranking_metric(name):
     def rare(rows, seed):
         rng = np.random.default_rng(seed)

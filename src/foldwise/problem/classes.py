@@ -21,6 +21,7 @@ from foldwise.stats.mixing import mix_classes
 from foldwise.stats.mixture import Mixture
 
 SHARPNESSES = (2, 0.25, 0.5, 1, 1.4, 2.8, 4, 8)  # for a model that has decision values and no probabilities
+LEVELLING_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,18 @@ class Classes(Target):
         mixture = Mixture([calibration], np.ones(1), shares=self.prior(truth))
         return mixture if own_labels else self._decided(mixture, truth, [held_out])
 
+    def levelled(self, blend: Mixture, truth: Truth, prediction: Prediction) -> Mixture:
+        [calibration], shares = blend.calibrations, self.prior(truth)
+        if calibration.offsets is None or not shares.all():  # then its own labels are to stay the likeliest
+            return blend
+        for _ in range(LEVELLING_STEPS):
+            mean = np.average(calibration(prediction), axis=0, weights=truth.weights)
+            calibration = replace(calibration, offsets=calibration.offsets + np.log(shares / mean))
+        return replace(blend, calibrations=[calibration])
+
     def mix(self, truth: Truth, held_out: Sequence[Prediction], alone: Sequence[Mixture]) -> tuple[list[int], Mixture]:
-        kept, mixture = mix_classes(truth.y, held_out, [each.calibrations[0] for each in alone], truth.weights)
+        calibrations = [each.calibrations[0] for each in alone]
+        kept, mixture = mix_classes(truth.y, held_out, calibrations, truth.weights, independent=truth.independent)
         return kept, self._decided(replace(mixture, shares=self.prior(truth)), truth, [held_out[at] for at in kept])
 
     def _decided(self, mixture: Mixture, truth: Truth, held_out: Sequence[Prediction]) -> Mixture:

@@ -61,6 +61,8 @@ UNDEALT = Folds((), (), "single", "")  # stands in until a study has dealt its r
 
 def capped(rows: Rows, strata: Array, limit: int | None) -> Rows:
     """At most `limit` of the rows: a stratified sample, fixed by the rows alone, that keeps small strata."""
-    if limit is None or len(rows) <= limit:
-        return rows
-    return np.sort(rows[spread(strata[rows], np.random.default_rng(0), SMALL_CLASS)[:limit]])
+    return rows if limit is None or len(rows) <= limit else np.sort(sampling_order(rows, strata)[:limit])
+
+
+def sampling_order(rows: Rows, strata: Array) -> Rows:
+    return rows[spread(strata[rows], np.random.default_rng(0), SMALL_CLASS)]

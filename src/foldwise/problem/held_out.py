@@ -23,7 +23,8 @@ def of_folds(data: Dataset, folds: Folds) -> HeldOut:
     splits, repeats = np.repeat(range(len(sizes)), sizes), np.repeat([each.repeat for each in folds.outer], sizes)
     if data.time is None and runs_forward([each.split for each in folds.outer]):
         data = replace(data, time=np.arange(len(data.y)))
-    return HeldOut(rows, data.y[rows], splits, repeats, _units(data, rows), folds.kind, Truth.of(data, rows).weights)
+    weights, forward = Truth.of(data, rows).weights, data.time is not None and len(sizes) > 1
+    return HeldOut(rows, data.y[rows], splits, repeats, _units(data, rows), folds.kind, weights, forward)
 
 
 def of_test(test: Dataset) -> HeldOut:

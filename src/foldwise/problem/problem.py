@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from foldwise.arrays import Array, Rows
 from foldwise.data.dataset import Dataset
 from foldwise.data.finding import Finding
 from foldwise.problem.dealing import Dealer
-from foldwise.problem.folds import Folds, Split, capped
+from foldwise.problem.folds import Folds, Split, digest, sampling_order
 from foldwise.problem.schemes import IgnoresTime, SplitsGroups
 from foldwise.problem.target import Target, Truth
 
@@ -36,7 +37,15 @@ class Problem:
 
     def sample(self, rows: Rows, limit: int | None) -> Rows:
         """At most `limit` of the rows. A smaller sample of the same rows lies within a larger one."""
-        return capped(rows, self.strata, limit)
+        if limit is None or len(rows) <= limit:
+            return rows
+        if (key := digest(rows)) not in self._orders:  # every family asks, in every heat
+            self._orders[key] = sampling_order(rows, self.strata)
+        return np.sort(self._orders[key][:limit])
+
+    @cached_property
+    def _orders(self) -> dict[str, Rows]:
+        return {}
 
     def cut(self, split: Split, train: int | None, test: int | None = None) -> Split:
         """The split with at most this many training rows and test rows."""

@@ -20,10 +20,13 @@ class Truth:
 
     y: Array
     weights: Array | None = None
+    independent: bool = True  # if not, they come in groups or in time, and tell less than their number suggests
 
     @classmethod
     def of(cls, data: Dataset, rows: Rows | slice = slice(None)) -> Self:
-        return cls(data.y[rows], None if data.weights is None else data.weights[rows])
+        weights = None if data.weights is None else data.weights[rows]
+        few_groups = data.groups is not None and 2 * data.groups.max() < len(data.groups)
+        return cls(data.y[rows], weights, independent=not few_groups and data.time is None)
 
 
 class Target(ABC):
@@ -69,6 +72,10 @@ class Target(ABC):
     @abstractmethod
     def calibrate(self, truth: Truth, held_out: Prediction) -> Blend:
         """The blend of one model alone."""
+
+    def levelled(self, blend: Any, truth: Truth, prediction: Prediction) -> Blend:
+        """The blend of one model, moved so that its mean answer for these rows is right."""
+        return blend
 
     @abstractmethod
     def mix(self, truth: Truth, held_out: Sequence[Prediction], alone: Sequence[Any]) -> tuple[list[int], Blend]:

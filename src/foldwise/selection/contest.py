@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
 from foldwise.arrays import Prediction
 from foldwise.data.sample import take_rows
 from foldwise.engine.policy import Policy, call, fill, together
@@ -14,6 +12,7 @@ from foldwise.model.refit import Cost, Refit, refit
 from foldwise.model.trained import Delivered
 from foldwise.model.training import Recipe
 from foldwise.problem.problem import Problem
+from foldwise.problem.target import Truth
 from foldwise.selection.evaluation import Evaluation, evaluate, recipe_of
 from foldwise.selection.lineup import Entry
 from foldwise.selection.search import Searcher, choose, grid_search, training_limit
@@ -31,6 +30,7 @@ class Finalist:
     entry: Entry
     evaluation: Evaluation
     refit: Refit
+    blend: Blend  # for when it is delivered alone
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,20 @@ class Contender:
 
 
 def contend(problem: Problem, entry: Entry, searcher: Searcher = grid_search) -> Policy[Finalist | Failure]:
-    data, count = problem.data, len(problem.rows)
-    timed_on = take_rows(data, np.linspace(0, count - 1, min(count, TIMED_ROWS)).astype(np.intp))
+    data = problem.data
+    timed_on = take_rows(data, problem.sample(problem.rows, TIMED_ROWS))
 
     def refitted(recipe: Recipe) -> Policy[Refit | Failure]:
         return call(lambda workers: refit(recipe, data, problem.sample(problem.rows, recipe.limit), timed_on, workers))
 
     outcome = yield from search_and_train(problem, entry, searcher, refitted)
-    return outcome if isinstance(outcome, Failure) else Finalist(entry, *outcome)
+    if isinstance(outcome, Failure):
+        return outcome
+    evaluation, fitted = outcome
+    blend = evaluation.final.blend
+    if entry.family.solver.losses_by_epoch is not None:  # its last steps leave the level of its scores to chance
+        blend = problem.target.levelled(blend, Truth.of(timed_on), fitted.prediction)
+    return Finalist(entry, evaluation, fitted, blend)
 
 
 def search_and_train(
@@ -89,7 +95,7 @@ def alone(finalist: Finalist) -> Contender:
     evaluation = finalist.evaluation
     parts = [pick.blend([answer]) for pick, answer in zip(evaluation.picks, evaluation.answers, strict=False)]
     settings = dict(evaluation.recipe.setting)
-    return Contender(finalist.entry.name, [finalist], evaluation.final.blend, settings, joined(parts))
+    return Contender(finalist.entry.name, [finalist], finalist.blend, settings, joined(parts))
 
 
 def scored_rows(problem: Problem, finalist: Finalist) -> int:

@@ -33,6 +33,7 @@ class HeldOut:
     units: Array  # what varies independently: the row, its group or its block of time
     kind: Literal["folds", "leave-one-out", "single"]
     weights: Array | None = None  # of each entry; only their ratios matter
+    forward: bool = False  # whether each split trains on all that came before it in time
 
     def within(self, entries: Array) -> "HeldOut":
         """The entries that a mask or a list of positions picks."""

@@ -1,7 +1,7 @@
 """Scores with intervals, paired differences, and the set of models that the data cannot tell from the best."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,14 @@ class Scored:
         return self._measurement.score
 
     def interval(self) -> Interval:
+        """In time order the first models have few rows, so the upper end also allows for the later ones alone."""
+        whole, splits = self._interval(), self.held_out.splits
+        if not self.held_out.forward or not np.ptp(splits):
+            return whole
+        later = self.within(splits > (splits.min() + splits.max()) / 2)._interval()
+        return replace(whole, high=float(np.fmax(whole.high, later.high)))
+
+    def _interval(self) -> Interval:
         if np.isnan(self.score):
             return Interval(np.nan, np.nan, np.nan)
         held_out, deviations = self._counted.held_out, self._measurement.deviations

@@ -20,14 +20,20 @@ LEAST_SHARE = 0.03  # of the weight; a member with less costs more to run than i
 
 
 def mix_classes(
-    y: Array, held_out: Sequence[Prediction], calibrations: Sequence[Calibration], row_weights: Array | None = None
+    y: Array,
+    held_out: Sequence[Prediction],
+    calibrations: Sequence[Calibration],
+    row_weights: Array | None = None,
+    *,
+    independent: bool = True,
 ) -> tuple[list[int], Mixture]:
-    """The members that earn a place by log loss, and their mixture."""
+    """The members that earn a place by log loss, and their mixture. Only `independent` rows can shut one out."""
     pairs = zip(calibrations, held_out, strict=True)
     logits = np.array([log_softmax(calibration.logits(each), axis=1) for calibration, each in pairs])
     by_row = -logits[:, np.arange(len(y)), y]
     losses = np.average(by_row, axis=1, weights=row_weights)
-    close, weights = ~_far_behind(by_row, losses, weights_or_ones(row_weights, len(y))), np.zeros(len(losses))
+    close = ~(independent & _far_behind(by_row, losses, weights_or_ones(row_weights, len(y))))
+    weights = np.zeros(len(losses))
     weights[close] = fit_softmax(logits[close], y, row_weights, offsets=True, penalty=PENALTY).weights
     kept, weights = _earning(weights, losses)
     # The penalty is there to spread the weight. It also shrinks the sum, which one more fit undoes.
