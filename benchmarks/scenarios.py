@@ -15,6 +15,7 @@ from sklearn.model_selection import GroupShuffleSplit
 
 from foldwise.arrays import Array
 
+FRESH_ROWS = 10_000
 HALF = 5  # columns
 MEMORY = 0.9  # the correlation of neighbours in time
 GRIDS = {
@@ -99,6 +100,7 @@ class Scenario:
     layout: Callable[[np.random.Generator, int, Array], Sample] = independent
     options: dict[str, Any] = field(default_factory=dict)
     test_rows: int = 0
+    fresh_rows: int = FRESH_ROWS  # that give the truth, which must be far surer than the score that is checked
     source: Callable[[np.random.Generator, int], Sample] | None = None  # in place of the gap, shares and layout
     best: str | None = None  # the family that is best on all the rows, where a race might never let it show that
 
@@ -137,7 +139,7 @@ SCENARIOS = (
     Scenario("floor on recall", 400, "recall", ("lda",), options=_ONCE | {"at_least": {"recall": 0.9}}),
     Scenario("what a floor leaves", 400, "specificity", ("lda",), options=_ONCE | {"at_least": {"recall": 0.9}}),
     Scenario("weighted rows", 400, "accuracy", ("lda", "tree"), options=_ONCE, source=partial(classes, weighted=True)),
-    Scenario("race", 20_000, "accuracy", ("lda", "knn"), source=chequered, best="knn left"),
+    Scenario("race", 20_000, "accuracy", ("lda", "knn"), source=chequered, best="knn left", fresh_rows=60_000),
     Scenario("noise of numbers", 100, "r2", ("ridge", "knn"), gap=0, options=_ONCE, source=partial(numbers, slope=0)),
     *(
         Scenario(name, 360, metric, ("ridge", "knn"), options=_ONCE, source=partial(numbers, noise=noise))

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.scenarios import Sample, classes, grouped, numbers
-from benchmarks.trials import FRESH_ROWS, SIDES, Trial
+from benchmarks.scenarios import FRESH_ROWS, Sample, classes, grouped, numbers
+from benchmarks.trials import SIDES, Trial
 from foldwise.arrays import Array, Prediction
 from foldwise.stats.intervals import HeldOut, Scored
 from foldwise.stats.metrics import Metric, choose_metric, choose_value_metric, cost_metric

@@ -16,7 +16,6 @@ from foldwise.studies.run import open_run
 from foldwise.studies.setup import lineup_for, read_problem, with_folds
 from foldwise.workers import open_workers
 
-FRESH_ROWS = 10_000
 SIDES = {"left": slice(HALF), "right": slice(HALF, None)}
 
 
@@ -60,7 +59,7 @@ def _on_half(name: str, side: str, task: str):
 
 def run_trial(scenario: Scenario, seed: int) -> Trial:
     rng = np.random.default_rng([seed, *scenario.name.encode()])
-    sample, fresh = scenario.draw(rng, scenario.rows), scenario.draw(rng, FRESH_ROWS)
+    sample, fresh = scenario.draw(rng, scenario.rows), scenario.draw(rng, scenario.fresh_rows)
     options = {"metric": scenario.metric, "seed": seed, "jobs": 1, **sample.options, **scenario.options}
     if scenario.test_rows:
         test = scenario.draw(rng, scenario.test_rows)
@@ -77,7 +76,10 @@ def run_trial(scenario: Scenario, seed: int) -> Trial:
 
     metric, features = problem.target.metric, problem.data.schema.code(fresh.X)
     with open_workers(1) as workers:
-        answers = {name: each.model.predict(features, None, workers) for name, each in field.contenders.items()}
+        own = {name: each.refit.trained.predict(features, None, workers) for name, each in field.finalists.items()}
+    answers = {
+        name: each.blend([own[member.entry.name] for member in each.members]) for name, each in field.contenders.items()
+    }
     truths = {
         name: float(metric.value(metric.tally(fresh.y, each, fresh.options.get("weights"))))
         for name, each in answers.items()

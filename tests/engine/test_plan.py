@@ -8,7 +8,7 @@ from foldwise.engine.family import Solver
 from foldwise.engine.plan import Candidate, Request, plan
 from foldwise.families import built_in
 from foldwise.problem.dealing import Dealer
-from foldwise.problem.folds import capped
+from foldwise.problem.folds import sampling_order
 from foldwise.problem.schemes import make_folds
 
 FOLDS = make_folds(Dealer(np.arange(100) % 2, None, None, np.random.default_rng(0)), repeats=1)
@@ -57,4 +57,4 @@ def test_every_request_is_met_by_exactly_one_task(wishes, shared, batch):
 
 def test_a_cap_is_stratified_and_keeps_small_classes():
     y = np.repeat([0, 1, 2], [6000, 3997, 3])
-    assert np.abs(np.bincount(y[capped(np.arange(10_000), y, 103)]) - [60, 40, 3]).max() <= 1
+    assert np.abs(np.bincount(y[sampling_order(np.arange(10_000), y)[:103]]) - [60, 40, 3]).max() <= 1

@@ -59,10 +59,6 @@ class Folds:
 UNDEALT = Folds((), (), "single", "")  # stands in until a study has dealt its rows
 
 
-def capped(rows: Rows, strata: Array, limit: int | None) -> Rows:
-    """At most `limit` of the rows: a stratified sample, fixed by the rows alone, that keeps small strata."""
-    return rows if limit is None or len(rows) <= limit else np.sort(sampling_order(rows, strata)[:limit])
-
-
 def sampling_order(rows: Rows, strata: Array) -> Rows:
+    """Every leading part is a stratified sample that keeps small strata. It is fixed by the rows alone."""
     return rows[spread(strata[rows], np.random.default_rng(0), SMALL_CLASS)]
