@@ -31,7 +31,7 @@ USEFUL_SHARE = 0.15  # of the ensemble's weight, which keeps a family in the rac
 
 @dataclass(frozen=True)
 class Runner:
-    """An entry in a race. A grid for many rows would handicap it on few, so a heat may have a grid of its own."""
+    """An entry in a race. A grid for many rows may handicap it on few, so a heat adds the grid for its own size."""
 
     entry: Entry  # its candidates hold the settings of all those grids
     in_full: tuple[int, ...]
@@ -115,11 +115,11 @@ def heat_sizes(problem: Problem) -> list[int]:
 
 def heat(race: Race, runner: Runner, rows: int) -> Policy[list[Lane]]:
     """The family's lanes once those that are running have trained on this many rows."""
-    problem, lanes, own_grid = race.problem, list(race.lanes[runner.entry.name]), runner.on_samples.get(rows)
+    problem, lanes, own_grid = race.problem, list(race.lanes[runner.entry.name]), runner.on_samples.get(rows, ())
     for candidate in runner.entry.candidates:
         nests = enumerate(zip(lanes, problem.folds.nests, strict=True))
         tried = {
-            at: _on_sample(problem, candidate, own_grid or lane.settings, nest, rows)
+            at: _on_sample(problem, candidate, sorted({*own_grid, *lane.settings}), nest, rows)
             for at, (lane, nest) in nests
             if lane.running
         }
