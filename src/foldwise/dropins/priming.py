@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from foldwise.arrays import TaskKind
+from foldwise.arrays import Array, TaskKind
 from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.families import built_in
 from foldwise.solvers.neighbours import TREE_ROWS
@@ -22,6 +22,6 @@ def prime(name: str, task: TaskKind, dtype: type) -> None:
     """Two distant clusters are quick to solve, by a k-d tree or by kernel rows on demand."""
     if rows := LONG_ROWS.get(name):
         family, y = built_in(task)[name], np.arange(rows) % 2
-        X = (np.random.default_rng(0).random((rows, 2)) + 10 * y[:, np.newaxis]).astype(dtype)
+        X: Array = (np.random.default_rng(0).random((rows, 2)) + 10 * y[:, np.newaxis]).astype(dtype)
         split = EncodedSplit(X, y.astype(float) if task == "regression" else y, np.arange(2, rows), np.arange(2))
         list(family.solver.sweep(Job(family.estimator, [split], [{}])))
