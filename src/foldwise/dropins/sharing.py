@@ -52,8 +52,7 @@ def _prepared(request: Request, branches: Sequence[Branch], folds: list[Fold], c
         yield [(group, folds) for group in branches[0].groups.values()]
         return
     # Starting processes takes longer than scaling a table does. Text is work for Python, which threads slow.
-    all_swept = all(group.family for branch in branches for group in branch.groups.values())
-    light = all_swept and getattr(request.X, "ndim", 1) == 2
+    light = getattr(request.X, "ndim", 1) == 2
     pairs = list(product(branches, folds))
     for part in chunks(len(pairs), max(HELD, 2 * request.runner.jobs)):
         steps = [(request.estimator, each.earlier or {}, fold, len(each.positions)) for each, fold in pairs[part]]
