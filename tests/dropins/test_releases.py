@@ -30,6 +30,7 @@ def add_parameter(monkeypatch, kind, default):
 
     found = defaults(kind) | {"novel": default}
     monkeypatch.setattr(kind, "__init__", construct)
+    monkeypatch.setattr(kind, "novel", default, raising=False)  # for the built-in families' estimators, made earlier
     monkeypatch.setattr(kind, "_get_param_names", classmethod(lambda cls: [*names, "novel"]))
     monkeypatch.setattr(known, "_defaults", lambda owner: found if owner is kind else defaults(owner))
 
