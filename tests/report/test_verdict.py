@@ -1,4 +1,5 @@
 import re
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,15 @@ def test_the_headline_is_short_and_the_counts_are_the_summarys(results):
     assert f"cost per row of about {-summary['winner']['score']:.3f}" in expect and "lower is better" in expect
     assert [flagged, found, missed, alarms] == pytest.approx(list(counts.values()), abs=1)
     assert "above 0.167" in outcome
+
+
+def test_an_ensemble_of_one_is_not_compared_with_itself(results):
+    summary = deepcopy(results["costs"].summary())
+    assert "The best single family" in verdict(summary)[-1]
+    winner = summary["winner"]
+    winner["settings"] = {winner["lead"]["over"]: 1.0}
+    winner["lead"] |= {"low": 0.0, "high": 0.0, "real": False}
+    assert "all its weight" in verdict(summary)[-1] and "The best single family" not in verdict(summary)[-1]
 
 
 @given(st.tuples(*[st.floats(0, 330)] * 3))

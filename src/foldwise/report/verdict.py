@@ -41,6 +41,9 @@ def _ensemble(summary: Summary) -> Iterator[str]:
         yield f"The ensemble is made of {members}."
     else:
         yield f"The ensemble gives all its weight to {next(iter(winner['settings']))}."
+    if list(winner["settings"]) == [single["model"]] and lead["low"] == lead["high"] == 0:
+        yield f"It takes {_time(single)} a row of a batch."
+        return
     if lead["real"]:
         judged = "the ensemble's lead over it is real"
     elif lead["high"] < 0:
