@@ -18,6 +18,17 @@ def test_synthetic_rows_are_noticed_in_a_long_table(monkeypatch):
     assert synthetic.find_synthetic(space, np.zeros(len(X), int)) is not None
 
 
+def test_they_are_noticed_among_many_columns_too(monkeypatch):
+    """Here a random sample that could be searched would hardly ever hold a row and both its ends."""
+    random = np.random.default_rng(0)
+    ends = random.normal(size=(150_000, 40)).astype(np.float32)
+    others = ends + 0.1 * random.standard_normal(ends.shape, np.float32)
+    X = np.vstack([ends, others, ends + random.random((len(ends), 1), np.float32) * (others - ends)])
+    monkeypatch.setattr(synthetic, "_originals", lambda space, rows: rows[:300_000])
+    space = Space.of(Features(X, np.empty((len(X), 0), np.int32)))
+    assert synthetic.find_synthetic(space, np.zeros(len(X), int)) is not None
+
+
 @given(st.integers(20, 9000), st.integers(1, 20))
 def test_the_smallest_values_are_those_of_a_sort(width, count):
     values = np.random.default_rng(width).random((3, width))

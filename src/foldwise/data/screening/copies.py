@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Rows, chunks
+from foldwise.arrays import Array, Matrix, Rows, chunks, is_sparse
 from foldwise.data.features import Features
 from foldwise.data.reading.cells import map_parts
 from foldwise.data.screening.groups import LARGEST_SHARE, apart
@@ -87,7 +86,7 @@ def _find_repeats(features: Features, targets: Targets, fewest: float) -> _Repea
     members[sets] = np.arange(len(sets))
 
     variables: list[Array] = []
-    if sp.issparse(features.numbers):
+    if is_sparse(features.numbers):
         surprise = _sparse_surprise(features.numbers[members], sizes)
     else:
         variables, surprise = _dense_surprise(_variables(features, members), sizes)
@@ -104,7 +103,7 @@ def _find_repeats(features: Features, targets: Targets, fewest: float) -> _Repea
 def _may_repeat(features: Features, count: float) -> bool:
     """False if fewer rows than `count` repeat another. Three varied columns are usually enough to tell."""
     numbers = features.numbers
-    if sp.issparse(numbers):
+    if is_sparse(numbers):
         return True
     head = np.sort(numbers[:1000], axis=0)
     varied = np.argsort((head[1:] > head[:-1]).sum(axis=0))[-3:]
@@ -150,7 +149,7 @@ def _dense_surprise(variables: Iterable[Array], sizes: Array) -> tuple[list[Arra
     return seen, total
 
 
-def _sparse_surprise(rows: sp.csr_array, sizes: Array) -> Array:
+def _sparse_surprise(rows: Matrix, sizes: Array) -> Array:
     """The same from the stored cells alone, which can only make a row look more common."""
     owner = np.repeat(np.arange(len(sizes)), np.diff(rows.indptr))
     cells = pd.factorize(_mix(rows.data) * _weights(rows.shape[1])[rows.indices])[0]
@@ -182,7 +181,7 @@ def hash_rows(features: Features) -> Array:
     """64 bits a row, in integer arithmetic so that equal rows always agree."""
     numbers, codes = features.numbers, features.codes
     weights = _weights(numbers.shape[1] + codes.shape[1])
-    if sp.issparse(numbers):
+    if is_sparse(numbers):
         sums = np.cumsum(_mix(numbers.data) * weights[numbers.indices])
         return np.diff(np.append(np.uint64(0), sums)[numbers.indptr])
     of_numbers, of_codes = np.split(weights, [numbers.shape[1]])

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array
+from foldwise.arrays import Array, is_sparse
 from foldwise.data.columns.coded import Coded
 from foldwise.data.screening.likeness import drawn, numbers_of
 
@@ -41,7 +40,7 @@ class Formula:
 def find_formulas(coded: Coded, names: Sequence[str], y: Array) -> list[Formula]:
     """Each is sought without the culprits of those before it, since a target may add up in several ways."""
     names = [name for name in names if name in coded.measured]
-    if sp.issparse(coded.source) and len(names) > _MOST_COLUMNS:
+    if is_sparse(coded.source) and len(names) > _MOST_COLUMNS:
         return []
     formulas: list[Formula] = []
     while names and len(formulas) < _MOST_FORMULAS:

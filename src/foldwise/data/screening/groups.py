@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from foldwise.arrays import Array
+from foldwise.arrays import Array, scipy_sparse
 from foldwise.data.columns.infer import as_category
 from foldwise.data.columns.rule import category_keys
 from foldwise.data.features import GAP
@@ -79,7 +78,7 @@ def linked(pairs: Array, count: int) -> Array:
     """A number for each of `count` things, shared by those that a chain of `pairs`, (2, pairs), joins."""
     from scipy.sparse.csgraph import connected_components  # slow to import, and most tables never get here
 
-    links = sp.coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
+    links = scipy_sparse().coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1], np.intp)
 
 

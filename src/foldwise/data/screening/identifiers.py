@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array
+from foldwise.arrays import Array, is_sparse
 from foldwise.data.columns.coded import Coded
 from foldwise.data.reading.cells import map_parts
 from foldwise.data.screening.likeness import category_names, drawn, ranks_of
@@ -35,7 +34,7 @@ def whole_number_columns(coded: Coded) -> list[str]:
     """Those that could name rows or units. A sieve over all columns at once, so that a wide table costs little."""
     sample = coded.numbers(drawn(coded.rows, _HEAD))
     suspects = np.arange(sample.shape[1])
-    if isinstance(coded.source, sp.csr_array):  # a name is in nearly every row
+    if is_sparse(coded.source):  # a name is in nearly every row
         suspects = np.flatnonzero(np.bincount(coded.source.indices) >= _NEARLY_ALL * coded.rows)
         sample = sample[:, suspects].toarray()
     whole = ~((sample != np.round(sample)) & ~np.isnan(sample)).any(axis=0) & ~np.isinf(sample).any(axis=0)

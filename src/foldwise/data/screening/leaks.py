@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Rows, chunks, dense
+from foldwise.arrays import Array, Rows, chunks, dense, is_sparse
 from foldwise.data.columns.coded import Coded
 from foldwise.data.features import GAP
 from foldwise.data.screening.drift import is_date
@@ -49,7 +48,7 @@ def _balanced_sample(y: Array, size: int) -> Rows:
 
 def _mixing_by_column(coded: Coded, rows: Rows, y: Array) -> dict[str, float]:
     names, sample = list(coded.measured), coded.numbers(rows)
-    if sp.issparse(sample):  # to tell a class apart, a column must be filled in much of it
+    if is_sparse(sample):  # to tell a class apart, a column must be filled in much of it
         enough = max(3, np.bincount(y).min() / 2)
         busy = np.flatnonzero(np.bincount(sample.indices, minlength=len(names)) >= enough)
         names, sample = [names[at] for at in busy], sample[:, busy]
@@ -81,7 +80,7 @@ def _often_blank(coded: Coded, rows: Rows, targets: Targets) -> set[str]:
         y[ordered[:_FEWEST_BLANK]], y[ordered[-_FEWEST_BLANK:]] = -1, -2
     labelled = [name for name, column in coded.special.items() if column.levels is not None]
     blanks = [coded[name].values[rows] == GAP for name in labelled]
-    if not sp.issparse(coded.source):
+    if not is_sparse(coded.source):
         labelled, blanks = [*labelled, *coded.measured], [*blanks, np.isnan(coded.numbers(rows))]
     if not labelled:
         return set()

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Rows, dense
+from foldwise.arrays import Array, Rows, dense, is_sparse
 from foldwise.data.columns.coded import Coded
 
 _MOST_COLUMNS = 48
@@ -43,7 +42,7 @@ def numbers_of(coded: Coded, names: Sequence[str], rows: Rows) -> Array:
     positions = np.array([coded.measured[name] for name in names], np.intp)
     if isinstance(coded.source, list):
         return np.array([coded.source[at][rows] for at in positions]).reshape(-1, len(rows)).T
-    if sp.issparse(coded.source):
+    if is_sparse(coded.source):
         return dense(coded.source[rows][:, positions])
     return coded.source[np.ix_(rows, positions)]
 

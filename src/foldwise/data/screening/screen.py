@@ -4,9 +4,8 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array
+from foldwise.arrays import Array, is_sparse
 from foldwise.data.columns.coded import Coded
 from foldwise.data.finding import Finding, with_columns
 from foldwise.data.reading.cells import all_differ
@@ -126,7 +125,7 @@ def _group_by_pattern(table: Table, identifiers: list[Identifier], pattern: str)
 
 def _empty_columns(coded: Coded) -> list[str]:
     empty = [name for name, column in coded.special.items() if column.levels is not None and not len(column.levels)]
-    if sp.issparse(coded.source):
+    if is_sparse(coded.source):
         return empty
     suspects = compress(coded.measured, np.isnan(coded.numbers(np.arange(1))[0]))
     return empty + [name for name in suspects if np.isnan(coded[name].values).all()]

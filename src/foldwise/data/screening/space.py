@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
-from foldwise.arrays import Array, Rows
+from foldwise.arrays import Array, Rows, is_sparse
 from foldwise.data.features import Features
 from foldwise.data.screening.likeness import drawn
 
@@ -30,7 +29,7 @@ class Space:
 
     @classmethod
     def of(cls, features: Features) -> Self:
-        if sp.issparse(features.numbers):  # whose rows are near one another mostly by their zeros
+        if is_sparse(features.numbers):  # whose rows are near one another mostly by their zeros
             return cls(features, np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0))
         columns = np.setdiff1d(np.arange(features.numbers.shape[1]), features.dates)
         columns = columns[:: max(1, len(columns) // _MOST_CONSIDERED)]
@@ -48,7 +47,7 @@ class Space:
 
     def values(self, rows: Rows) -> Array:
         """(rows, columns) in their own units, with a gap at its column's middle."""
-        values = self.features.numbers[np.ix_(rows, self.columns)].astype(np.float64)
+        values = self.features.numbers[np.ix_(rows, self.columns)].astype(np.float64, copy=False)
         return np.where(np.isfinite(values), values, self.middle)
 
     def points(self, rows: Rows) -> Array:

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from foldwise.arrays import Array, Rows, chunks
+from foldwise.data.reading.cells import map_parts
 from foldwise.data.screening.likeness import drawn, ranks_of
 from foldwise.data.screening.space import Space, by_class, probed
 
 _TRIED = 48  # rows of a class that are tried before all of them are
-_PROBED_CELLS = 3_000_000  # among which their neighbours are sought; a small sample would lack the ends of their lines
+_PROBED_CELLS = 400_000  # of a class, among which their neighbours are sought at first
 _EVIDENCE = 11  # minus the log of the chance that a row lies so close to one given line; 1,200 are tried
 _FEWEST = 5
 _BUNDLE = 8
@@ -69,18 +70,20 @@ def find_synthetic(space: Space, y: Array) -> Array | None:
     if len(space.columns) < 2 or not classes:
         return None
     suspects, most = probed(classes), _PROBED_CELLS // len(space.columns)
-    if not any(_shows_signs(space, rows, most // len(suspects)) for rows in suspects):
+    if not any(map_parts(lambda rows: _shows_signs(space, rows, most), suspects, len(y))):
         return None
     synthetic = np.zeros(len(y), bool)
     for rows in classes:
-        if _shows_signs(space, rows, most):
+        if _shows_signs(space, rows, 8 * most):
             made = np.setdiff1d(rows, _originals(space, rows), assume_unique=True)
             synthetic[made] = len(made) >= max(_FEWEST, _MATERIAL * len(rows))
     return synthetic if synthetic.any() else None
 
 
 def _shows_signs(space: Space, rows: Rows, most: int) -> bool:
-    values = space.values(rows[drawn(len(rows), most)])
+    """A patch is searched, since a random sample of a long table would lack the ends of the lines."""
+    patch = next(space.patches(rows, most, space.columns, np.random.default_rng(0)))
+    values = space.values(patch[drawn(len(patch), most)])
     ruler = _Ruler.of(values[:1000])
     return ruler is not None and _between(values[:_TRIED], values, ruler, _THOROUGH[-1]).sum() >= 2
 
