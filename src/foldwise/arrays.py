@@ -41,12 +41,14 @@ class Prediction:
         return cls(decisions.argmax(axis=1), probabilities, decisions)
 
     def __getitem__(self, rows: Rows | slice) -> "Prediction":
-        scores = (None if part is None else part[rows] for part in (self.probabilities, self.decisions, self.bounds))
+        scores = [None if part is None else part[rows] for part in (self.probabilities, self.decisions, self.bounds)]
         return Prediction(self.labels[rows], *scores)
 
     @staticmethod
     def join(parts: "Sequence[Prediction]") -> "Prediction":
         """The parts' rows, one after another, with the kinds of score that all of them have."""
+        if len(parts) == 1:
+            return parts[0]
         labels, *scores = zip(*((p.labels, p.probabilities, p.decisions, p.bounds) for p in parts), strict=True)
         joined = (None if any(each is None for each in kind) else np.concatenate(kind) for kind in scores)
         return Prediction(np.concatenate(labels), *joined)

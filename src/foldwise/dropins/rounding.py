@@ -60,8 +60,8 @@ def _labels_in_doubt(split: EncodedSplit, params: Setting, prediction: Predictio
 
 
 def _evenly_matched(split: EncodedSplit, params: Setting) -> bool:
-    second, largest = np.sort(np.bincount(split.y[split.train]))[-2:]
-    return bool(second == largest) or params["class_weight"] is not None
+    second, largest = sorted(np.bincount(split.y_train).tolist())[-2:]
+    return second == largest or params["class_weight"] is not None
 
 
 def _many_alike(prediction: Prediction, cost: float) -> bool:

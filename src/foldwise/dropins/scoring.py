@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import isfunction
 from math import isfinite
 from typing import Any, Self
 
@@ -52,7 +53,7 @@ def _mean_squared(true: Array, predicted: Array) -> float:
 
 
 def _r2(true: Array, predicted: Array) -> float:
-    variance = _mean_squared(true, true.mean())
+    variance = _mean_squared(true, true.sum() / len(true))
     return 1 - _mean_squared(true, predicted) / variance if variance else np.nan
 
 
@@ -118,5 +119,5 @@ def _by_formula(scorer: Any, labels: Labels, rows: Rows, prediction: Prediction)
         sign, metric = scorer._sign, scorer._score_func
     else:
         return np.nan
-    formula = next((formula for known, formula in _FORMULAS[labels.task].items() if known is metric), None)
+    formula = _FORMULAS[labels.task].get(metric) if isfunction(metric) else None
     return np.nan if formula is None else sign * formula(labels.numbers[rows], prediction.labels)

@@ -1,7 +1,6 @@
 """Cells from the sweeps of foldwise's families."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
@@ -50,7 +49,7 @@ def _sweep(request: Request, group: Group, job: Job, folds: Sequence[Fold]) -> C
 
     done = {key: cell for key, cell in cells.items() if isinstance(cell, Cell)}
     share = (perf_counter() - start - sum(cell.score_time for cell in done.values())) / len(cells)
-    return cells | {key: replace(cell, fit_time=cell.fit_time + share) for key, cell in done.items()}
+    return cells | {key: Cell(cell.readings, cell.fit_time + share, cell.score_time) for key, cell in done.items()}
 
 
 def _repeatable(group: Group, job: Job) -> list[int]:
@@ -74,13 +73,14 @@ def _read(request: Request, group: Group, job: Job, record: Record, fold: Fold) 
     if record.unsettled:
         return Declined("a range of intercepts is optimal, so rounding decides the labels")
     start, held_out = perf_counter(), len(fold.scored[0])
-    parts = record.prediction[:held_out], record.prediction[held_out:]
+    whole = record.prediction
+    parts = [whole[:held_out], whole[held_out:]] if request.scores_training_rows else [whole]
     if group.facts.score_rests_on_rounding(job, record, parts[0]):
         return Declined("the solver's rounding decides the score")
     try:
         readings = [
             request.reader.of_prediction(group.estimator, part, fold.labels, rows)
-            for part, rows in zip(parts, fold.scored, strict=False)
+            for part, rows in zip(parts, fold.scored, strict=True)
         ]
     except Exception as error:
         return Declined(f"scoring raised {type(error).__name__}")

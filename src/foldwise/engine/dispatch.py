@@ -53,7 +53,8 @@ def isolating(run: Sweep, job: Job, splits: Sequence[int], settings: Sequence[in
     done = set()
     try:
         for record in run(part):
-            record = replace(record, split=splits[record.split], setting=settings[record.setting])
+            if part is not job:
+                record = replace(record, split=splits[record.split], setting=settings[record.setting])
             done.add((record.split, record.setting))
             yield record
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Ridge: one Gram matrix serves every penalty, and leave-one-out has a closed form."""
+"""Ridge: one Gram matrix for each fold serves every penalty and split, and leave-one-out has a closed form."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,16 +8,18 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge, RidgeClassifier
 
-from foldwise.arrays import Prediction
+from foldwise.arrays import Prediction, Rows
 from foldwise.data.encoding.view import View
 from foldwise.engine.family import Abilities, Family, Solver
 from foldwise.engine.sweep import EncodedSplit, Job, Record, Setting
 from foldwise.families._estimator import weightings
 from foldwise.families._paths import only
 from foldwise.families._weights import by_row
-from foldwise.solvers.least_squares import Centred, ridge_leave_one_out, ridge_path
+from foldwise.solvers.least_squares import Centred, Products, ridge_leave_one_out, ridge_path, targets_of
 from foldwise.solvers.linear import Linear
 from foldwise.workers import Workers
+
+SMALL = 1_000_000  # cells; with fewer, threads would spend longer waiting for the interpreter than they save
 
 
 def _models(params: list[Setting], split: EncodedSplit, workers: Workers) -> list[Linear]:
@@ -34,19 +36,64 @@ def fit(estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Line
 
 def sweep(job: Job) -> Iterator[Record]:
     for group in job.paths("alpha"):
-        params: list[Setting] = [job.params[setting] for setting in group]
         for splits in job.sharing_rows():
-            if not params[0].get("class_weight") and _has_closed_form([job.splits[at] for at in splits]):
+            if not job.params[group[0]].get("class_weight") and _has_closed_form([job.splits[at] for at in splits]):
                 yield from _closed_form(job, splits, group)
             else:
-                each = job.workers.map(partial(_predict, job, params), splits)
-                for at, predictions in zip(splits, each, strict=True):
-                    yield from (Record(at, *pair) for pair in zip(group, predictions, strict=True))
+                yield from _split_by_split(job, splits, group)
 
 
-def _predict(job: Job, params: list[Setting], at: int) -> list[Prediction]:
-    X_test = job.splits[at].X_test.astype(float, copy=False)
-    return [model.predict(X_test, job.workers) for model in _models(params, job.splits[at], job.workers)]
+def _split_by_split(job: Job, positions: list[int], group: list[int]) -> Iterator[Record]:
+    params: list[Setting] = [job.params[setting] for setting in group]
+    splits, workers = [job.splits[at] for at in positions], job.workers
+    models = partial(_models, params, workers=workers)
+    if not params[0].get("class_weight") and (parts := _parts(splits)):
+        workers = workers if splits[0].X.size > SMALL else Workers()
+        models = partial(_pooled_models, params, _products(splits[0], parts, params[0]["fit_intercept"], workers))
+
+    def predict(split: EncodedSplit) -> list[Prediction]:
+        X_test = split.X_test.astype(float, copy=False)
+        return [model.predict(X_test, workers) for model in models(split)]
+
+    for at, predictions in zip(positions, workers.map(predict, splits), strict=True):
+        yield from (Record(at, *pair) for pair in zip(group, predictions, strict=True))
+
+
+def _parts(splits: list[EncodedSplit]) -> list[Rows]:
+    """The rows that always train together, such as folds. There are none unless the splits gain by sharing them."""
+    first, count = splits[0], len(splits)
+    long = all(len(split.train) >= count * first.X.shape[1] for split in splits)
+    if sp.issparse(first.X) or not long or not 2 < count < 63:
+        return []
+    if not first.is_regression and not all(np.array_equal(split.classes, first.classes) for split in splits):
+        return []
+    patterns = np.zeros(len(first.y), np.int64)  # a bit for each split
+    for bit, split in enumerate(splits):
+        times = np.bincount(split.train, minlength=len(patterns))
+        if times.max() > 1:
+            return []
+        patterns |= times << bit
+    kinds = np.unique(patterns[patterns > 0])
+    return [np.flatnonzero(patterns == kind) for kind in kinds] if len(kinds) <= count else []
+
+
+def _products(split: EncodedSplit, parts: list[Rows], intercept: bool, workers: Workers) -> dict[int, Products]:
+    """Each part's, under its first row."""
+    y = split.y[np.concatenate(parts)]
+    targets = targets_of(y if split.is_regression else np.searchsorted(split.classes, y))
+    by_part = np.split(targets, np.cumsum([len(rows) for rows in parts])[:-1])
+
+    def products(at: int) -> tuple[int, Products]:
+        rows = parts[at]
+        weights = None if split.weights is None else split.weights[rows]
+        return rows[0], Products.of(Centred(split.X[rows], by_part[at], weights, intercept, workers), workers)
+
+    return dict(workers.map(products, range(len(parts))))
+
+
+def _pooled_models(params: list[Setting], products: dict[int, Products], split: EncodedSplit) -> list[Linear]:
+    pooled = Products.pooled([part for row, part in products.items() if row in split.train])
+    return pooled.ridge_path([each["alpha"] for each in params], regression=split.is_regression)
 
 
 def _has_closed_form(splits: list[EncodedSplit]) -> bool:

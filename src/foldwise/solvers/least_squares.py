@@ -1,6 +1,8 @@
 """The penalised least squares that ridge, the lasso and discriminant analysis come down to."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,10 +20,10 @@ TOLERABLE = 1e-4  # a residual that still serves, if the steps run out
 def targets_of(y: Array) -> Array:
     """(rows, outputs): a regression's numbers, or +1 for a row's class and -1 for the others.
 
-    Two classes need only the second column.
+    Two classes need only the second column. Floats that have this shape already are left as they are.
     """
     if y.dtype.kind == "f":
-        return y[:, np.newaxis]
+        return y.reshape(len(y), -1)
     targets = np.where(y[:, np.newaxis] == np.arange(y.max() + 1), 1.0, -1.0)
     return targets[:, 1:] if targets.shape[1] == 2 else targets
 
@@ -71,6 +73,36 @@ class Centred:
         return Linear(weights, self.level - self.centre @ weights, regression=self.regression)
 
 
+@dataclass(frozen=True)
+class Products:
+    """All that ridge needs to know of some dense rows. Those of separate rows can be pooled."""
+
+    total: float  # the rows' weight
+    centre: Array  # (columns,)
+    level: Array  # (outputs,)
+    gram: Array  # (columns, columns)
+    right: Array  # (columns, outputs)
+
+    @classmethod
+    def of(cls, problem: Centred, workers: Workers) -> Self:
+        return cls(problem.total, problem.centre, problem.level, *problem.normal_equations(workers))
+
+    @classmethod
+    def pooled(cls, parts: Sequence[Self]) -> Self:
+        """The spread within the parts, plus that between their means. Nothing is subtracted, so nothing cancels."""
+        totals = np.array([part.total for part in parts])
+        centres, levels = np.array([part.centre for part in parts]), np.array([part.level for part in parts])
+        centre, level = totals @ centres / totals.sum(), totals @ levels / totals.sum()
+        offsets = (centres - centre).T * totals
+        gram = sum((part.gram for part in parts), offsets @ (centres - centre))
+        right = sum((part.right for part in parts), offsets @ (levels - level))
+        return cls(totals.sum(), centre, level, gram, right)
+
+    def ridge_path(self, alphas: Sequence[float], *, regression: bool) -> list[Linear]:
+        solutions = shifted_solves(self.gram, self.right, alphas)
+        return [Linear(weights, self.level - self.centre @ weights, regression=regression) for weights in solutions]
+
+
 def shifted_solves(gram: Array, right: Array, penalties: Sequence[float]) -> Iterator[Array]:
     """(gram + penalty I)^-1 right. Cholesky, unlike an eigen-decomposition, is blind to the columns' scales."""
     for penalty in penalties:
@@ -88,7 +120,7 @@ def ridge_path(problem: Centred, alphas: Sequence[float], workers: Workers) -> l
         by_output = [_sparse_solves(problem, target, np.array(alphas, float), workers) for target in problem.T.T]
         solutions = list(np.stack(by_output, axis=2))
     elif columns <= rows:
-        solutions = list(shifted_solves(*problem.normal_equations(workers), alphas))
+        return Products.of(problem, workers).ridge_path(alphas, regression=problem.regression)
     else:
         Z = problem.rows()
         solutions = [Z.T @ dual for dual in shifted_solves(Z @ Z.T, problem.T, alphas)]
