@@ -67,6 +67,13 @@ def test_untidy_text_is_read_alike(save, top, odd, bottom, ending, encoding):
     assert_same_in_parts(save(ending.join([*top, *lines, *bottom]).encode(encoding)))
 
 
+def test_spaces_before_quotes_go_wherever_a_part_ends(save):
+    lines = [f'{at / 4}, "red", "a, ""b""\nc, ""d""\n", "blue"' for at in range(ROWS)]
+    lines[:300] = [f'{at / 4}, "red", "a", "blue"' for at in range(300)]
+    whole = assert_same_in_parts(save("\n".join(["x, first, note, last", *lines])))
+    assert (whole["note"][-1].as_py(), whole["last"][-1].as_py()) == ('a, "b"\nc, "d"', "blue")
+
+
 def test_a_total_is_data_wherever_a_part_ends(save):
     lines = [line if at < 600 or at % 30 == 29 else "Total,12," for at, line in enumerate(LINES)]
     assert len(assert_same_in_parts(save("\n".join([HEADER, *lines, "Total,12,"])))) == ROWS

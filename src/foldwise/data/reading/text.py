@@ -24,9 +24,7 @@ def detect_encoding(stream: IO[bytes]) -> str:
     text = b"".join(_evidence(stream)).removesuffix(_END_MARK)
     most = _EVIDENCE_PAGES * _PAGE
     encoding = chardet.detect(text, max_bytes=most, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if encoding is None:
-        raise InputError(f"This is not text in a usual encoding. Set --encoding, or save it as {FORMATS}.")
-    return encoding
+    return encoding or "utf-8"  # chardet names none for text with control codes, such as a terminal's colours
 
 
 def _evidence(stream: IO[bytes]) -> Iterator[bytes]:
@@ -84,7 +82,9 @@ def _decoding(encoding: str) -> Iterator[None]:
     try:
         yield
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"The text cannot be read as {encoding} ({error}). Set another --encoding.") from None
+        raise InputError(
+            f"The file cannot be read as {encoding} text ({error}). Set another --encoding, or save it as {FORMATS}."
+        ) from None
 
 
 def _with_line_feeds(content: Content) -> Content:

@@ -102,6 +102,7 @@ def test_short_lines_are_padded_and_named(read):
         ("x,colour,label\n", "no rows"),
         (" \n\n", "empty"),
         ('[{"x": 1, "label": "a"}]', "not a table"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "save it as delimited text"),
         (TABLE.replace(",", "~"), "--separator"),
     ],
 )
@@ -133,3 +134,16 @@ def test_a_long_cell(save, monkeypatch, note, at):
 def test_french_is_french_wherever_it_starts(save, encoding, plain_rows):
     content = "x,label\n" + "1,mort\n" * plain_rows + "2,décédé\n3,guéri\n" * 9
     assert source.read(save(content.encode(encoding)), Reading())["label"][-2:].to_pylist() == ["décédé", "guéri"]
+
+
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_a_quoted_cell_keeps_the_spaces_before_its_own_quotes(save, separator):
+    rows = [("x", "said"), ("1.5", '"He said, ""no"""'), ("2.5", '"one, "'), ("4.0", '"two"')]
+    table = source.read(save("\n".join(map(separator.join, rows))), Reading())
+    assert table["said"].to_pylist() == ['He said, "no"', "one,", "two"]
+
+
+@pytest.mark.parametrize("word", ["red", "rosé"])
+def test_text_with_control_codes_is_text(save, word):
+    coloured = f"\x1b[31m{word}\x1b[0m"
+    assert source.read(save(TABLE.replace("red", coloured)), Reading())["colour"][0].as_py() == coloured

@@ -25,7 +25,8 @@ from foldwise.workers import Shared
 
 # Ties go to the earlier one, since commas also turn up inside numbers.
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
-_NAMES = {separator: name for name, separator in _SEPARATORS.items()} | {"\x1f": "none"}
+_NO_SEPARATOR = "\x1f"  # for a file of one column: a character that text does not hold
+_NAMES = {separator: name for name, separator in _SEPARATORS.items()} | {_NO_SEPARATOR: "none"}
 _FEED = ord("\n")
 _HEAD_LINES = 200
 _HEAD_BYTES = 1 << 18
@@ -55,7 +56,9 @@ class _Dialect:
         head = _head(content)
         with _long_cells:
             separator = _given(reading.separator) if reading.separator else _guess(head, expected)
-            return cls(separator, _shape(head, separator)[0], any(f'{separator} "' in line for line in head))
+            width, _ = _shape(head, separator)
+        rows = "\n".join(head).encode()
+        return cls(separator, width, spaced=_unspaced(rows, separator) != rows)
 
     @property
     def notes(self) -> dict[str, str]:
@@ -65,9 +68,7 @@ class _Dialect:
         """With one separator between cells, and each quote at its cell's start, where Arrow honours it."""
         if self.separator == " ":
             return re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", content))
-        if self.spaced:
-            return re.sub(b"(?<=" + re.escape(self.separator.encode()) + b') +"', b'"', content)
-        return content
+        return _unspaced(content, self.separator) if self.spaced else content
 
     def grid(self, content: Content, first_line: int = 1) -> Grid:
         with _long_cells:
@@ -86,19 +87,24 @@ def read_delimited_parts(
     dialect = _Dialect.of(next(blocks()), reading, expected)
 
     def grids() -> Iterator[Grid]:
-        whole_rows = _whole_rows((bytes(dialect.tidy(block)) for block in blocks()), dialect.separator)
-        return (dialect.grid(block, line) for line, block in numbered(whole_rows))
+        return (dialect.grid(block, line) for line, block in numbered(_whole_rows(blocks(), dialect)))
 
     return (part.noting(dialect.notes) for part in find_table_parts(grids, reading.header, expected))
 
 
-def _whole_rows(blocks: Iterable[bytes], separator: str) -> Iterator[bytes]:
-    """The same text, cut only where no quote is open. A quote opens only at a cell's start."""
-    within_cell = b"[^\n%s]" % re.escape(separator.encode())
+def _unspaced(content: Content, separator: str) -> bytes:
+    """Without the spaces before each quoted cell. The cell is matched whole, so that its own text stays as it is."""
+    at_cell_start = b"(?<![^\n%s])" % re.escape(separator.encode())
+    return re.sub(at_cell_start + rb' *+("(?:[^"]++|"")*+"?)', rb"\1", content)
+
+
+def _whole_rows(blocks: Iterable[bytes], dialect: _Dialect) -> Iterator[bytes]:
+    """The tidied text, cut only where no quote is open. A quote opens only at a cell's start."""
+    within_cell = b"[^\n%s]" % re.escape(dialect.separator.encode())
     rows = re.compile(rb'(?:(?:[^\n"]++|(?<=%s)"|"(?:[^"]++|"")*+")*+\n)*+' % within_cell)
     rest = b""
     for block in blocks:
-        text = rest + block
+        text = bytes(dialect.tidy(rest + block))
         end = match.end() if b'"' in text and (match := rows.match(text)) else len(text)
         if end:
             yield text[:end]
@@ -132,11 +138,12 @@ def _guess(head: list[str], expected: Collection[str]) -> str:
     if head and (declared := re.fullmatch(r'"?sep=(.)"?', head[0])):
         return _given(declared[1])
     if head and len(expected) == 1 and loosely(head[0].strip('"')) in map(loosely, expected):
-        return "\x1f"  # one column, whatever its cells hold
-    shapes = {separator: _shape(head, separator) for separator in "\t;|,"}
-    best = max(shapes, key=lambda separator: shapes[separator][1])
-    # Spaces turn up in any text, so they count only when nothing else will do.
-    return " " if shapes[best][1] < _shape(head, " ")[1] / 3 else best if shapes[best][1] else ","
+        return _NO_SEPARATOR
+    lines_cut = {separator: _shape(head, separator)[1] for separator in _SEPARATORS.values()}
+    best = max("\t;|,", key=lambda separator: lines_cut[separator])
+    if lines_cut[" "] > 3 * lines_cut[best]:  # spaces turn up in any text, so they count only when nothing else will do
+        return " "
+    return best if lines_cut[best] else ","
 
 
 def _shape(head: list[str], separator: str) -> tuple[int, int]:
