@@ -19,3 +19,9 @@ def test_absent_nested_and_mixed_values(read):
 def test_a_bad_line_is_named(read, line):
     with pytest.raises(InputError, match="Line 2 is not"):
         read('{"x": 1, "label": "a"}\n' + line)
+
+
+@pytest.mark.parametrize("line", ["// exported today", "# exported today", "```jsonl"])
+def test_a_comment_above_the_objects_is_named(read, line):
+    with pytest.raises(InputError, match="Line 1 is not JSON"):
+        read(line + '\n{"x": 1, "label": "a"}\n{"x": 2, "label": "b"}')

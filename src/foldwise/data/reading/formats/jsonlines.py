@@ -14,7 +14,8 @@ from foldwise.data.reading.table import Table
 from foldwise.data.reading.text import numbered
 from foldwise.errors import InputError
 
-SIGNATURE = re.compile(rb'\s*+\{[ \t]*+".*\}[ \t]*\n')
+# A comment or a code fence above the objects is no JSON, and the error should say so: such a file is no CSV either.
+SIGNATURE = re.compile(rb'\s*+(?:(?:#|//|```).*+\s*+)*+\{[ \t]*+".*\}[ \t]*\n')
 
 
 def read_json_lines(content: bytes) -> Table:
