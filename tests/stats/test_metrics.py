@@ -176,24 +176,6 @@ def test_default_metric(majority, expected):
     assert choose_metric(None, np.repeat([0, 1], [majority, 100 - majority]), np.arange(2)).name == expected
 
 
-@pytest.mark.parametrize(
-    ("classes", "given", "expected"),
-    [
-        ([0, 1], None, 1),
-        (["No", "Yes"], None, "Yes"),
-        (["Yes", "no"], None, "Yes"),
-        ([False, True], None, True),
-        (["bad", "good"], None, "bad"),
-        (["bad", "good"], " Good", "good"),
-        ([0, 1], "0", 0),
-        ([2.0, 4.0], 4, 4.0),
-        ([2.0, 4.0], "4", 4.0),
-    ],
-)
-def test_positive_class_when_the_first_is_rarer(classes, given, expected):
-    assert classes[choose_metric("f1", np.array([0, 1, 1]), np.array(classes), given).positive] == expected
-
-
 def test_the_positive_class_is_the_one_that_is_scored():
     _, y, answers = example("f1", 50)
     f1, precision = (choose_metric(name, y, np.arange(2), positive=0) for name in ("f1", "average_precision"))
@@ -211,7 +193,6 @@ def test_the_positive_class_is_the_one_that_is_scored():
         ("sensitivity", 3, None, "recall needs two classes.*balanced_accuracy"),
         (5, 2, None, "5 is not a metric"),
         ("roc_auc", 3, 1, "--positive needs two classes"),
-        ("f1", 2, "maybe", '"maybe" is not a class'),
     ],
 )
 def test_refusals(name, classes, positive, message):

@@ -54,7 +54,7 @@ def test_a_scorer_gives_what_it_gives_for_the_model_itself(scorer, reads):
 
 @pytest.mark.parametrize("positive", [0, 1])
 def test_a_scorers_name_scores_the_positive_class(positive):
-    metric = choose_metric("jaccard", Y, CLASSES, CLASSES[positive])
+    metric = choose_metric("jaccard", Y, CLASSES, positive)
     assert metric.value(metric.tally(Y, ANSWERS)) == pytest.approx(
         sk.jaccard_score(Y, ANSWERS.labels, pos_label=positive)
     )
@@ -103,7 +103,7 @@ def test_a_function_without_weights_says_so():
 
 @pytest.mark.parametrize("given", ["neg_median_absolute_error", sk.median_absolute_error])
 def test_a_scorer_of_numbers(given):
-    y, metric = X[:, 0], choose_value_metric(given)
+    y, metric = X[:, 0], choose_value_metric(given, X[:, 0])
     entries = HeldOut(ROWS, y, ROWS // 40, 0 * ROWS, ROWS, "folds")
     good, poor = (Scored(entries, metric, Prediction(y + size * X[:, 1])) for size in (1, 2))
     assert (metric.name, metric.reads) == ("neg_median_absolute_error", "values")

@@ -74,4 +74,4 @@ def test_a_constant_target_has_no_r2():
 
 def test_a_metric_of_classes_is_refused():
     with pytest.raises(InputError, match=r'no metric "accuracy" for numbers.*r2'):
-        choose_value_metric("accuracy")
+        choose_value_metric("accuracy", NOISE)

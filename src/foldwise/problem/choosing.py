@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from foldwise.data.columns.labels import find_class
 from foldwise.data.dataset import Dataset
 from foldwise.errors import InputError
 from foldwise.problem.classes import Classes
@@ -32,8 +33,10 @@ def choose_target(data: Dataset, wishes: Wishes) -> Target:
 
 
 def _classes(data: Dataset, wishes: Wishes) -> Classes:
+    positive = None if wishes.positive is None else find_class(data.classes, wishes.positive, "--positive")
+
     def chosen(name: Any) -> Metric:
-        return choose_metric(name, data.y, data.classes, wishes.positive)
+        return choose_metric(name, data.y, data.classes, positive)
 
     cost = read_costs(wishes.cost, data.classes, chosen(None).positive)
     floors = read_pairs(wishes.at_least, "--at-least", "recall=0.9")
@@ -92,7 +95,7 @@ def _renamed(metric: Metric, name: str | None) -> Metric:
 
 
 def _distinct(metrics: Iterable[Metric]) -> tuple[Metric, ...]:
-    """The first of each. Two scorers of one name, such as F2 and F0.5, are told apart by a number."""
+    """Each once, in order. Two scorers of one name, such as F2 and F0.5, are told apart by a number."""
     by_name: dict[str, Metric] = {}
     for metric in {each.key: each for each in metrics}.values():
         if metric.name in by_name:

@@ -17,6 +17,7 @@ from foldwise.stats.decisions import Decision, class_shares, widen
 from foldwise.stats.intervals import Scored
 from foldwise.stats.metrics import METRICS, Metric
 from foldwise.stats.metrics.losses import Cost, probabilities_of
+from foldwise.stats.metrics.scorers import ScorerMetric
 from foldwise.stats.mixing import mix_classes
 from foldwise.stats.mixture import Mixture
 
@@ -159,7 +160,9 @@ class Classes(Target):
         return metric, max(ways, key=lambda way: _score(auc, y, way))
 
     def for_test(self, test: Dataset) -> Self:
-        return replace(self, labels=test.classes, metrics=tuple(m.for_classes(len(test.classes)) for m in self.metrics))
+        metrics = tuple(_for_labels(metric, test.classes) for metric in self.metrics)
+        floors = tuple((_for_labels(metric, test.classes), floor) for metric, floor in self.goal.floors)
+        return replace(self, labels=test.classes, metrics=metrics, goal=replace(self.goal, floors=floors))
 
     def carry_over(self, prediction: Prediction) -> Prediction:
         return widen(prediction, np.arange(probabilities_of(prediction).shape[1]), len(self.labels))
@@ -167,6 +170,14 @@ class Classes(Target):
     def summary(self) -> dict[str, Any]:
         positive = str(self.labels[self.metric.positive]) if len(self.labels) == 2 else None
         return super().summary() | {"positive": positive} | (self.goal.summary() if self.goal else {})
+
+
+def _for_labels(metric: Metric, labels: Array) -> Metric:
+    """`labels` are training's classes, then any that only the test rows have."""
+    if isinstance(metric, ScorerMetric):
+        metric = metric.showing(labels.tolist())
+    floors = tuple(_for_labels(floor, labels) for floor in metric.floors)
+    return replace(metric.for_classes(len(labels)), floors=floors)
 
 
 def _named(name: str, positive: int) -> Metric:

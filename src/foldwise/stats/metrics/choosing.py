@@ -70,12 +70,15 @@ _FOR_MORE_CLASSES = {
 _WORDS_OF_VALUE_SCORERS = ("r2", "error", "deviance", "explained_variance")
 
 
-def choose_metric(name: MetricChoice, y: Array, classes: Array, positive: object = None) -> Metric:
-    """By default accuracy, or balanced accuracy when one class holds over 80% of the rows. `y` holds class numbers."""
+def choose_metric(name: MetricChoice, y: Array, classes: Array, positive: int | None = None) -> Metric:
+    """By default accuracy, or balanced accuracy when one class holds over 80% of the rows.
+
+    `y` and `positive` are class numbers, and `classes` the labels that they stand for.
+    """
     sizes = np.bincount(y, minlength=len(classes))
     if len(classes) > 2 and positive is not None:
         raise InputError(f"--positive needs two classes, and there are {len(classes)}. Leave it out.")
-    chosen = _positive(classes, sizes, positive)
+    chosen = _usual_positive(classes, sizes) if positive is None else positive
     if callable(name):
         return scorer_metric(name, y, tuple(classes.tolist()), chosen)
 
@@ -94,21 +97,17 @@ def choose_metric(name: MetricChoice, y: Array, classes: Array, positive: object
     return _named(key, scorer_metric(get_scorer(key), y, shown, chosen))
 
 
-def choose_value_metric(name: MetricChoice, y: Array | None = None) -> Metric:
-    """By default R². Give the targets if they are known: R² is centred on them, and a scorer is tried on them."""
-    if y is None:
-        targets, centre = np.linspace(1, 2, 20), 0.0
-    else:
-        targets, centre = y, float(np.median(y))
+def choose_value_metric(name: MetricChoice, y: Array) -> Metric:
+    """By default R², which is centred on the targets. A scorer is tried on them."""
     if callable(name):
-        return scorer_metric(name, targets)
+        return scorer_metric(name, y)
 
     key = _key(name or "r2")
     if metric := VALUE_METRICS.get(key):
-        return replace(metric, centre=centre) if isinstance(metric, values.R2) else metric
+        return replace(metric, centre=float(np.median(y))) if isinstance(metric, values.R2) else metric
     if key not in get_scorer_names() or not _scores_values(key):
         raise _unknown(name, "numbers", VALUE_METRICS)
-    return _named(key, scorer_metric(get_scorer(key), targets))
+    return _named(key, scorer_metric(get_scorer(key), y))
 
 
 def _key(name: object) -> str:
@@ -133,18 +132,9 @@ def _unknown(name: object, target: str, known: Mapping[str, Metric]) -> InputErr
     )
 
 
-def _positive(classes: Array, sizes: Array, given: object) -> int:
-    """The class that is asked for; else 1, true or yes; else the rarer."""
-    names = [str(label) for label in classes]
-    folded = [name.casefold() for name in names]
-    if given is None:
-        if set(folded) in ({"0", "1"}, {"0.0", "1.0"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}):
-            return int(folded[1] in ("1", "1.0", "true", "yes"))
-        return int(sizes[1] <= sizes[0])
-    if given in (labels := classes.tolist()):
-        return labels.index(given)
-    loose = str(given).strip().casefold()
-    for wanted, among in ((str(given), names), (loose, folded), (f"{loose}.0", folded)):
-        if wanted in among:
-            return among.index(wanted)
-    raise InputError(f'"{given}" is not a class. Set --positive to "{names[0]}" or "{names[1]}".')
+def _usual_positive(classes: Array, sizes: Array) -> int:
+    """The class 1, true or yes; else the rarer."""
+    names = [str(label).casefold() for label in classes]
+    if set(names) in ({"0", "1"}, {"0.0", "1.0"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}):
+        return int(names[1] in ("1", "1.0", "true", "yes"))
+    return int(sizes[1] <= sizes[0])

@@ -3,8 +3,8 @@
 import threading
 import warnings
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -30,6 +30,12 @@ class ScorerMetric(Metric):
     @property
     def key(self) -> Hashable:
         return self.name, self.fingerprint
+
+    def showing(self, labels: list[Any]) -> Self:
+        """With the further classes that end `labels`. A scorer that sees class numbers sees theirs too."""
+        known = len(self.shown)
+        further = labels[known:] if list(self.shown) == labels[:known] else range(known, len(labels))
+        return replace(self, shown=(*self.shown, *further))
 
     def tally(self, y: Array, prediction: Prediction, weights: Array | None = None) -> Array:
         return tally_of_one_split(self._score_if_defined(y, prediction, weights))
