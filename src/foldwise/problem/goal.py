@@ -39,15 +39,17 @@ class Goal:
         # One more mistake than was seen, since the threshold that just keeps a floor here is a lucky one.
         wary = table.with_another_mistake().tallies(positive)
         shortfall = np.max([floor - each.value(wary) for each, floor in self.floors], axis=0).clip(min=0)
+        floored = {each.name for each, _ in self.floors}
         if self.cost is not None:
             worth = -table.costs(np.array(self.cost.costs), positive)
-        elif isinstance(metric, CountMetric) and metric.name not in dict(self.summary()["at_least"]):
+        elif isinstance(metric, CountMetric) and metric.name not in floored:
             worth = np.nan_to_num(metric.value(tallies))
-        elif all(each.name in ("recall", "npv") for each, _ in self.floors):
+        elif floored <= {"recall", "npv"}:  # flagging more rows keeps these, so as few as may be are flagged
             worth = -table.false_alarms
         else:
             worth = table.found - 1e-9 * table.false_alarms
-        return Decision.at_threshold(float(table.thresholds[np.lexsort([-worth, shortfall])[0]]), positive)
+        best = np.lexsort([-worth, shortfall])[0]  # the least shortfall, and then the most worth
+        return Decision.at_threshold(float(table.thresholds[best]), positive)
 
     def summary(self) -> dict[str, Any]:
         costs = None if self.cost is None else [list(row) for row in self.cost.costs]
@@ -81,6 +83,7 @@ def checked_floor(metric: Metric, floor: float) -> tuple[Metric, float]:
 
 def read_pairs(given: Any, option: str, example: str) -> list[tuple[Any, float]]:
     """A mapping of names to numbers, or texts such as "a=1,b=2". A name may itself hold "," or "="."""
+    refusal = f"{option} takes a name and a number, as in {option} {example}, and not {given!r}."
     try:
         if isinstance(given, Mapping | pd.Series):
             pairs = [(name, float(value)) for name, value in given.items()]
@@ -88,9 +91,9 @@ def read_pairs(given: Any, option: str, example: str) -> list[tuple[Any, float]]
             texts = [given] if isinstance(given, str) else () if given is None else given
             pairs = [pair for text in texts for pair in _pairs_in(text)]
     except (TypeError, ValueError, AttributeError):
-        pairs = [("", np.nan)]
+        raise InputError(refusal) from None
     if not all(isfinite(value) for _, value in pairs):
-        raise InputError(f"{option} takes a name and a number, as in {option} {example}, and not {given!r}.")
+        raise InputError(refusal)
     return pairs
 
 

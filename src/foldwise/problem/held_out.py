@@ -10,11 +10,12 @@ from foldwise.errors import InputError
 from foldwise.problem.folds import Folds, Split
 from foldwise.problem.schemes import runs_forward
 from foldwise.problem.target import Truth
-from foldwise.stats.intervals import HeldOut
+from foldwise.stats.held_out import HeldOut
 from foldwise.stats.metrics import Metric
 
 TIME_BLOCKS = 15
 SKETCHED, SKETCH_WIDTH = 5, 80
+UNUSED, TRAINING, HELD_OUT = range(3)  # the roles of a row in a split
 
 
 def of_folds(data: Dataset, folds: Folds) -> HeldOut:
@@ -66,7 +67,9 @@ def layout(folds: Folds, rows: int) -> dict[str, str]:
         return {}
     roles = {name: _roles(split, rows) for name, split in (outer | inner).items()}
     # Sorting by role, split after split, turns shuffled folds into blocks. Forward splits stay in the order of time.
-    ranks = np.array([2, 0, 1] if (roles[next(iter(outer))] == 0).any() else [2, 1, 0], np.int8)
+    leaves_rows_out = (roles[next(iter(outer))] == UNUSED).any()
+    left_to_right = [TRAINING, HELD_OUT, UNUSED] if leaves_rows_out else [HELD_OUT, TRAINING, UNUSED]
+    ranks = np.argsort(left_to_right).astype(np.int8)
     order = np.lexsort([ranks[role] for role in reversed(roles.values())])
     sample = order[np.linspace(0, rows - 1, min(rows, SKETCH_WIDTH)).round().astype(int)]
     names = [*list(outer)[:1], *inner, *list(outer)[1:]]
@@ -74,6 +77,6 @@ def layout(folds: Folds, rows: int) -> dict[str, str]:
 
 
 def _roles(split: Split, rows: int) -> Array:
-    roles = np.zeros(rows, np.int8)
-    roles[split.train], roles[split.test] = 1, 2
+    roles = np.full(rows, UNUSED, np.int8)
+    roles[split.train], roles[split.test] = TRAINING, HELD_OUT
     return roles

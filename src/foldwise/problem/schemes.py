@@ -65,16 +65,17 @@ def make_folds(dealer: Dealer, cv: Any = None, repeats: int | None = None, X: An
 def _parse(cv: Any) -> tuple[str, list[float]]:
     text = "stratified" if cv is None else str(cv).strip().lower()
     name, _, rest = (f"stratified:{text}" if text.lstrip("-").isdigit() else text).partition(":")
+    forms = ", ".join(f"{scheme}[:{usage}]" if usage else scheme for scheme, (usage, _) in SCHEMES.items())
+    refusal = f'--cv "{cv}" is not a scheme. Use a number of folds, or one of {forms}.'
     try:
         defaults = SCHEMES[name][1]
         numbers = [float(number) for number in rest.split(",") if rest]
     except (KeyError, ValueError):
-        numbers, defaults = [np.nan], ()
+        raise InputError(refusal) from None
     if len(numbers) > len(defaults) or not all(0 < n < 1 or (n >= 1 and n.is_integer()) for n in numbers):
-        forms = ", ".join(f"{name}[:{usage}]" if usage else name for name, (usage, _) in SCHEMES.items())
-        raise InputError(f'--cv "{cv}" is not a scheme. Use a number of folds, or one of {forms}.')
-    if name == "shuffle" and len(numbers) == 2:
-        return name, [*numbers, 0]
+        raise InputError(refusal)
+    if name == "shuffle" and len(numbers) == 2:  # the test part is then all that training leaves
+        return name, numbers
     return name, [*numbers, *defaults[len(numbers) :]]
 
 
@@ -171,9 +172,10 @@ def _leave_one_out(dealer: Dealer) -> Folds:
     return Folds(outer, tuple(dealer.folds(_rows(dealer), INNER)), "leave-one-out", f"leaving one {unit} out")
 
 
-def _shuffle(dealer: Dealer, count: float, train: float, test: float) -> Folds:
-    sizes = [train, test or (1 - train if train < 1 else max(1, len(dealer.strata) - train))]
-    splits = [Split(*_cut(dealer, sizes)[1:]) for _ in range(_count(count, "splits"))]
+def _shuffle(dealer: Dealer, count: float, train: float, test: float | None = None) -> Folds:
+    if test is None:
+        test = 1 - train if train < 1 else max(1, len(dealer.strata) - train)
+    splits = [Split(*_cut(dealer, [train, test])[1:]) for _ in range(_count(count, "splits"))]
     text = f"{len(splits)} {_manner(dealer)} shuffles of {len(splits[0].train):,} rows against {len(splits[0].test):,}"
     return Folds(_nested(dealer, splits, range(len(splits))), tuple(splits), "folds", text)
 
@@ -182,8 +184,7 @@ def _given(dealer: Dealer, cv: Any, X: Any) -> Folds:
     """The user's splits as they are. Their inner splits run forward if they do."""
     rows = _rows(dealer)
     try:
-        grouped = hasattr(cv, "get_metadata_routing") and cv.get_metadata_routing().consumes("split", ["groups"])
-        groups = dealer.groups if grouped or not hasattr(cv, "get_metadata_routing") else None
+        groups = dealer.groups if _takes_groups(cv) else None
         pairs = cv.split(X, dealer.strata, groups) if hasattr(cv, "split") else cv
         splits = [Split(rows[train], rows[test]) for train, test in pairs]
     except (ValueError, TypeError, IndexError) as error:
@@ -198,6 +199,13 @@ def _given(dealer: Dealer, cv: Any, X: Any) -> Folds:
     if all(len(split.test) == 1 for split in splits):
         return Folds(outer, tuple(dealer.folds(rows, INNER)), "leave-one-out", text)
     return Folds(outer, tuple(splits), "folds", text)
+
+
+def _takes_groups(splitter: Any) -> bool:
+    """scikit-learn's splitters say whether they do, and warn of groups that they ignore. Any other is given them."""
+    if not hasattr(splitter, "get_metadata_routing"):
+        return True
+    return bool(splitter.get_metadata_routing().consumes("split", ["groups"]))
 
 
 def runs_forward(splits: Sequence[Split]) -> bool:

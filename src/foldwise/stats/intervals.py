@@ -136,10 +136,8 @@ def reach(first: Scored, second: Scored, tail: float) -> float:
 
 def p_value(first: Scored, second: Scored) -> float:
     """Two-sided, of the t test whose interval `difference` gives."""
-    error = standard_error(first, second)
-    return (
-        float(2 * stdtr(max(1, _units(first, second) - 1), -abs(first.score - second.score) / error)) if error else 1.0
-    )
+    error, freedom = standard_error(first, second), max(1, _units(first, second) - 1)
+    return float(2 * stdtr(freedom, -abs(first.score - second.score) / error)) if error else 1.0
 
 
 def _units(first: Scored, second: Scored) -> float:

@@ -66,7 +66,7 @@ def read_arff(content: bytes, gaps: Collection[str]) -> Table:
         names = (weight_name, *names)
         columns.insert(0, np.array([float(weight[1]) if weight else 1.0 for weight in weights]))
         set_aside[weight_name] = "row weights"
-    return Table(names, columns, categories=nominal, set_aside=set_aside, reading={"format": "ARFF"})
+    return Table(names, columns, categories=nominal, set_aside=set_aside)
 
 
 def _lines(content: bytes) -> Iterator[_Line]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Self, TypeAlias
 
 from foldwise.data.reading.cells import GAP_WORDS
@@ -94,11 +94,12 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], body: Body, expected:
     top = rows[:_HEADER_WITHIN]
     wanted = {loosely(name) for name in expected if not is_value(name)}
     start = next((at for at, row in enumerate(top) if body.is_data(row)), len(top))
-    candidates = [at for at in range(start) if body.is_wide(top[at])]
-    # A name may recur as a value, as "spam" does, and so make the header look like data.
-    hinted = (at for at, row in enumerate(top) if body.is_wide(row) and wanted & set(map(loosely, row)))
-    above = [at for at in candidates if wanted & set(map(loosely, top[at]))]
-    candidates = above or list(islice(hinted, bool(wanted))) or candidates
+    wide = [at for at, row in enumerate(top) if body.is_wide(row)]
+    if hinted := [at for at in wide if wanted & set(map(loosely, top[at]))]:
+        # A name may recur as a value, as "spam" does, and so make the header look like data.
+        candidates = [at for at in hinted if at < start] or hinted[:1]
+    else:
+        candidates = [at for at in wide if at < start]
 
     def merit(at: int) -> tuple[int, ...]:
         names = set(top[at]) - {""}

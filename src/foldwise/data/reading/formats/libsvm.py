@@ -22,4 +22,4 @@ def read_libsvm(content: bytes) -> Table:
     parts = (wide.data, indices.astype(np.int32), wide.indptr.astype(np.int32))
     matrix = scipy_sparse().csr_array(parts, shape=(len(labels), len(used)))
     names = tuple(map(str, used.tolist()))
-    return Table(names, matrix=matrix, labels=labels, omits_zeros=True, reading={"format": "libsvm"})
+    return Table(names, matrix=matrix, labels=labels, omits_zeros=True)
