@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from sklearn import model_selection
-from sklearn.datasets import load_wine, make_classification
+from sklearn.datasets import load_wine, make_classification, make_regression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -114,3 +114,11 @@ def test_a_grid_is_read_as_python_values():
 def test_bad_input_names_its_remedy(options, message):
     with pytest.raises(InputError, match=message):
         foldwise.tune(X, y, **{"model": "svm"} | options)
+
+
+def test_all_the_columns_are_not_taken_for_one_column():
+    X, y = make_regression(120, 12, n_informative=1, random_state=0)
+    result = foldwise.tune(X, y, model="tree", grid=["max_features=1,1.0"], **QUICK)
+    one, every = (point["mean"] for point in result.summary()["tuning"]["curves"]["max_features"])
+    assert [one, every] == result.table["mean"].tolist() and one < every
+    assert "max_features=1.0" in repr(result)

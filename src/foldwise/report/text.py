@@ -32,7 +32,8 @@ def duration(seconds: float) -> str:
 
 
 def value_text(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    """1.0 keeps its point: as `max_features` it means all the columns, where 1 means one of them."""
+    return f"{value:g}" if isinstance(value, float) and value != 1 else str(value)
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:

@@ -48,9 +48,14 @@ def _values(entries: Iterable[Entry], name: str) -> list[Any]:
 
 def _best(entries: Iterable[Entry], fixed: dict[str, Any]) -> dict[str, float | None]:
     """The score of the best setting that has these values."""
-    matching = (each for each in entries if fixed.items() <= each["setting"].items() and each["mean"] is not None)
+    matching = (each for each in entries if each["mean"] is not None and _has(each["setting"], fixed))
     best: Entry = max(matching, key=lambda entry: entry["mean"], default={})
     return {"mean": best.get("mean"), "std": best.get("std")}
+
+
+def _has(setting: dict[str, Any], fixed: dict[str, Any]) -> bool:
+    """Values are compared as text, since 1 and 1.0 are equal in Python and differ to an estimator."""
+    return all(name in setting and repr(setting[name]) == repr(value) for name, value in fixed.items())
 
 
 def _curve(entries: list[Entry], name: str) -> list[Entry]:
