@@ -7,6 +7,7 @@ from sklearn.datasets import make_circles
 
 import foldwise
 from foldwise.stats.ranking import friedman, holm
+from foldwise.studies.result import Result
 
 
 @given(st.integers(0, 1000), st.integers(3, 12), st.integers(3, 6))
@@ -51,3 +52,16 @@ def test_one_data_set_cannot_count_twice(tmp_path):
         foldwise.rank([circles(0, out=tmp_path / name) for name in "ab"])
     with pytest.raises(foldwise.InputError, match="at least two data sets"):
         foldwise.rank(tmp_path / "a")
+
+
+def test_a_family_does_not_beat_one_that_the_pairs_own_test_favours():
+    def run(**scores):
+        board = [{"model": name, "score": score, "difference": {"value": 0}} for name, score in scores.items()]
+        return Result({"study": "compare", "metric": "accuracy", "data": {"rows": 100}, "leaderboard": board})
+
+    # "bold" wins by far on 40% of the data sets, and loses by a hair on the rest.
+    runs = [run(steady=0.8, bold=0.79, poor=0.5)] * 120 + [run(steady=0.8, bold=0.9, poor=0.5)] * 80
+    result = foldwise.rank(runs)
+    pair = result.summary()["pairs"][0]
+    assert (pair["better"], pair["worse"]) == ("steady", "bold") and pair["p_value"] < 0.05
+    assert result.table.tied_with_best.tolist() == [True, True, False]

@@ -55,10 +55,7 @@ def run_rank(runs: Iterable[Any], out: Any, command: str) -> Ranking:
     shared, mean_ranks = shared.iloc[:, np.argsort(mean_ranks, kind="stable")], np.sort(mean_ranks)
 
     names, (statistic, p_value) = list(shared), ranking.friedman(shared.to_numpy())
-    pairs = [
-        {"better": names[a], "worse": names[b], "p_value": p, "differ": p_value < ALPHA and p < ALPHA}
-        for (a, b), p in ranking.pairwise(shared.to_numpy()).items()
-    ]
+    pairs = list(_pairs(shared, any_differ=p_value < ALPHA))
     beaten = {pair["worse"] for pair in pairs if pair["differ"]}
     summary = {
         "format": FORMAT,
@@ -85,6 +82,16 @@ def run_rank(runs: Iterable[Any], out: Any, command: str) -> Ranking:
     with claim(out, Manifest({"study": "rank"}, {name: identity(each) for name, each in scores.items()})) as folder:
         folder.save(summary, command, {})
     return Ranking(summary, folder.path, command)
+
+
+def _pairs(scores: pd.DataFrame, *, any_differ: bool) -> Iterator[dict[str, Any]]:
+    """The columns are in order of mean rank. A pair's test is two-sided, and may favour the one that ranks lower."""
+    for (first, second), p in ranking.pairwise(scores.to_numpy()).items():
+        better, worse = scores.columns[first], scores.columns[second]
+        gaps = (scores[better] - scores[worse]).round(12)
+        gaps = gaps[gaps != 0]
+        favours_better = bool(gaps.abs().rank() @ np.sign(gaps) > 0)
+        yield {"better": better, "worse": worse, "p_value": p, "differ": any_differ and p < ALPHA and favours_better}
 
 
 def _read(runs: Iterable[Any]) -> dict[str, dict[str, Any]]:
