@@ -109,3 +109,16 @@ def test_a_damaged_run_gives_a_message(name, tmp_path):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:300])
     with pytest.raises(foldwise.InputError, match="damaged"):
         foldwise.load(tmp_path).best_estimator_.predict([[1, 2, 3, 4]])
+
+
+def test_a_given_schema_changes_nothing_about_labels_and_weights():
+    X, y = make_classification(200, 4, flip_y=0.2, random_state=0)
+    y, weights = np.where(np.arange(200) < 5, np.nan, y), np.linspace(0, 1e-4, 200)
+    afresh = foldwise.TableClassifier("ridge").fit(X, y, weights)
+    given = foldwise.TableClassifier("ridge", schema=afresh.schema_).fit(X, y, weights)
+    assert given.classes_.tolist() == [0, 1]
+    np.testing.assert_allclose(given.predict_proba(X), afresh.predict_proba(X), atol=1e-6)
+    with pytest.raises(foldwise.InputError, match="0 or more"):
+        given.fit(X, y, weights - 5e-5)
+    with pytest.raises(foldwise.InputError, match="one value a row"):
+        given.fit(X, y[:100])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -16,7 +17,8 @@ from foldwise.data.columns.schema import Schema
 from foldwise.data.dataset import Dataset
 from foldwise.data.features import Features
 from foldwise.data.options import Selection
-from foldwise.data.sample import take_rows
+from foldwise.data.reading.containers import cut
+from foldwise.data.weights import scaled
 from foldwise.errors import InputError
 from foldwise.model.trained import ENSEMBLE, Delivered, Trained
 from foldwise.stats.blend import Blend
@@ -24,8 +26,6 @@ from foldwise.stats.decisions import Decision
 from foldwise.workers import Workers, open_workers
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from foldwise.model.export.check import Checked
     from foldwise.model.training import Recipe
 
@@ -87,10 +87,8 @@ class TableModel(BaseEstimator):
     @staticmethod
     def ensemble_of(members: Mapping[str, "TableModel"], blend: Blend) -> "TableModel":
         """Of fitted models, by their names."""
-        first, unfitted = (
-            next(iter(members.values())),
-            tuple(clone(each).set_params(blend=None) for each in members.values()),
-        )
+        first = next(iter(members.values()))
+        unfitted = tuple(clone(each).set_params(blend=None) for each in members.values())
         shares = weight_shares(list(members), blend)
         ensemble = type(first)(ENSEMBLE, shares, seed=first.seed, n_jobs=first.n_jobs, members=unfitted, blend=blend)
         trained = [each for member in members.values() for each in member.delivered_.members]
@@ -103,13 +101,20 @@ class TableModel(BaseEstimator):
         if self.schema is None:
             whole = Selection(task=self.task, weights=sample_weight, groups="none", time="none", keep_synthetic=True)
             return self.fit_coded(load(X, y, whole))
-        classes, y = self._coded(np.ravel(y))
-        features, raw = self.schema.code(X), self.schema.select(X)
-        data = Dataset(features, self.schema, raw, y, classes, "target", np.arange(len(y)))
-        if sample_weight is not None:
-            weights = np.asarray(sample_weight, float)
-            data = take_rows(replace(data, weights=weights), np.flatnonzero(weights > 0))
-        return self.fit_coded(data)
+        return self.fit_coded(self._dataset(self.schema, X, np.ravel(y), sample_weight))
+
+    def _dataset(self, schema: Schema, X: Any, y: Array, sample_weight: Any) -> Dataset:
+        """Labels and weights are treated as `load` treats them, and the columns as `schema` says."""
+        features = schema.code(X)
+        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
+        if len(y) != len(features) or weights.shape != y.shape:
+            raise InputError(f"The table has {len(features):,} rows. Give y, and any sample_weight, one value a row.")
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            raise InputError("sample_weight needs numbers of 0 or more, and some above 0. Correct them.")
+        rows = np.flatnonzero(pd.notna(y) & (weights > 0))
+        classes, y = self._coded(y[rows])
+        data = Dataset(features[rows], schema, cut(schema.select(X), rows), y, classes, "target", rows)
+        return data if sample_weight is None else replace(data, weights=scaled(weights[rows]))
 
     def fit_coded(self, data: Dataset) -> Self:
         from foldwise.model.summarising import summarised
@@ -149,7 +154,7 @@ class TableModel(BaseEstimator):
         check_is_fitted(self)
         return self.schema_.unseen(self.schema_.code(X))
 
-    def explain(self, X: Any, label: Any = None, *, log_odds: bool = False) -> "pd.DataFrame":
+    def explain(self, X: Any, label: Any = None, *, log_odds: bool = False) -> pd.DataFrame:
         """Each column's contribution to each row's answer, as a frame with a column for each feature.
 
         A row adds up to its answer less `frame.attrs["base"]`. The answer is the predicted number, or the
