@@ -120,3 +120,10 @@ def test_a_curve_has_the_findings_of_a_comparison():
     models = {"tiny": ("svm", {"C": [1e-6, 1e-5, 1e-4]})}
     X, y = np.random.default_rng(0).normal(size=(200, 3)), np.arange(200) % 4 == 0
     assert "one-class" in [each["kind"] for each in foldwise.curve(X, y, models=models, sizes=[100]).findings]
+
+
+def test_a_point_that_was_not_measured_is_refused(digits):
+    with pytest.raises(foldwise.InputError, match=r"sizes are \[100, 400\]"):
+        digits.training_rows(200)
+    with pytest.raises(foldwise.InputError, match='no score for "knn" at 100 rows'):
+        digits.estimator("knn", 100)

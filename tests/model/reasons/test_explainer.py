@@ -107,6 +107,8 @@ def test_of_more_classes_each_rows_own_is_explained(shop, target, assert_adds_up
 def test_a_wrong_label_is_refused(run, shop, target):
     with pytest.raises(foldwise.InputError, match="'z' is not a class"):
         run.best_estimator_.explain(shop[0], label="z")
+    with pytest.raises(foldwise.InputError, match=r"'1' is not a class.*\[0, 1\]"):
+        TableClassifier("lda").fit(shop[0], np.arange(len(shop[0])) % 2).explain(shop[0], label="1")
     with pytest.raises(foldwise.InputError, match="predicts numbers"):
         TableRegressor().fit(shop[0], target(0)).explain(shop[0], log_odds=True)
 

@@ -1,5 +1,6 @@
 """A delivered model's reasons for its answers."""
 
+import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,6 @@ from foldwise.model.reasons.references import background_of
 from foldwise.model.reasons.sampled import Sampled
 from foldwise.model.splicing import MOST_CELLS, Batch
 from foldwise.model.trained import Delivered
-from foldwise.wording import listed
 from foldwise.workers import Workers, open_workers
 
 MOST_ROWS = 4096  # that are explained at a time
@@ -100,10 +100,12 @@ class Explainer:
 def _class_number(labels: Array, label: Any, positive: int) -> int | None:
     """None stands for each row's predicted class."""
     if label is None:
-        return {0: 0, 1: 0, 2: positive}.get(len(labels))
+        if len(labels) > 2:
+            return None
+        return positive if len(labels) == 2 else 0
     if label in labels.tolist():
         return labels.tolist().index(label)
-    raise InputError(f"{label!r} is not a class. Give label one of {listed([repr(each) for each in labels.tolist()])}.")
+    raise InputError(f"{label!r} is not a class. Give label one of classes_: {reprlib.repr(labels.tolist())}.")
 
 
 def _height(answer: Prediction, classes: Array) -> Array:

@@ -53,18 +53,22 @@ class Curve(Result):
 
     def training_rows(self, rows: int) -> Rows:
         """The positions in `X` of the first repeat's subset of this size."""
-        source = self._require_source()
+        source = self._require_source(rows)
         return source.data.source_rows[source.subsets[rows]]
 
     def estimator(self, model: str, rows: int) -> TableModel:
         """The model behind one point, fitted again to its subset."""
-        source = self._require_source()
+        source = self._require_source(rows)
+        if (model, rows) not in source.models:
+            raise InputError(f'This curve has no score for "{model}" at {rows:,} rows. Choose a point from `table`.')
         estimator = clone(source.models[model, rows]).set_params(schema=source.data.schema)
         return estimator.fit_coded(take_rows(source.data, source.subsets[rows]))
 
-    def _require_source(self) -> Source:
+    def _require_source(self, rows: int) -> Source:
         if self._source is None:
             raise InputError("A stored curve holds no rows. Call foldwise.curve with the same `out` to get them back.")
+        if rows not in self._source.subsets:
+            raise InputError(f"This curve has no size {rows!r}. Its sizes are {list(self._source.subsets)}.")
         return self._source
 
 
