@@ -11,6 +11,7 @@ import foldwise
 from foldwise.engine import dispatch
 from foldwise.engine.family import Abilities
 from foldwise.families import built_in
+from foldwise.model.refit import Cost, refit
 from foldwise.problem.dealing import Dealer
 from foldwise.report.trends import curve_verdict, growth
 from foldwise.studies.curve.subsets import choose_sizes, nested_subsets
@@ -127,3 +128,19 @@ def test_a_point_that_was_not_measured_is_refused(digits):
         digits.training_rows(200)
     with pytest.raises(foldwise.InputError, match='no score for "knn" at 100 rows'):
         digits.estimator("knn", 100)
+
+
+def test_scikit_learns_times_are_medians_as_ours_are(monkeypatch):
+    seconds = iter([1, 90, 2, 20, 3, 10])  # ours and theirs in turn
+
+    def refit_in_set_time(*arguments):
+        return replace(refit(*arguments), cost=Cost(next(seconds), 1e-6))
+
+    monkeypatch.setattr("foldwise.studies.curve.points.refit", refit_in_set_time)
+    [point] = foldwise.curve(X, y, models="lda", sizes=[100], repeats=3, time_sklearn=True).summary()["curve"]
+    assert (point["fit_seconds"], point["scikit_learn"]["fit_seconds"]) == (2, 20)
+
+
+def test_the_methods_name_a_random_search(tmp_path):
+    page = foldwise.curve(X, y, models="lda", sizes=[100], trials=2).report(tmp_path / "curve.html").read_text("utf-8")
+    assert "random search of up to 2 settings" in page and "grid search" not in page

@@ -164,6 +164,7 @@ def _methods(summary: Summary) -> Iterator[str]:
     yield methods.opening(summary, f"measured the learning curves of {methods.families(by_family(summary))}")
     yield f"We drew {counted(summary['repeats'], 'nested training subset')} of each size ({sizes} rows)."
     yield from methods.scoring(summary)
-    yield "Settings were chosen by grid search within each subset, and the model was refitted on the whole subset."
+    search = methods.search_text(summary)
+    yield f"Settings were chosen by {search} within each subset, and the model was refitted on the whole subset."
     yield from methods.intervals(summary)
     yield methods.TIES

@@ -44,9 +44,13 @@ def scoring(summary: Summary) -> Iterator[str]:
     yield "Any imputation, scaling and encoding was learned from each split's training rows alone."
 
 
-def nesting(summary: Summary) -> str:
+def search_text(summary: Summary) -> str:
     trials = summary["validation"].get("trials")
-    search = f"a random search of up to {counted(trials, 'setting')}" if trials else "grid search"
+    return f"a random search of up to {counted(trials, 'setting')}" if trials else "grid search"
+
+
+def nesting(summary: Summary) -> str:
+    search = search_text(summary)
     if summary["validation"]["splits"] == 1:
         return f"Settings were chosen by {search} within the training rows, before any held-out row was scored."
     return f"Settings were chosen by {search} on inner splits of each split's training rows (nested validation)."

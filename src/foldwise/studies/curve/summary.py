@@ -1,7 +1,7 @@
 """From a learning curve's points to its records, its findings, and where one family overtakes another."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, astuple, replace
 from itertools import permutations
 from typing import Any, TypeAlias
 
@@ -76,15 +76,19 @@ def _records(
     """Best first. Settings and their effects are the first repeat's, and times are medians."""
     for standing in rank_scores(scored[size]) if points else ():
         own = points[standing.name]
-        evaluation, theirs = own[0].evaluation, own[0].sklearns_cost
-        cost = Cost(*np.median([list(vars(point.cost).values()) for point in own], axis=0).tolist())
+        evaluation, cost = own[0].evaluation, _median_cost([point.cost for point in own])
+        theirs = [point.sklearns_cost for point in own if point.sklearns_cost is not None]
         scores = by_metric(scored[size][standing.name], target.metrics)
         record = scored_record(standing, scores, size, evaluation.recipe.setting, cost) | {
             "rebalance": evaluation.recipe.decision.rebalance,
             "effects": _effects(evaluation),
             "gain": _gain(standing.name, size, scored),
         }
-        yield record if theirs is None else record | {"scikit_learn": dict(vars(theirs))}
+        yield record | {"scikit_learn": asdict(_median_cost(theirs))} if theirs else record
+
+
+def _median_cost(costs: Sequence[Cost]) -> Cost:
+    return Cost(*np.median([astuple(each) for each in costs], axis=0).tolist())
 
 
 def _effects(evaluation: Evaluation) -> dict[str, list[dict[str, Any]]]:
