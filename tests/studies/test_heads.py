@@ -9,8 +9,9 @@ from sklearn.datasets import make_classification
 
 import foldwise
 from foldwise.cli import run
+from foldwise.studies.heads.diagnosis import diagnose
 from foldwise.studies.heads.options import HeadsOptions
-from foldwise.studies.heads.variants import cross, diagnose
+from foldwise.studies.heads.variants import cross
 
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="networks need PyTorch")
 

@@ -4,7 +4,8 @@ from rich.console import Console
 
 from foldwise.report.terminal import grid, plain, show_findings
 from foldwise.report.text import Summary
-from foldwise.report.trends import rank_verdict
+from foldwise.stats.bounds import ALPHA
+from foldwise.wording import joined
 
 
 def show(console: Console, summary: Summary) -> None:
@@ -19,3 +20,13 @@ def show(console: Console, summary: Summary) -> None:
     show_findings(console, summary["findings"])
     console.print()
     console.print(plain(" ".join(rank_verdict(summary)), "bold"))
+
+
+def rank_verdict(summary: Summary) -> list[str]:
+    best, runs, p_value = summary["ranking"][0], len(summary["runs"]), summary["friedman"]["p_value"]
+    lead = f"{best['model']} ranks best over {runs} data sets, with a mean rank of {best['mean_rank']:.2f}."
+    if p_value >= ALPHA:
+        return [lead, f"Chance alone could give these ranks (Friedman's test, p = {p_value:.2g})."]
+    beaten = [pair["worse"] for pair in summary["pairs"] if pair["differ"] and pair["better"] == best["model"]]
+    pairs = f"It clearly beats {joined(beaten)}." if beaten else "It does not clearly beat any single rival."
+    return [lead, f"The families differ (Friedman's test, p = {p_value:.2g}).", pairs]

@@ -1,27 +1,26 @@
-"""A learning curve, or a ranking, in plain sentences."""
+"""A learning curve in plain sentences."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
 from foldwise.report.measure import Measure, measure_of, measures_of
+from foldwise.report.text import Summary
 from foldwise.wording import joined
 
-Record = Mapping[str, Any]
 MOST_OVERTAKINGS = 5
 LEAST_TIME = 2e-6  # seconds a row; how a shorter time grows is mostly the clock's noise
 
 
-def by_family(summary: Record) -> dict[str, list[Record]]:
+def by_family(summary: Summary) -> dict[str, list[Summary]]:
     """Each family's scored points in order of size, the best family at the largest size first."""
     scored = [record for record in summary["curve"] if record["failure"] is None]
     order = dict.fromkeys(record["model"] for record in sorted(scored, key=lambda record: -record["rows"]))
     return {name: [record for record in scored if record["model"] == name] for name in order}
 
 
-def growth(points: Sequence[Record], time: str) -> float | None:
+def growth(points: Sequence[Summary], time: str) -> float | None:
     """The power of the rows that a time grows by, over the last three sizes."""
     if len(points) < 2:
         return None
@@ -29,7 +28,7 @@ def growth(points: Sequence[Record], time: str) -> float | None:
     return float(np.polyfit(rows, times, 1)[0])
 
 
-def curve_verdict(summary: Record) -> list[str]:
+def curve_verdict(summary: Summary) -> list[str]:
     families, measure = by_family(summary), measure_of(summary)
     best = next(iter(families.values()))[-1]
     tied = [
@@ -46,13 +45,13 @@ def curve_verdict(summary: Record) -> list[str]:
     ]
 
 
-def _further(summary: Record, best: Record) -> Iterator[str]:
+def _further(summary: Summary, best: Summary) -> Iterator[str]:
     if scores := [f"{each.label} is {each.with_span(best['metrics'][each.name])}" for each in measures_of(summary)[1:]]:
         yield f"Its {joined(scores)}."
 
 
-def _overtakings(summary: Record, ranking: list[str]) -> Iterator[str]:
-    def occasion(each: Record) -> tuple[int, int, int]:
+def _overtakings(summary: Summary, ranking: list[str]) -> Iterator[str]:
+    def occasion(each: Summary) -> tuple[int, int, int]:
         return ranking.index(each["model"]), each["after"], each["by"]
 
     occasions = [(key, list(group)) for key, group in groupby(sorted(summary["overtakings"], key=occasion), occasion)]
@@ -63,7 +62,7 @@ def _overtakings(summary: Record, ranking: list[str]) -> Iterator[str]:
         yield "No family clearly overtakes another."
 
 
-def _more_data(families: Mapping[str, Sequence[Record]], measure: Measure) -> Iterator[str]:
+def _more_data(families: Mapping[str, Sequence[Summary]], measure: Measure) -> Iterator[str]:
     name, points = next(iter(families.items()))
     if gain := points[-1]["gain"]:
         step = f"from {points[-2]['rows']:,} to {points[-1]['rows']:,} rows {name} moved by"
@@ -71,7 +70,7 @@ def _more_data(families: Mapping[str, Sequence[Record]], measure: Measure) -> It
         yield f"{opening}: {step} {measure.text(gain['value'], '+')} ({measure.span(gain, '+')})."
 
 
-def _costs(families: Mapping[str, Sequence[Record]]) -> Iterator[str]:
+def _costs(families: Mapping[str, Sequence[Summary]]) -> Iterator[str]:
     paces: dict[str, list[str]] = {
         "faster than the rows": [],
         "about as the rows do": [],
@@ -87,13 +86,3 @@ def _costs(families: Mapping[str, Sequence[Record]]) -> Iterator[str]:
         yield f"Fit time grows {'; '.join(clauses)}."
     if slowing:
         yield f"Predicting a row slows with more training rows for {joined(slowing)}."
-
-
-def rank_verdict(summary: Record) -> list[str]:
-    best, runs, p_value = summary["ranking"][0], len(summary["runs"]), summary["friedman"]["p_value"]
-    lead = f"{best['model']} ranks best over {runs} data sets, with a mean rank of {best['mean_rank']:.2f}."
-    if p_value >= 0.05:
-        return [lead, f"Chance alone could give these ranks (Friedman's test, p = {p_value:.2g})."]
-    beaten = [pair["worse"] for pair in summary["pairs"] if pair["differ"] and pair["better"] == best["model"]]
-    pairs = f"It clearly beats {joined(beaten)}." if beaten else "It does not clearly beat any single rival."
-    return [lead, f"The families differ (Friedman's test, p = {p_value:.2g}).", pairs]

@@ -9,8 +9,8 @@ from foldwise.report.material import Material
 from foldwise.report.measure import Measure, named
 from foldwise.report.pages import common, methods
 from foldwise.report.pages.grids import shades
+from foldwise.report.rank import rank_verdict
 from foldwise.report.text import Summary
-from foldwise.report.trends import rank_verdict
 
 
 def page(material: Material) -> Page:

@@ -19,10 +19,11 @@ from foldwise.problem.problem import Problem
 from foldwise.solvers.networks.network import require_torch
 from foldwise.stats.intervals import Scored
 from foldwise.studies.call import call_text
+from foldwise.studies.heads.diagnosis import Measured
 from foldwise.studies.heads.family import head_candidate
 from foldwise.studies.heads.options import HeadsOptions
 from foldwise.studies.heads.summary import TriedHead, heads_summary
-from foldwise.studies.heads.variants import Measured, counts, cross
+from foldwise.studies.heads.variants import counts, cross
 from foldwise.studies.keywords import HeadsKeywords, spelt_out
 from foldwise.studies.options import Options
 from foldwise.studies.result import Result

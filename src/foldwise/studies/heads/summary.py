@@ -12,8 +12,9 @@ from foldwise.problem.held_out import of_folds
 from foldwise.problem.problem import Problem
 from foldwise.stats.intervals import Interval, Scored, difference
 from foldwise.stored import plain_values
+from foldwise.studies.heads.diagnosis import Measured, diagnose, explain, findings
 from foldwise.studies.heads.options import HeadsOptions
-from foldwise.studies.heads.variants import Measured, Variant, diagnose, explain, findings
+from foldwise.studies.heads.variants import Variant
 from foldwise.studies.options import Options
 from foldwise.studies.run import LATE
 from foldwise.studies.summary import study_summary
