@@ -29,7 +29,7 @@ def show(console: Console, summary: Summary) -> None:
     console.print(plain("* tied with the best: the data cannot tell them apart", "dim"))
     if any(map(is_dropped, summary["leaderboard"])):
         console.print(plain("A family that was dropped early had fewer rows, and is neither tied nor beaten.", "dim"))
-    show_asides(console, summary)
+    show_asides(console, summary["leaderboard"], summary["skipped"])
     show_breakdown(console, summary)
     show_findings(console, summary["findings"])
     show_verdict(console, verdict(summary))

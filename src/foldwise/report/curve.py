@@ -9,7 +9,7 @@ from rich.console import Console
 from foldwise.report.measure import Measure, measure_of
 from foldwise.report.terminal import grid, plain, show_asides, show_findings, show_heading
 from foldwise.report.text import Summary, duration, inert
-from foldwise.report.trends import by_family, curve_verdict
+from foldwise.report.trends import by_family, curve_verdict, failed_points
 
 SIZES_ABREAST, NAME_CELLS = 5, 16
 
@@ -20,14 +20,11 @@ def show(console: Console, summary: Summary) -> None:
     console.print(plain("* tied with the best at that size; ± reaches the far end of the 95% interval", "dim"))
     for title, time in (("fit time", "fit_seconds"), ("time per row", "predict_seconds_per_row")):
         console.print()
-        _by_size(console, summary, title, lambda point, time=time: duration(point[time]))  # type: ignore[misc]
+        _by_size(console, summary, title, partial(_own_time, time))
         if any("scikit_learn" in point for point in summary["curve"]):
             console.print()
-            _by_size(console, summary, "in scikit-learn", lambda point, time=time: _twin(point, time))  # type: ignore[misc]
-    failed = [
-        point | {"model": f"{point['model']} at {point['rows']:,}"} for point in summary["curve"] if point["failure"]
-    ]
-    show_asides(console, {"leaderboard": failed, "skipped": summary["skipped"]})
+            _by_size(console, summary, "in scikit-learn", partial(_sklearns_time, time))
+    show_asides(console, failed_points(summary), summary["skipped"])
     show_findings(console, summary["findings"])
     console.print()
     console.print(plain(" ".join(curve_verdict(summary)), "bold"))
@@ -39,7 +36,11 @@ def _score(measure: Measure, point: Summary) -> str:
     return f"{'*' * point['tied_with_best']}{measure.text(point['score'])}±{margin}"
 
 
-def _twin(point: Summary, time: str) -> str:
+def _own_time(time: str, point: Summary) -> str:
+    return duration(point[time])
+
+
+def _sklearns_time(time: str, point: Summary) -> str:
     return duration(point["scikit_learn"][time]) if "scikit_learn" in point else ""
 
 

@@ -8,7 +8,9 @@ from rich.table import Table
 from foldwise.report.measure import Measure, measure_of
 from foldwise.report.terminal import grid, plain, show_findings, show_heading
 from foldwise.report.text import Summary
+from foldwise.wording import counted
 
+SHARES = ("saturated", "tied", "spare")
 _LOSSES = {"cross-entropy": "CE", "binary-cross-entropy": "BCE", "squared-error": "MSE"}
 _LEGEND = (
     "* the default head. CE cross-entropy, BCE binary cross-entropy, MSE squared error. worst: the worst "
@@ -27,7 +29,7 @@ def show(console: Console, summary: Summary) -> None:
     for name, reason in summary["skipped"].items():
         skipped[reason].append(name)
     for reason, names in skipped.items():
-        console.print(plain(f"{len(names)} head{'s' * (len(names) > 1)} left out: {reason}."))
+        console.print(plain(f"{counted(len(names), 'head')} left out: {reason}."))
     show_findings(console, summary["findings"])
 
 
@@ -35,7 +37,7 @@ def _training(summary: Summary) -> str:
     training = summary["training"]
     return (
         f"Hidden layers of {', '.join(map(str, training['hidden']))}; {training['epochs']:,} full-batch epochs "
-        f"on {training['rows']:,} rows; {training['seeds']} seed{'s' * (training['seeds'] > 1)}. "
+        f"on {training['rows']:,} rows; {counted(training['seeds'], 'seed')}. "
         f"Always answering the majority class scores {measure_of(summary).text(summary['baseline']['score'])}."
     )
 
@@ -49,17 +51,16 @@ def _table(summary: Summary) -> Table:
     for head in sorted(summary["heads"], key=lambda head: head["outputs"]):
         name = (f"{head['outputs']}{'*' * head['default']}", head["activation"], _LOSSES[head["loss"]])
         cells = (*name, *_measurements(head, measure), head["cause"] or "")
-        table.add_row(*map(plain, cells), style="bold" if head["default"] else "yellow" * bool(head["cause"]))
+        table.add_row(*map(plain, cells), style="bold" if head["default"] else "yellow" if head["cause"] else "")
     return table
 
 
 def _measurements(head: Summary, measure: Measure) -> list[str]:
     if head["score"] is None:
         return [""] * 7
-    return [
-        measure.text(head["score"]),
-        measure.span(head),
-        measure.text(min(head["by_seed"])),
-        *(f"{head[name]:.0%}" for name in ("saturated", "tied", "spare")),
-        "" if head["gradient"] is None else f"{head['gradient']:.1g}",
-    ]
+    return [measure.text(head["score"]), measure.span(head), measure.text(min(head["by_seed"])), *symptom_texts(head)]
+
+
+def symptom_texts(head: Summary) -> list[str]:
+    """Those that are shares, and then the gradient."""
+    return [*(f"{head[name]:.0%}" for name in SHARES), "" if head["gradient"] is None else f"{head['gradient']:.1g}"]

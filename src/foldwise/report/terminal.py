@@ -1,6 +1,6 @@
 """Summaries as terminal text. Whatever comes from the user's data is shown as `Text`, never as markup."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from io import StringIO
 from typing import Any
@@ -51,8 +51,8 @@ def show_heading(console: Console, summary: Summary) -> None:
     console.print(plain(data_text(summary["data"])), plain(scoring_text(summary)), "", sep="\n")
 
 
-def show_asides(console: Console, summary: Summary) -> None:
-    for aside, names in asides(summary["leaderboard"], summary["skipped"]).items():
+def show_asides(console: Console, entries: Iterable[Summary], skipped: Mapping[str, str]) -> None:
+    for aside, names in asides(entries, skipped).items():
         console.print(plain(f"{joined(names)}: {aside}"))
 
 

@@ -10,6 +10,8 @@ from foldwise.report.text import Summary
 from foldwise.wording import joined
 
 MOST_OVERTAKINGS = 5
+# How a fit's time grows, and the least power of the rows of which that is said.
+PACES = {"faster than the rows": 1.3, "about as the rows do": 0.7, "more slowly than the rows": -np.inf}
 LEAST_TIME = 2e-6  # seconds a row; how a shorter time grows is mostly the clock's noise
 
 
@@ -18,6 +20,11 @@ def by_family(summary: Summary) -> dict[str, list[Summary]]:
     scored = [record for record in summary["curve"] if record["failure"] is None]
     order = dict.fromkeys(record["model"] for record in sorted(scored, key=lambda record: -record["rows"]))
     return {name: [record for record in scored if record["model"] == name] for name in order}
+
+
+def failed_points(summary: Summary) -> list[Summary]:
+    """Each under a name that gives its size."""
+    return [{**each, "model": f"{each['model']} at {each['rows']:,}"} for each in summary["curve"] if each["failure"]]
 
 
 def growth(points: Sequence[Summary], time: str) -> float | None:
@@ -71,17 +78,14 @@ def _more_data(families: Mapping[str, Sequence[Summary]], measure: Measure) -> I
 
 
 def _costs(families: Mapping[str, Sequence[Summary]]) -> Iterator[str]:
-    paces: dict[str, list[str]] = {
-        "faster than the rows": [],
-        "about as the rows do": [],
-        "more slowly than the rows": [],
-    }
+    paces: dict[str, list[str]] = {pace: [] for pace in PACES}
     slowing = []
     for name, points in families.items():
         fit, predict = growth(points, "fit_seconds"), growth(points, "predict_seconds_per_row")
         if fit is not None and predict is not None:
-            list(paces.values())[(fit < 1.3) + (fit < 0.7)].append(name)
-            slowing += [name] * (predict > 0.4 and points[-1]["predict_seconds_per_row"] > LEAST_TIME)
+            paces[next(pace for pace, least in PACES.items() if fit >= least)].append(name)
+            if predict > 0.4 and points[-1]["predict_seconds_per_row"] > LEAST_TIME:
+                slowing.append(name)
     if clauses := [f"{pace} for {joined(names)}" for pace, names in paces.items() if names]:
         yield f"Fit time grows {'; '.join(clauses)}."
     if slowing:

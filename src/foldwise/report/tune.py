@@ -38,7 +38,7 @@ def show(console: Console, summary: Summary) -> None:
         console.print("", _curve(name, curve, measure, height), sep="\n")
     if len(tuning["curves"]) > 1:
         console.print(plain("Each cell and bar is the best setting that has its values.", "dim"))
-    show_asides(console, summary)
+    show_asides(console, summary["leaderboard"], summary["skipped"])
     show_breakdown(console, summary)
     show_findings(console, summary["findings"])
     show_verdict(console, conclusion(summary))

@@ -15,6 +15,10 @@ MOST_NAMES = 40
 # Findings that may make a score misleading go first. The others say what was done, and go with the data.
 ROUTINE = {"identifier", "row-number", "free-text", "empty", "merged-labels", "short-lines", "blank-target"}
 MOST_WARNINGS = 4
+TIMES = {  # by the chart's name: a record's field, and its label
+    "fit-time": ("fit_seconds", "time to fit"),
+    "predict-time": ("predict_seconds_per_row", "time per row of a batch"),
+}
 ROLES = {"t": "training", "H": "held out", ".": "unused"}
 
 

@@ -84,11 +84,8 @@ def _rivals(summary: Summary) -> Iterator[Section]:
             "Measured row by row, which is sharper than comparing two intervals. A tie allows for the number of "
             "rivals, so a tied family's interval may just miss zero."
         )
-        blocks += [
-            _cost(measure, rivals, "fit-time", "fit_seconds", "time to fit"),
-            _cost(measure, rivals, "predict-time", "predict_seconds_per_row", "time per row of a batch"),
-            *common.differences(measure, f"Difference from {best['model']}", caption, gaps),
-        ]
+        blocks += [_cost(measure, rivals, name, key, label) for name, (key, label) in common.TIMES.items()]
+        blocks += common.differences(measure, f"Difference from {best['model']}", caption, gaps)
     if measures[1:] and scored[1:]:
         blocks.append(common.metric_table("Every metric", measures, {entry["model"]: entry for entry in scored}))
     if blocks:

@@ -11,32 +11,28 @@ from foldwise.report.measure import measure_of, measures_of
 from foldwise.report.pages import common, methods
 from foldwise.report.pages.grids import in_order, shades
 from foldwise.report.text import Summary, duration, settings_text, value_text
-from foldwise.report.trends import by_family, curve_verdict
+from foldwise.report.trends import by_family, curve_verdict, failed_points
 from foldwise.wording import counted
 
 MOST_BANDS, MOST_TICKS = 4, 5
-TIMES = {
-    "fit-time": ("fit_seconds", "time to fit"),
-    "predict-time": ("predict_seconds_per_row", "time per row of a batch"),
-}
 
 
 def page(material: Material) -> Page:
     summary = material.summary
-    failed = [each | {"model": f"{each['model']} at {each['rows']:,}"} for each in summary["curve"] if each["failure"]]
+    omitted = common.left_out(failed_points(summary), summary["skipped"])
     lead = "Each cell is the best cross-validated score with that value, on that many training rows."
     return Page(
         f"How many rows does it take to predict {common.goal(summary)}?",
         common.about(summary),
         curve_verdict(summary),
         common.warnings(summary),
-        [_scores(summary), _largest(summary), *_metrics(summary), *common.left_out(failed, summary["skipped"])],
+        [_scores(summary), _largest(summary), *_metrics(summary), *omitted],
         [
             Section("Costs", "Both axes are logarithmic, so a steeper line grows faster.", [*_times(summary)]),
             Section("Settings", lead, [*_effects(summary), _points(summary)], small=True),
             common.closing(summary, _methods(summary), material.command, _subsets(summary)),
         ],
-        pictures=["score", *TIMES],
+        pictures=["score", *common.TIMES],
     )
 
 
@@ -69,7 +65,9 @@ def _scores(summary: Summary) -> Plot:
     for name, points in drawn.items():
         scores, band = [measure.shown(point["score"]) for point in points], zip(*map(measure.ends, points), strict=True)
         lines.append(_line(name, list(families).index(name), points, scores, tuple(band) if bands else None))
-    caption = f"On the same {summary['test_rows']:,} held-out rows." + " Bands are 95% intervals." * bands
+    caption = f"On the same {summary['test_rows']:,} held-out rows."
+    if bands:
+        caption += " Bands are 95% intervals."
     x, y = _rows_axis(summary), Axis(measure.title)
     return Plot("Score against training size", caption, name="score", lines=lines, x=x, y=y, naming="beside")
 
@@ -102,7 +100,7 @@ def _times(summary: Summary) -> Iterator[Plot]:
         for name, points in families.items()
     }
     for prefix, whose, table in (("", "", families), ("scikit-learn-", " in scikit-learn", twins)):
-        for name, (key, label) in TIMES.items():
+        for name, (key, label) in common.TIMES.items():
             lines = [
                 _line(family, at, points, [point[key] for point in points])
                 for at, (family, points) in enumerate(table.items())
@@ -137,7 +135,7 @@ def _points(summary: Summary) -> Table:
             name,
             f"{point['rows']:,}",
             *common.score_span(measure_of(summary), name, point).cells,
-            *(duration(point[key]) for key, _ in TIMES.values()),
+            *(duration(point[key]) for key, _ in common.TIMES.values()),
             settings_text(point["settings"]),
         )
         for name, points in by_family(summary).items()

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.report.blocks import Heat, Intervals, Page, Section, Table
+from foldwise.report.heads import SHARES, symptom_texts
 from foldwise.report.material import Material
 from foldwise.report.measure import measure_of
 from foldwise.report.pages import common, methods
 from foldwise.report.text import Summary
 from foldwise.wording import counted
-
-SYMPTOMS = ("saturated", "tied", "spare")
 
 
 def page(material: Material) -> Page:
@@ -74,7 +73,7 @@ def _leaderboard(summary: Summary, scored: list[Summary]) -> Iterator[Intervals]
             head,
             measure.text(min(head["by_seed"])),
             strong=not _is_worse(head),
-            tag=", ".join(filter(None, ["default" * head["default"], head["cause"]])),
+            tag=", ".join(filter(None, ["default" if head["default"] else None, head["cause"]])),
         )
         for head in sorted(scored, key=lambda head: -head["score"])
     ]
@@ -93,11 +92,7 @@ def _leaderboard(summary: Summary, scored: list[Summary]) -> Iterator[Intervals]
 
 
 def _symptoms(scored: list[Summary]) -> Iterator[Heat]:
-    shares = np.array([[head[name] for name in SYMPTOMS] + [0] for head in scored], float)
-    texts = [
-        [*(f"{head[name]:.0%}" for name in SYMPTOMS), "" if head["gradient"] is None else f"{head['gradient']:.1g}"]
-        for head in scored
-    ]
+    shares = np.array([[head[name] for name in SHARES] + [0] for head in scored], float)
     if scored:
         yield Heat(
             "Symptoms on held-out rows",
@@ -105,9 +100,9 @@ def _symptoms(scored: list[Summary]) -> Iterator[Heat]:
             "probability on outputs that are no class. Gradient: that of the loss at the logits of misclassified rows.",
             name="symptoms",
             rows=[head["name"] for head in scored],
-            columns=[*SYMPTOMS, "gradient"],
+            columns=[*SHARES, "gradient"],
             shades=shares,
-            texts=texts,
+            texts=[symptom_texts(head) for head in scored],
             wide=True,
         )
 
