@@ -41,9 +41,8 @@ class Bar(Board):
         self._show(name)
 
     def _show(self, name: str) -> None:
-        share = (
-            sum(cost * self.done[each] for each, cost in self.costs.items()) / sum(self.costs.values()) / self.sweeps
-        )
+        spent = sum(cost * self.done[each] for each, cost in self.costs.items())
+        share = spent / (sum(self.costs.values()) * self.sweeps)
         left = f"about {duration(max(1, (monotonic() - self.started) * (1 / share - 1)))} left" if share > 0.02 else ""
         self.display.update(self.task, description=inert(name), completed=share, total=1, left=left)
 

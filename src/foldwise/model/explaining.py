@@ -150,6 +150,7 @@ def _epochs(problem: Problem, recipe: Recipe, workers: Workers) -> Epochs:
     assert family.solver.losses_by_epoch is not None
     estimator, [setting] = in_familys_terms(family, [recipe.setting], problem.data)
     _, encoded = encode(problem.data, family.view, split.train, split.test)
-    if scale := with_familys_target(encoded, family, recipe.setting, problem.data)[1]:
+    _, scale = with_familys_target(encoded, family, recipe.setting, problem.data)
+    if scale is not None:  # the held-out rows' targets are needed on that scale too
         encoded = replace(encoded, y=scale(encoded.y))
     return Epochs(*family.solver.losses_by_epoch(configured(estimator, setting), encoded, workers), len(split.train))

@@ -24,7 +24,7 @@ def figure(summary: Summary) -> str:
 
 def interval(summary: Summary) -> str:
     measure = measure_of(summary)
-    return f"95% interval {measure.span(summary['winner'])}{'; lower is better' * measure.is_loss}"
+    return f"95% interval {measure.span(summary['winner'])}{'; lower is better' if measure.is_loss else ''}"
 
 
 def paragraphs(summary: Summary) -> list[str]:
@@ -43,7 +43,7 @@ def _counts(summary: Summary) -> Iterator[str]:
     def rows(count: float) -> str:
         return f"{count:,.{decimals}f}"
 
-    weighted = ", by weight," * ("weights" in summary["data"])
+    weighted = ", by weight," if "weights" in summary["data"] else ""
     yield (
         f'Of 1,000 rows{weighted} it flags {rows(found + alarms)} as "{summary["positive"]}", {rows(alarms)} of them '
         f"falsely. Of the {rows(found + missed)} that truly are, it finds {rows(found)} and misses {rows(missed)}."

@@ -35,7 +35,7 @@ def largest_subgroups(subgroups: list[Summary]) -> list[Summary]:
 
 def data_text(data: Summary) -> str:
     groups = f" in {data['groups']['count']:,} groups" if "groups" in data else ""
-    rows = f"{data['rows']:,} {'weighted ' * ('weights' in data)}rows{groups}"
+    rows = f"{data['rows']:,} {'weighted rows' if 'weights' in data else 'rows'}{groups}"
     if "target_range" in data:
         spread = target_range(data)
         target = f'and "{data["target"]}" from {spread["min"]} to {spread["max"]}'

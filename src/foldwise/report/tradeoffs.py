@@ -78,7 +78,8 @@ class Ranked:
         """Wilson's interval, at the sample size that a bootstrap's variance implies, as a score's interval has it."""
         centres = heights(self.table.found, self.table.false_alarms)
         variances = np.var([heights(*each) for each in self._resampled], axis=0)
-        implied = np.divide(centres * (1 - centres), variances, out=most_rows.copy(), where=centres % 1 * variances > 0)
+        varies = (centres > 0) & (centres < 1) & (variances > 0)
+        implied = np.divide(centres * (1 - centres), variances, out=most_rows.copy(), where=varies)
         sizes = np.minimum(implied, most_rows) / self.inflation
         quantile = student_quantile(len(np.unique(self.units)), ALPHA / 2)
         return Band(x, *np.transpose([wilson(*each, quantile) for each in zip(centres, sizes, strict=True)]))

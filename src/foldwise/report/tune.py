@@ -72,7 +72,7 @@ def _score(entry: Summary, measure: Measure) -> tuple[str, str]:
 
 def _settings(tuning: Summary, measure: Measure) -> Table:
     names, entries = tuning["parameters"], tuning["settings"]
-    rounds = ["round"] * any(entry["round"] for entry in entries)
+    rounds = ["round"] if any(entry["round"] for entry in entries) else []
     table, best = grid("", *names, "mean", "std", *rounds), entries[tuning["best"]]
     ranked = sorted(entries, key=lambda each: (each is not best, each["mean"] is None, -(each["mean"] or 0)))
     for entry in ranked[:MOST_SETTINGS]:

@@ -72,7 +72,8 @@ def _single(summary: Summary) -> Iterator[str]:
         yield f"The data cannot tell it from {joined(others)}."
         yield from _cheapest(tied)
     elif len(in_full) > 1:
-        yield f"Its lead over every other model{' that was not dropped early' * (in_full != scored)} is real."
+        which = "" if in_full == scored else " that was not dropped early"
+        yield f"Its lead over every other model{which} is real."
 
 
 def _cheapest(tied: list[Summary]) -> Iterator[str]:

@@ -135,9 +135,10 @@ def _read_json(path: Path, name: str) -> dict[str, Any]:
         content = json.loads((path / name).read_bytes())
         found = content["format"]
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        if name != MANIFEST and read_manifest(path):
-            raise InputError(f'The run in "{path}" is not finished. Repeat its command to go on.') from None
-        raise _not_a_run(path) from None
+        if name == MANIFEST:
+            raise _not_a_run(path) from None
+        read_manifest(path)  # which refuses a folder that holds no run at all
+        raise InputError(f'The run in "{path}" is not finished. Repeat its command to go on.') from None
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f'"{path / name}" is damaged. Repeat the run\'s command to write it again.') from error
     if found not in range(1, FORMAT + 1):

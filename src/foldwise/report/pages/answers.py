@@ -34,7 +34,7 @@ class Answers:
 
     @property
     def weight_note(self) -> str:
-        return " Rows count by their weights." * (self.held_out.weights is not None)
+        return "" if self.held_out.weights is None else " Rows count by their weights."
 
     @cached_property
     def counts(self) -> Array:
@@ -51,7 +51,8 @@ class Answers:
 
     @property
     def cut_note(self) -> str:
-        return f" These are the {MOST_CLASSES} classes with the most errors." * (len(self.labels) > MOST_CLASSES)
+        is_cut = len(self.labels) > MOST_CLASSES
+        return f" These are the {MOST_CLASSES} classes with the most errors." if is_cut else ""
 
     def of_another(self, name: str, details: Details) -> "Answers":
         """Those of a family, or of a column that was set against the winner, on the same rows."""

@@ -16,7 +16,8 @@ FLAGGED_SHARES = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75])
 def confusion(answers: Answers) -> Heat:
     shown, held = answers.shown, answers.counts.sum(axis=1, keepdims=True)
     counts, labels = answers.counts[np.ix_(shown, shown)], [answers.labels[each] for each in shown]
-    dense, like = len(shown) > 10, 1000 if (counts % 1 == 0).all() else min(counts.max(), 1e8)
+    dense = len(shown) > 10
+    like = 1000 if (counts % 1 == 0).all() else min(counts.max(), 1e8)  # numbers like 1,000 get no decimals
     return Heat(
         "Confusion matrix",
         f"The {len(answers.y):,} held-out rows, shaded by their share of the true class.{answers.cut_note}",

@@ -67,7 +67,6 @@ def epochs(name: str, explanation: Explanation | None, summary: Summary) -> Iter
         ]
         caption = f"The chosen setting, trained on {counted(found.rows, 'row')} of one split."
         x, y = Axis("epoch", "count"), Axis("mean squared error" if is_regression(summary) else "loss")
-        caption += " Errors are on the scale that it trains on, where the target's spread is 1." * is_regression(
-            summary
-        )
+        if is_regression(summary):
+            caption += " Errors are on the scale that it trains on, where the target's spread is 1."
         yield Plot(title, caption, name=f"epochs:{name}", lines=lines, x=x, y=y)

@@ -99,7 +99,7 @@ def heat_map(grid: Grid, title: str, name: str, *, wide: bool = False) -> Heat:
     cut = len(rows) * len(columns) < len(grid.values[names[0]]) * len(grid.values[names[1]])
     return Heat(
         title,
-        grid.caption(names) + " Only the values nearest to it are shown." * cut,
+        grid.caption(names) + (" Only the values nearest to it are shown." if cut else ""),
         name=name,
         rows=rows,
         columns=columns,

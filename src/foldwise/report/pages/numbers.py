@@ -22,7 +22,7 @@ def error_charts(answers: Answers, summary: Summary) -> Iterator[Chart]:
     truth, predicted, name = answers.y, answers.prediction.labels, summary["data"]["target"]
     residuals, along = truth - predicted, Axis(f"predicted {name}")
     rows = _drawn_rows(residuals)
-    note = " A dot's area follows its row's weight." * (answers.held_out.weights is not None)
+    note = "" if answers.held_out.weights is None else " A dot's area follows its row's weight."
     if len(rows) < len(truth):
         note += f" The dots are a sample of the {len(truth):,} rows, with the {EXTREMES} largest errors."
     ends = predicted.min(), predicted.max()

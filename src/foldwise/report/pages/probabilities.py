@@ -63,7 +63,8 @@ def probability_charts(answers: Answers, rivals: Sequence[Answers] = ()) -> Iter
             lines, note = _class_lines(kind, sides), "Each class is set against the rest."
         else:
             lines, note = list(_model_lines(kind, sides)), "The band is the winner's 95% interval at each point."
-            note += " The classes are pooled, each against the rest." * (answers.positive is None)
+            if answers.positive is None:
+                note += " The classes are pooled, each against the rest."
         x, y = Axis(kind.x, "share"), Axis(kind.y, "share")
         yield Plot(kind.title, f"{kind.caption} {note}", name=name, lines=[*kind.guides, *lines], x=x, y=y)
 

@@ -52,23 +52,27 @@ def _importance(found: Importance | Failure, summary: Summary, labels: Sequence[
         return Span(_set_name(names), fall, low, high, low > 0, [f"{fall:+.3f}", _direction(found, at, labels)])
 
     spans = [span(at, names) for at, names in found.ranked()[:MOST_SHOWN]]
-    caption += " Hollow points may be chance." * found.held_out
-    caption += " Columns that carry the same information were shuffled as one." * bool(found.together)
-    headers = ["fall" if found.held_out else "movement", *["direction"] * any(found.directions)]
+    if found.held_out:
+        caption += " Hollow points may be chance."
+    if found.together:
+        caption += " Columns that carry the same information were shuffled as one."
+    headers = ["fall" if found.held_out else "movement"]
+    if any(found.directions):
+        headers.append("direction")
     return Intervals(title, caption, name="importance", spans=spans, axis=axis, headers=headers, reference=0, wide=True)
 
 
 def _method(found: Importance, summary: Summary, part: str) -> tuple[str, str]:
     """The axis's label, and a sentence on how it was measured."""
-    when = f"when one {part} is shuffled" + f", over {found.rounds} shuffles" * (found.rounds > 1)
+    when = f"when one {part} is shuffled" + (f", over {found.rounds} shuffles" if found.rounds > 1 else "")
     if not found.held_out:
         share = "as a share of the target's variance. It is not a score"
         return "movement", f"How far its answers for {found.rows:,} rows move {when}, {share}."
-    if found.measure is None:
+    if found.measure is None:  # a run of format 1
         measure = measure_of(summary)
         change = f"{'rise' if measure.is_loss else 'fall'} in {measure.label}"
     else:
-        change = "fall in R²" + " of its probabilities" * bool(summary["data"]["classes"])
+        change = "fall in R² of its probabilities" if summary["data"]["classes"] else "fall in R²"
     return change, f"The {change} on {found.rows:,} held-out rows {when}."
 
 
@@ -154,9 +158,12 @@ def _coefficients(found: Coefficients, labels: Sequence[str]) -> Chart:
     title, largest = f"Coefficients of {found.model}", np.abs(per_spread).max()
     of = f' of "{labels[found.classes[0]]}"' if len(found.classes) == 1 else ""
     caption = f"What one standard deviation more of each term adds to {UNITS[found.unit]}{of}."
-    caption += " They are the model's own, before calibration." * bool(labels)
-    caption += " This is the ensemble's heaviest linear member." * (not found.is_winner)
-    caption += f" These are the largest {len(terms)} of {found.count:,}." * (len(terms) < found.count)
+    if labels:
+        caption += " They are the model's own, before calibration."
+    if not found.is_winner:
+        caption += " This is the ensemble's heaviest linear member."
+    if len(terms) < found.count:
+        caption += f" These are the largest {len(terms)} of {found.count:,}."
     if per_spread.shape[1] > 1:
         shown = np.sort(np.argsort(-np.abs(per_spread).max(axis=0), kind="stable")[:MOST_SHOWN])
         return Heat(
