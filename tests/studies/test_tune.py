@@ -117,7 +117,7 @@ def test_bad_input_names_its_remedy(options, message):
 
 
 def test_all_the_columns_are_not_taken_for_one_column():
-    X, y = make_regression(120, 12, n_informative=1, random_state=0)
+    X, y = make_regression(120, 12, n_informative=1, noise=20, random_state=0)
     result = foldwise.tune(X, y, model="tree", grid=["max_features=1,1.0"], **QUICK)
     one, every = (point["mean"] for point in result.summary()["tuning"]["curves"]["max_features"])
     assert [one, every] == result.table["mean"].tolist() and one < every
