@@ -7,7 +7,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.naive_bayes import GaussianNB
 
 from foldwise.arrays import Array, Matrix
-from foldwise.engine.family import Abilities, Family, Solver
+from foldwise.engine.family import Abilities, Family, Shape, Solver
 from foldwise.engine.sweep import Setting
 from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, WeightsMixin
 from foldwise.families._paths import Along, only
@@ -15,6 +15,8 @@ from foldwise.sklearn_private import Interval
 from foldwise.solvers.gaussian import Gaussians, predict_together
 from foldwise.solvers.moments import Moments, lda_path, naive_bayes_path, qda_path
 from foldwise.workers import Workers
+
+MOST_COVARIANCES = 7_000_000  # numbers in all the classes' matrices
 
 _LDA = Along("shrinkage", lda_path)
 _QDA = Along("shrinkage", qda_path, predict_together)
@@ -40,6 +42,12 @@ def _qda_in_sklearn(estimator: ShrunkQDA) -> QuadraticDiscriminantAnalysis | Non
     return QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=estimator.shrinkage, tol=0.0)
 
 
+def _too_wide_for_qda(shape: Shape) -> str | None:
+    if shape.classes * (shape.columns + shape.flags) ** 2 > MOST_COVARIANCES:
+        return "a covariance matrix for each class would be too large"
+    return None
+
+
 def _why_plain(params: Setting) -> str | None:
     if not (isinstance(params["shrinkage"], float) and 0 < params["shrinkage"] < 1):
         return "only a shrinkage between 0 and 1 has a fast sweep"
@@ -62,14 +70,7 @@ FAMILIES = (
         estimator=ShrunkQDA(),
         grid=lambda shape: {"shrinkage": [0.9, 0.6, 0.3, 0.1, 0.01]},
         solver=Solver(sweep=_QDA.sweep, fit=_QDA.fit, shared=("shrinkage",), sklearn_equivalent=_qda_in_sklearn),
-        can=Abilities(
-            weights=True,
-            why_unsuitable=lambda shape: (
-                "a covariance matrix for each class would be too large"
-                if shape.classes * shape.columns**2 > 7_000_000
-                else None
-            ),
-        ),
+        can=Abilities(weights=True, why_unsuitable=_too_wide_for_qda),
         cost=0.008,
         default=False,
     ),
