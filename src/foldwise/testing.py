@@ -1,6 +1,5 @@
 """Test a family of your own against the contract that foldwise relies on."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -11,7 +10,7 @@ from sklearn.model_selection import KFold, ParameterGrid
 from foldwise.arrays import Array, Prediction
 from foldwise.engine.family import Family, Shape
 from foldwise.engine.plain import configured, plain_sweep
-from foldwise.engine.sweep import EncodedSplit, Job, Record
+from foldwise.engine.sweep import EncodedSplit, Job, Sweep
 from foldwise.model.resolve import families_for
 from foldwise.workers import open_workers
 
@@ -65,10 +64,10 @@ def _job(family: Family, classes: int) -> Job:
 
 def _check_job(family: Family, job: Job, tolerance: float) -> None:
     sweep = family.solver.sweep
-    swept = _collected(job, sweep(job))
+    swept = _run(sweep, job)
     for (split, _), prediction in swept.items():
         _check_form(family, prediction, job.splits[split])
-    _check_agreement(swept, _collected(job, plain_sweep(job)), tolerance, "the plain loop over the estimator")
+    _check_agreement(swept, _run(plain_sweep, job), tolerance, "the plain loop over the estimator")
 
     first = job.splits[0]
     model = family.solver.fit(configured(job.estimator, job.settings[-1]), first, job.workers)
@@ -85,13 +84,9 @@ def _check_job(family: Family, job: Job, tolerance: float) -> None:
         _check_agreement(swept, _run(sweep, replace(job, workers=workers)), 0, "itself on more threads")
 
 
-def _run(sweep: Callable[[Job], Iterable[Record]], job: Job) -> Predictions:
-    return _collected(job, sweep(job))
-
-
-def _collected(job: Job, records: Iterable[Record]) -> Predictions:
+def _run(sweep: Sweep, job: Job) -> Predictions:
     found: Predictions = {}
-    for record in records:
+    for record in sweep(job):
         key = record.split, record.setting
         _require(key not in found, f"the sweep gives two records for split {key[0]} and setting {key[1]}")
         if record.prediction is None:

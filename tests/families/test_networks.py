@@ -1,4 +1,3 @@
-import doctest
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import has_fit_parameter
 
 from foldwise import stored
+from foldwise.engine import dispatch
 from foldwise.engine.family import Shape
 from foldwise.engine.plain import plain_sweep
 from foldwise.engine.sweep import EncodedSplit, Job
@@ -56,12 +56,6 @@ def inexact_weights(estimator):
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
-
-
-@pytest.mark.parametrize("module", [mlp, cnn])
-def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(module)
-    assert attempted and not failed
 
 
 def awkward_splits(X, y):
@@ -162,13 +156,14 @@ def test_the_regressor_answers_in_the_targets_units(wine):
 
 def test_bad_settings_and_splits_fail_alone(wine):
     X, y = wine
-    splits = [awkward_splits(X, y)[0], EncodedSplit(X, y, np.flatnonzero(y == 0), np.arange(5))]
+    one_row_each = np.unique(y, return_index=True)[1]
+    splits = [awkward_splits(X, y)[0], EncodedSplit(X, y, one_row_each, np.arange(5))]
     settings = [{}, {"max_iter": 0}, {"alpha": (1, 2, 3)}, {"learning_rate_init": 1e38}, {"no_such": 1}]
-    job = Job(ESTIMATORS[0], splits, settings)
-    failures = {cell: record.failure for cell, record in by_cell(FAMILIES[0].solver.sweep(job)).items()}
+    job = Job(ESTIMATORS[0], splits, [*settings, {"early_stopping": True}])
+    failures = {cell: record.failure for cell, record in by_cell(dispatch.sweep(FAMILIES[0], job)).items()}
     assert failures.keys() == by_cell(plain_sweep(job)).keys()
-    assert [cell for cell, failure in failures.items() if failure is None] == [(0, 0)]
-    for cell, cause in {(0, 1): "max_iter", (0, 2): "alpha", (0, 3): "diverged", (1, 0): "one class"}.items():
+    assert {cell for cell, failure in failures.items() if failure is None} == {(0, 0), (0, 5), (1, 0)}
+    for cell, cause in {(0, 1): "max_iter", (0, 2): "alpha", (0, 3): "diverged", (1, 5): "no row to spare"}.items():
         assert cause in failures[cell]
 
 

@@ -9,13 +9,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from foldwise.arrays import Array, Matrix, dense
-from foldwise.families._estimator import (
-    ProbabilityMixin,
-    SolverClassifier,
-    SolverEstimator,
-    SolverRegressor,
-    class_weights,
-)
+from foldwise.families._estimator import ProbabilityMixin, SolverClassifier, SolverEstimator, SolverRegressor
+from foldwise.families._weights import by_class
 from foldwise.sklearn_private import Interval, StrOptions
 from foldwise.solvers.networks.design import Block, Design, Head, dense_blocks
 from foldwise.solvers.networks.member import Member, Outcome, Stream, Validation
@@ -99,10 +94,10 @@ class NetworkEstimator(SolverEstimator):
         weights: Array | None = None,
     ) -> tuple[Sample, Sample | None]:
         """The rows to train on, and those to score after every epoch."""
-        unit, by_class = self._read_target(y, labels, weights)
-        sample = _sample(dense(X), y, weights, unit, by_class)
+        unit, class_weights = self._read_target(y, labels, weights)
+        sample = _sample(dense(X), y, weights, unit, class_weights)
         if watched:
-            return sample, _sample(*watched, unit, by_class)
+            return sample, _sample(*watched, unit, class_weights)
         if not self.early_stopping:
             return sample, None
         strata = np.zeros(len(y)) if unit else y
@@ -169,9 +164,7 @@ class NetworkClassifier(ProbabilityMixin, NetworkEstimator, SolverClassifier):
     def _read_target(self, y: Array, labels: Array | None, weights: Array | None) -> tuple[None, Array]:
         if y.max() < 1:
             raise ValueError("A network needs more than one class in its training rows.")
-        if weights is not None and self.class_weight == "balanced":
-            return None, weights.mean() / np.bincount(y, weights)
-        return None, class_weights(self.class_weight, y, labels)
+        return None, by_class(self.class_weight, y, labels, weights)
 
     def _design(self, sample: Sample) -> Design:
         classes = int(sample.y.max()) + 1
@@ -194,9 +187,9 @@ class NetworkRegressor(NetworkEstimator, SolverRegressor):
         return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y_val")
 
 
-def _sample(X: Array, y: Array, weights: Array | None, unit: Unit | None, by_class: Array | None) -> Sample:
+def _sample(X: Array, y: Array, weights: Array | None, unit: Unit | None, class_weights: Array | None) -> Sample:
     weights = np.ones(len(y)) if weights is None else weights
-    in_loss = weights if by_class is None else weights * by_class[y]
+    in_loss = weights if class_weights is None else weights * class_weights[y]
     return Sample(X, unit.standardise(y) if unit else y, in_loss, unit, float(weights.mean()))
 
 

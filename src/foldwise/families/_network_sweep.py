@@ -2,18 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 
 import numpy as np
-from sklearn.base import clone
 
 from foldwise.arrays import dense
 from foldwise.engine.family import Abilities, Family, Shape, Solver
+from foldwise.engine.plain import configured
 from foldwise.engine.sweep import EncodedSplit, Job, Record
-from foldwise.failure import describe
 from foldwise.families._estimator import solve
 from foldwise.families._network import DIVERGED, NetworkEstimator, Watched, train_members
 from foldwise.solvers.networks.design import Design
@@ -37,41 +35,28 @@ class _Training:
 
 def sweep(job: Job) -> Iterator[Record]:
     by_device = defaultdict(list)
-    for planned in _plan(job):
-        if isinstance(planned, Record):
-            yield planned
-        else:
-            by_device[planned.device].append(planned)
+    for training in _plan(job):
+        by_device[training.device].append(training)
     for device, trainings in by_device.items():
         outcomes = train_members([training.member for training in trainings], job.workers, device)
         yield from _read(job, trainings, outcomes)
 
 
-def _plan(job: Job) -> Iterator[_Training | Record]:
-    """A training for each split and path along `max_iter`, or else its settings' failures."""
-    estimators: dict[int, NetworkEstimator] = {}
-    for position, setting in enumerate(job.settings):
-        try:
-            estimator = clone(job.estimator).set_params(**setting)
-            estimator._validate_params()
-            estimators[position] = estimator
-        except ValueError as error:
-            yield from (Record(at, position, failure=describe(error)) for at in range(len(job.splits)))
-    paths = [valid for path in job.paths("max_iter") if (valid := [at for at in path if at in estimators])]
+def _plan(job: Job) -> Iterator[_Training]:
+    """A training for each split and path along `max_iter`. Those that would hold the same rows share one copy."""
+    paths = job.paths("max_iter")
     for at, split in enumerate(job.splits):
         X, y, weights = split.X_train, split.y_train, split.weights_train
         samples: dict[str, tuple[Sample, Sample | None]] = {}
         for path in paths:
-            estimator = deepcopy(estimators[path[0]])  # a RandomState must start afresh, as in a plain fit
+            estimator = configured(job.estimator, job.settings[path[0]])
             key = repr([getattr(estimator, name, None) for name in _SAMPLE_PARAMETERS])
-            epochs = {position: int(estimators[position].max_iter) for position in path}
-            try:
-                if key not in samples or not isinstance(estimator.random_state, int):
-                    samples[key] = estimator.samples(X, y, split.classes, weights=weights)
-                member = replace(estimator.member(*samples[key]), epochs=tuple(epochs.values()))
-                yield _Training(at, epochs, member, estimator.device)
-            except ValueError as error:
-                yield from (Record(at, position, failure=describe(error)) for position in path)
+            # A RandomState must make the same draws as in a plain fit, so its rows are never reused.
+            if key not in samples or not isinstance(estimator.random_state, int):
+                samples[key] = estimator.samples(X, y, split.classes, weights=weights)
+            epochs = {setting: int(job.params[setting]["max_iter"]) for setting in path}
+            member = replace(estimator.member(*samples[key]), epochs=tuple(epochs.values()))
+            yield _Training(at, epochs, member, estimator.device)
 
 
 def _read(job: Job, trainings: Sequence[_Training], outcomes: Sequence[Outcome]) -> Iterator[Record]:

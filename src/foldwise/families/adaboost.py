@@ -67,10 +67,11 @@ def sweep(job: Job) -> Iterator[Record]:
         for group in job.paths("n_estimators"):
             group.sort(key=lambda setting: job.params[setting]["n_estimators"])
             trees = _trees(job.params[group[-1]], X, split.y_train, split.weights_train, job.workers)
-            done, votes = 0, np.zeros(1, np.int64)
+            done, votes = 0, np.zeros((len(X_test), len(split.classes)), np.int64)
             for setting in group:
                 rounds = job.params[setting]["n_estimators"]
-                done, votes = rounds, votes + count_votes(trees[done:rounds], X_test, len(split.classes))
+                votes += count_votes(trees[done:rounds], X_test, len(split.classes))
+                done = rounds
                 yield Record(at, setting, from_shares(from_votes(votes)))
 
 

@@ -23,6 +23,7 @@ def fit(estimator: BaseEstimator, split: EncodedSplit, workers: Workers) -> Prio
 
 def sweep(job: Job) -> Iterator[Record]:
     for at, split in enumerate(job.splits):
+        # The model only counts the rows, so their numbers can stand in for a copy of them.
         prediction = fit(job.estimator, split, job.workers).predict(split.test, job.workers)
         yield from (Record(at, setting, prediction) for setting in range(len(job.settings)))
 

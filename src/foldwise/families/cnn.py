@@ -1,7 +1,6 @@
 """The convolutional network, along a table's columns or over an image."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import prod
 from numbers import Integral
 from typing import Any, ClassVar
@@ -135,8 +134,12 @@ def grid(shape: Shape) -> Grid:
 
 
 FAMILIES = (
-    replace(
-        network_family(name="cnn", about="Convolutional network", estimator=CNNClassifier(), grid=grid, cost=0.6),
+    network_family(
+        name="cnn",
+        about="Convolutional network",
+        estimator=CNNClassifier(),
+        grid=grid,
+        cost=0.6,
         default=lambda shape: shape.image is not None,
     ),
 )

@@ -1,5 +1,7 @@
 """Naive Bayes for counts and flags, which scikit-learn fits on the plain sweep."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
@@ -23,27 +25,25 @@ def _needs_counts(shape: Shape) -> str | None:
     return None if shape.non_negative else "it needs counts or flags, and some values are negative"
 
 
+_family = partial(
+    Family,
+    grid=lambda shape: {"alpha": [10.0, 1.0, 0.1, 0.01]},
+    view=View("unscaled", sparse=True, words=True),
+    can=Abilities(weights=True, why_unsuitable=_needs_counts),
+    cost=0.012,
+    default=False,
+)
 FAMILIES = (
-    Family(
+    _family(
         name="multinomial-nb",
         about="naive Bayes for counts",
         estimator=MultinomialNB(),
-        grid=lambda shape: {"alpha": [10.0, 1.0, 0.1, 0.01]},
         solver=Solver(fit=frozen_by(_multinomial), shared=("alpha",)),
-        view=View("unscaled", sparse=True, words=True),
-        can=Abilities(weights=True, why_unsuitable=_needs_counts),
-        cost=0.012,
-        default=False,
     ),
-    Family(
+    _family(
         name="bernoulli-nb",
         about="naive Bayes for zero or not",
         estimator=BernoulliNB(),
-        grid=lambda shape: {"alpha": [10.0, 1.0, 0.1, 0.01]},
         solver=Solver(fit=frozen_by(_bernoulli), shared=("alpha",)),
-        view=View("unscaled", sparse=True, words=True),
-        can=Abilities(weights=True, why_unsuitable=_needs_counts),
-        cost=0.012,
-        default=False,
     ),
 )

@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.arrays import Array, Prediction
+from foldwise.arrays import Array, Prediction, softmax
 from foldwise.solvers.blocks import over_blocks
-from foldwise.solvers.linear import softmax
 from foldwise.workers import Workers
 
 

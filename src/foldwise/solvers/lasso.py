@@ -37,7 +37,7 @@ class Paths:
     def __init__(self, problem: Centred, workers: Workers) -> None:
         self.problem, self.workers = problem, workers
         self.start = _start(problem, workers)
-        _descend(self.start, np.empty(0, np.intp), 0.0, 0.0)
+        _descend(self.start, np.empty(0, np.intp), 0.0, 0.0)  # with no visits, it only fills in the pulls
         self.total_squares = float(np.vdot(problem.T, problem.T))
 
     def path(
@@ -111,7 +111,7 @@ def _working_set(state: Descent, l1: float) -> Array:
 def _descend(state: Descent, visits: Array, l1: float, l2: float) -> None:
     """Give each visited column in turn its best weight, and at the end bring all the pulls up to date."""
     columns, offsets, squares, weights, residual, pulls = state
-    only, offset = np.int64(0), 0.0
+    only, offset = np.int64(0), 0.0  # `only` is the residual's one row
     for j in range(len(weights)):
         offset += offsets[j] * weights[j]
     for j in visits:

@@ -33,7 +33,7 @@ def visiting_orders(y: Array, epochs: int, random: np.random.RandomState | None)
         for stream, order in zip(streams, orders, strict=True):
             stream.randint(1, SEEDS)  # a draw that scikit-learn spends on something else
             _shuffle(order[0], stream.randint(SEEDS) or 1)
-            for epoch in range(1, epochs):
+            for epoch in range(1, epochs):  # it shuffles again with the same seed, which repeats the same moves
                 order[epoch] = order[epoch - 1, order[0]]
     return orders.reshape(outputs, -1)
 
@@ -80,6 +80,7 @@ def _descend(
             return
         row, pull = np.int64(order[t]), pulls[order[t]]
         for a in range(U(len(sums))):
+            # At t = 0 the sums are 0, so the step that is read does not matter.
             decision = steps[t - 1, a] * dot(X, row, sums, a) + intercepts[0, a]
             if (decision if pull > 0 else -decision) <= 1:
                 add(X, row, pull, sums, a)

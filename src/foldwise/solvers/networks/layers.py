@@ -96,7 +96,8 @@ class Norm(Layer):
     """Batch norm (Ioffe and Szegedy, 2015).
 
     With a group for each channel of each member, group norm is the same sum, and PyTorch's kernel for it is
-    several times as fast.
+    several times as fast. Each row counts once, whatever its weight, since a few heavy rows would make a batch's
+    statistics noisy.
     """
 
     MOST_STEPS = 32  # whose moments are kept; each pins the heap around it, so a long epoch's would take gigabytes
@@ -133,6 +134,7 @@ class Norm(Layer):
         """Move the running mean and variance through all of the kept steps at once."""
         count, steps, kept = self.x.shape[2], len(self.means), 1 - NORM_MOMENTUM
         moments = torch.cat(self.means + self.inverse_deviations).view(2, steps, -1).mT.contiguous()
+        # From inverse deviations to unbiased variances, as `torch.nn.BatchNorm1d` keeps them.
         moments[1].square_().reciprocal_().sub_(NORM_EPSILON).clamp_(min=0).mul_(count / (count - 1))
         shares = moments.new_tensor([NORM_MOMENTUM * kept**age for age in reversed(range(steps))])
         for name, news in zip(("mean", "variance"), moments.mul_(shares).sum(2), strict=True):

@@ -45,13 +45,19 @@ def predict_together(networks: Sequence[Network], X: Matrix, workers: Workers) -
 
 
 def _logits(networks: Sequence[Network], X: Matrix, workers: Workers) -> Array:
-    """They are computed in float64, so that a row's answer does not depend on the rows beside it."""
+    """(networks, rows, outputs) in float64, so that a row's answer does not depend on the rows beside it."""
     require_torch()
     from foldwise.solvers.networks.runtime import lean_torch
     from foldwise.solvers.networks.stack import infer
 
-    size = _VALUES_PER_CHUNK // networks[0].design.values_per_row
-    groups, bands = chunks(len(networks), size // X.shape[0]), chunks(X.shape[0], size)
+    design, rows = networks[0].design, X.shape[0]
+    logits = np.empty((len(networks), rows, design.outputs))
+
+    def fill(part: tuple[slice, slice]) -> None:
+        group, band = part
+        logits[group, band] = infer(networks[group], dense(X[band]))
+
+    size = _VALUES_PER_CHUNK // design.values_per_row  # rows times networks
     with lean_torch():  # once, or else each part pays to set it up
-        parts = iter(workers.map(lambda at: infer(networks[at[0]], dense(X[at[1]])), product(groups, bands)))
-    return np.block([[[next(parts)] for _ in bands] for _ in groups])
+        workers.map(fill, product(chunks(len(networks), size // rows), chunks(rows, size)))
+    return logits

@@ -43,7 +43,10 @@ class Stack:
         for at, values in enumerate(self.blocks):
             for name in networks[0].arrays[at]:
                 stacked = torch.from_numpy(np.stack([network.arrays[at][name] for network in networks]))
-                values[name] = values[name].copy_(stacked) if name in values else stacked.to(device, dtype)
+                if name in values:
+                    values[name].copy_(stacked)
+                else:  # batch norm's mean and variance, which no gradient moves
+                    values[name] = stacked.to(device, dtype)
         self.layers = list(self._layers(generators))
         self._first = next(at for at, layer in enumerate(self.layers) if isinstance(layer, Linear))
 
@@ -80,10 +83,10 @@ class Stack:
 
     def backward(self, gradient: Tensor) -> None:
         """Fill `gradients`, given the gradient at the logits of the last `forward`."""
-        for layer in self.layers[: self._first : -1]:
+        for layer in reversed(self.layers[self._first + 1 :]):
             layer.learn(gradient)
             gradient = layer.backward(gradient)
-        self.layers[self._first].learn(gradient)
+        self.layers[self._first].learn(gradient)  # nothing before it has weights
 
     def end_epoch(self) -> None:
         for layer in self.layers:

@@ -156,9 +156,11 @@ class _Follower:
         stopped = not finite
         if validation and finite:
             stopped = self._validate(epoch, network, validation, workers)
-        if kept := self.best or (network if finite else None):
+        if self.best or finite:
+            # A training that stops early stands for all the longer ones too.
             due = (each for each in self.member.epochs if each == epoch or (stopped and each > epoch))
-            self.outcome.networks |= dict.fromkeys(due, kept.restored(self.member.sample.unit))
+            kept = (self.best or network).restored(self.member.sample.unit)
+            self.outcome.networks |= dict.fromkeys(due, kept)
         self.done = stopped or epoch == max(self.member.epochs)
 
     def _validate(self, epoch: int, network: Network, validation: Validation, workers: Workers) -> bool:
