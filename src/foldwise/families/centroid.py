@@ -1,12 +1,21 @@
 """The nearest class mean."""
 
+from collections.abc import Sequence
+
 from sklearn.neighbors import NearestCentroid
 
 from foldwise.engine.family import Abilities, Family, Solver
+from foldwise.families._linear import against_the_others
 from foldwise.families._paths import Along, only
-from foldwise.solvers.moments import centroid_path
+from foldwise.solvers.linear import Linear
+from foldwise.solvers.moments import Moments, centroid_path
 
-_CENTROIDS = Along("metric", centroid_path)
+
+def _models(moments: Moments, metrics: Sequence[str]) -> list[Linear]:
+    return [against_the_others(model) for model in centroid_path(moments, metrics)]
+
+
+_CENTROIDS = Along("metric", _models)
 FAMILIES = (
     Family(
         name="centroid",
@@ -19,6 +28,7 @@ FAMILIES = (
         ),
         can=Abilities(probabilities=False, weights=True),
         cost=0.0015,
+        version=2,
         default=False,
     ),
 )

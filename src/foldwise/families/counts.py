@@ -1,12 +1,18 @@
-"""Naive Bayes for counts and flags, which scikit-learn fits on the plain sweep."""
+"""Naive Bayes for counts and flags, which scikit-learn fits."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 from foldwise.data.encoding.view import View
 from foldwise.engine.family import Abilities, Family, Shape, Solver
+from foldwise.engine.plain import configured
+from foldwise.engine.sweep import Job, Record
+from foldwise.families._linear import against_the_others
 from foldwise.families._paths import frozen_by
 from foldwise.solvers.linear import Linear
 
@@ -21,6 +27,19 @@ def _bernoulli(fitted: BernoulliNB) -> Linear:
     return Linear(weights, intercepts, logits=True, binarize=fitted.binarize)
 
 
+def _solver(as_linear: Callable[[Any], Linear]) -> Solver:
+    fit = frozen_by(lambda fitted: against_the_others(as_linear(fitted)))
+
+    def sweep(job: Job) -> Iterator[Record]:
+        """The plain sweep would give probabilities alone, and a calibration must learn from the model's log odds."""
+        for (at, split), (position, setting) in product(enumerate(job.splits), enumerate(job.settings)):
+            job.workers.check()
+            model = fit(configured(job.estimator, setting), split, job.workers)
+            yield Record(at, position, model.predict(split.X_test, job.workers))
+
+    return Solver(sweep=sweep, fit=fit, shared=("alpha",))
+
+
 def _needs_counts(shape: Shape) -> str | None:
     return None if shape.non_negative else "it needs counts or flags, and some values are negative"
 
@@ -31,6 +50,7 @@ _family = partial(
     view=View("unscaled", sparse=True, words=True),
     can=Abilities(weights=True, why_unsuitable=_needs_counts),
     cost=0.012,
+    version=2,
     default=False,
 )
 FAMILIES = (
@@ -38,12 +58,12 @@ FAMILIES = (
         name="multinomial-nb",
         about="naive Bayes for counts",
         estimator=MultinomialNB(),
-        solver=Solver(fit=frozen_by(_multinomial), shared=("alpha",)),
+        solver=_solver(_multinomial),
     ),
     _family(
         name="bernoulli-nb",
         about="naive Bayes for zero or not",
         estimator=BernoulliNB(),
-        solver=Solver(fit=frozen_by(_bernoulli), shared=("alpha",)),
+        solver=_solver(_bernoulli),
     ),
 )
