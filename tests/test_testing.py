@@ -28,6 +28,10 @@ def peeking(record, job):
     )
 
 
+def with_decisions(record, job):
+    return replace(record.prediction, decisions=record.prediction.probabilities)
+
+
 def test_a_sound_family_passes():
     check_family(FAMILY)
 
@@ -38,6 +42,7 @@ def test_a_sound_family_passes():
         (changed(lambda record, job: foldwise.Prediction(record.prediction.labels)), "declares probabilities"),
         (changed(lambda record, job: record.prediction[::-1]), "disagree with the plain loop"),
         (changed(peeking), "held-out labels"),
+        (changed(with_decisions), "both give decision values"),
         (with_sweep(lambda job: list(plain_sweep(job))[1:]), "one record for each"),
     ],
 )

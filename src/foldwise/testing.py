@@ -25,7 +25,7 @@ def check_family(family: Family, *, tolerance: float = 1e-5) -> None:
     On small tables of two and of three classes, or of numbers, its sweep must:
 
     - give one prediction for each split and setting, with probabilities if the family declares them;
-    - agree with the plain loop over its estimator, and with its own `fit`;
+    - agree with the plain loop over its estimator, and with its own `fit`, whose kinds of score it must give;
     - read no held-out label, and give the same answers on any number of threads.
 
     Parameters
@@ -71,8 +71,11 @@ def _check_job(family: Family, job: Job, tolerance: float) -> None:
 
     first = job.splits[0]
     model = family.solver.fit(configured(job.estimator, job.settings[-1]), first, job.workers)
-    fitted = {(0, len(job.settings) - 1): model.predict(first.X_test, job.workers)}
-    _check_agreement(swept, fitted, tolerance, "the family's fit")
+    last, fitted = (0, len(job.settings) - 1), model.predict(first.X_test, job.workers)
+    _check_agreement(swept, {last: fitted}, tolerance, "the family's fit")
+    # A calibration is learned on the sweep's scores, and then applied to the fitted model's.
+    alike = (fitted.decisions is None) == (swept[last].decisions is None)
+    _require(alike, "the sweep and the family's fit must both give decision values, or neither")
 
     def alone(split: EncodedSplit) -> Predictions:
         return _run(sweep, replace(job, splits=[split]))
