@@ -166,3 +166,10 @@ def test_an_interval_allows_for_the_chance_in_a_floors_threshold():
     cleared = held_out.ensemble[held_out.truth == "stayed"] == "stayed"
     at_a_fixed_threshold = 2 * 1.96 * np.sqrt(1.75 * cleared.var() / len(cleared))
     assert reported["high"] - reported["low"] > 1.5 * at_a_fixed_threshold
+
+
+def test_a_metric_that_the_test_rows_leave_undefined_is_refused_by_name(tmp_path):
+    X = np.random.default_rng(0).normal(size=(120, 3))
+    y, test = X.sum(axis=1) > 0.5, (X[:30] + 0.5, np.zeros(30, bool))
+    with pytest.raises(foldwise.InputError, match="recall is undefined"):
+        foldwise.compare(X, y, models="lda", metric="recall", test=test, out=tmp_path)

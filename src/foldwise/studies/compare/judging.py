@@ -1,11 +1,13 @@
 """Score a field on held-out rows, and name its winner."""
 
 from dataclasses import dataclass
+from math import isnan
 
 from foldwise.arrays import Prediction
 from foldwise.data.dataset import Dataset
 from foldwise.data.finding import Finding
 from foldwise.engine.policy import call
+from foldwise.errors import InputError
 from foldwise.problem.held_out import check_scorable, of_folds, of_test
 from foldwise.problem.problem import Problem
 from foldwise.problem.target import Target
@@ -41,6 +43,9 @@ def judge(run: Run, problem: Problem, field: Field) -> Judgement:
     scored = {name: everyone[name] for name in field.contenders}
     standings = rank_scores(scored, field.dropped)
     winner, expected = winner_of(problem, field, scored)
+    if isnan(expected.score):
+        label = problem.target.metric.label
+        raise InputError(f"{label} is undefined on the held-out rows, given their classes. Use another --metric.")
     with_shared = None if test is whole else score_field(run, problem, field, whole)[winner.name]
 
     singles = {name: scored[name] for name in field.singles if name not in field.dropped}
