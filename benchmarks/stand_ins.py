@@ -13,7 +13,8 @@ from scipy.special import softmax
 from benchmarks.scenarios import FRESH_ROWS, Sample, classes, grouped, numbers
 from benchmarks.trials import SIDES, Trial
 from foldwise.arrays import Array, Prediction
-from foldwise.stats.intervals import HeldOut, Scored
+from foldwise.stats.held_out import HeldOut
+from foldwise.stats.intervals import Scored
 from foldwise.stats.metrics import Metric, choose_metric, choose_value_metric, cost_metric
 
 FOLDS = 5

@@ -140,11 +140,11 @@ def heads(
 def inspect(data: Data, /, *, json: Json = False, columns: Columns = Selection(), file: File = Reading()) -> None:
     """Show how a file is read and what is suspect in it. Trains nothing."""
     from foldwise.data.load import load
-    from foldwise.report.terminal import show_inspection
+    from foldwise.report.inspect import show
 
     dataset = load(data, None, columns, file)
     summary = {"data": dataset.summary(), "findings": [finding.summary() for finding in dataset.findings]}
-    print_summary(summary, show_inspection, json)
+    print_summary(summary, show, json)
 
 
 @app.command(sort_key=5)
@@ -241,7 +241,7 @@ def models(*, task: Literal["classification", "regression"] = "classification", 
     from foldwise.families import built_in
     from foldwise.model.resolve import family_named, installed_families
     from foldwise.model.trained import ENSEMBLE
-    from foldwise.report.terminal import show_families
+    from foldwise.report.models import show
     from foldwise.stored import plain_values
 
     shape = Shape(1000, 20, 2 if task == "classification" else 0)
@@ -252,7 +252,7 @@ def models(*, task: Literal["classification", "regression"] = "classification", 
         grid = plain_values(family.grid(shape))
         listing.append({"name": family.name, "about": family.about, "default": default, "grid": grid})
     listing.sort(key=lambda each: not each["default"])
-    print_summary(listing, show_families, json)
+    print_summary(listing, show, json)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -32,6 +32,13 @@ def test_predicting_with_a_linear_model_imports_no_library_of_models(folder, tmp
     assert loaded_by(f"from foldwise.cli import run; assert run({arguments}) == 0") == []
 
 
+def test_inspecting_and_showing_findings_import_no_library_of_models(tmp_path):
+    X.assign(label=Y).to_csv(rows := tmp_path / "rows.csv", index=False)
+    arguments = ["inspect", str(rows), "--target", "label"]
+    script = f"from foldwise.cli import run; assert run({arguments}) == 0"
+    assert not {"sklearn", "numba", "lightgbm", "matplotlib"} & set(loaded_by(script))
+
+
 def test_a_loaded_estimator_imports_only_what_its_model_needs(folder):
     script = f"import foldwise; foldwise.load({str(folder)!r}).model('logistic').predict(dict(size=1, colour='red'))"
     assert loaded_by(script) == ["scipy", "sklearn"]

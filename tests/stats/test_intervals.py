@@ -8,7 +8,8 @@ from scipy import stats
 
 from foldwise.arrays import Prediction
 from foldwise.stats.bounds import wilson
-from foldwise.stats.intervals import HeldOut, Scored, beats, difference, standard_error, tied_with_best
+from foldwise.stats.held_out import HeldOut
+from foldwise.stats.intervals import Scored, beats, difference, standard_error, tied_with_best
 from foldwise.stats.metrics import METRICS, choose_metric, cost_metric
 
 Y = np.arange(200) % 2

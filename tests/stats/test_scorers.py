@@ -8,7 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 from foldwise.arrays import Prediction
 from foldwise.errors import InputError
-from foldwise.stats.intervals import HeldOut, Scored, difference, standard_error
+from foldwise.stats.held_out import HeldOut
+from foldwise.stats.intervals import Scored, difference, standard_error
 from foldwise.stats.metrics import choose_metric, choose_value_metric
 
 CLASSES, ROWS = np.array(["stays", "leaves"]), np.arange(200)  # not in sorted order

@@ -6,7 +6,8 @@ from sklearn import metrics as sk
 
 from foldwise.arrays import Prediction
 from foldwise.errors import InputError
-from foldwise.stats.intervals import HeldOut, Scored, difference, tied_with_best
+from foldwise.stats.held_out import HeldOut
+from foldwise.stats.intervals import Scored, difference, tied_with_best
 from foldwise.stats.metrics import choose_value_metric
 
 PEERS = {"r2": (1, sk.r2_score), "rmse": (-1, sk.root_mean_squared_error), "mae": (-1, sk.mean_absolute_error)}

@@ -5,16 +5,9 @@ from rich.console import Console
 from rich.table import Table
 
 from foldwise.report.measure import Measure, measure_of
+from foldwise.report.passages import show_asides, show_breakdown, show_heading, show_verdict
 from foldwise.report.records import best_record, is_dropped, scored_records
-from foldwise.report.terminal import (
-    grid,
-    plain,
-    show_asides,
-    show_breakdown,
-    show_findings,
-    show_heading,
-    show_verdict,
-)
+from foldwise.report.terminal import grid, plain, show_findings
 from foldwise.report.text import Summary, duration, inert
 from foldwise.report.verdict import verdict
 

@@ -7,7 +7,8 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from foldwise.report.measure import Measure, measure_of
-from foldwise.report.terminal import grid, plain, show_asides, show_findings, show_heading
+from foldwise.report.passages import show_asides, show_heading
+from foldwise.report.terminal import grid, plain, show_findings
 from foldwise.report.text import Summary, duration, inert
 from foldwise.report.trends import by_family, curve_verdict, failed_points
 

@@ -6,7 +6,8 @@ from rich.console import Console
 from rich.table import Table
 
 from foldwise.report.measure import Measure, measure_of
-from foldwise.report.terminal import grid, plain, show_findings, show_heading
+from foldwise.report.passages import show_heading
+from foldwise.report.terminal import grid, plain, show_findings
 from foldwise.report.text import Summary
 from foldwise.wording import counted
 

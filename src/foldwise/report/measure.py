@@ -81,3 +81,12 @@ def measures_of(summary: Summary) -> list[Measure]:
 def scores_of(summary: Summary, record: Summary) -> Mapping[str, Any]:
     """A record's score and interval under each metric. Runs of format 1 have only the one."""
     return record.get("metrics") or {summary.get("metric", "score"): record}
+
+
+def scoring_text(summary: Summary) -> str:
+    measure = measure_of(summary)
+    remarks = ["lower is better"] if measure.is_loss else []
+    if summary["positive"] is not None:
+        remarks.append(f'positive class "{summary["positive"]}"')
+    aside = f" ({'; '.join(remarks)})" if remarks else ""
+    return f"Scored by {measure.label}{aside} on {summary['validation']['scheme']}."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-from foldwise.report.measure import measure_of
 from foldwise.report.text import Summary, number
 from foldwise.wording import counted
 
@@ -46,15 +45,6 @@ def data_text(data: Summary) -> str:
 
 def target_range(data: Summary) -> dict[str, str]:
     return {name: number(value, like=data["target_range"]["sd"]) for name, value in data["target_range"].items()}
-
-
-def scoring_text(summary: Summary) -> str:
-    measure = measure_of(summary)
-    remarks = ["lower is better"] if measure.is_loss else []
-    if summary["positive"] is not None:
-        remarks.append(f'positive class "{summary["positive"]}"')
-    aside = f" ({'; '.join(remarks)})" if remarks else ""
-    return f"Scored by {measure.label}{aside} on {summary['validation']['scheme']}."
 
 
 def asides(entries: Iterable[Summary], skipped: Mapping[str, str]) -> dict[str, list[str]]:

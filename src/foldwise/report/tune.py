@@ -8,7 +8,8 @@ from rich.text import Text
 
 from foldwise.report import expectation
 from foldwise.report.measure import Measure, measure_of
-from foldwise.report.terminal import grid, plain, show_asides, show_breakdown, show_findings, show_heading, show_verdict
+from foldwise.report.passages import show_asides, show_breakdown, show_heading, show_verdict
+from foldwise.report.terminal import grid, plain, show_findings
 from foldwise.report.text import Summary, settings_text, value_text
 
 MOST_SETTINGS = 12

@@ -21,7 +21,8 @@ from foldwise.selection.evaluation import RESCORED_ROWS, decided
 from foldwise.selection.lineup import Entry
 from foldwise.selection.search import Search, Shortlist, choose, in_full, requests_of, training_limit
 from foldwise.selection.settings import position_in
-from foldwise.stats.intervals import ALPHA, Scored, reach
+from foldwise.stats.bounds import ALPHA
+from foldwise.stats.intervals import Scored, reach
 
 GROWTH = 4  # of the training rows, from one heat to the next
 FEWEST_ROWS, ROWS_PER_STRATUM = 300, 10  # in the first heat

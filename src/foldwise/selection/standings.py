@@ -7,7 +7,8 @@ import numpy as np
 
 from foldwise.arrays import Prediction
 from foldwise.problem.target import Target, Truth
-from foldwise.stats.intervals import ALPHA, Interval, Scored, beats, difference, tied_with_best
+from foldwise.stats.bounds import ALPHA
+from foldwise.stats.intervals import Interval, Scored, beats, difference, tied_with_best
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,9 @@ import numpy as np
 from scipy.special import bdtr, stdtr
 
 from foldwise.arrays import Array, Prediction
-from foldwise.stats.bounds import ALPHA as ALPHA
-from foldwise.stats.bounds import Estimate, student_quantile
+from foldwise.stats.bounds import ALPHA, Estimate, student_quantile
 from foldwise.stats.floors import through_floor
-from foldwise.stats.held_out import HeldOut as HeldOut
-from foldwise.stats.held_out import Support, positions_by
+from foldwise.stats.held_out import HeldOut, Support, positions_by
 from foldwise.stats.metrics.base import Measurement, Metric
 
 

@@ -9,7 +9,8 @@ from rich.console import Console
 from foldwise.data.finding import Finding, in_keywords
 from foldwise.data.load import load
 from foldwise.errors import InputError
-from foldwise.report.terminal import show_inspection, trimmed
+from foldwise.report.inspect import show
+from foldwise.report.terminal import trimmed
 from foldwise.studies.keywords import DataKeywords, spelt_out
 from foldwise.studies.options import Options
 
@@ -30,7 +31,7 @@ class Inspection:
 
     def __repr__(self) -> str:
         console = Console(file=StringIO(), width=80, force_jupyter=False, color_system=None)
-        return trimmed(console, show_inspection, self.summary())
+        return trimmed(console, show, self.summary())
 
 
 @spelt_out

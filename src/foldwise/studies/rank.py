@@ -13,7 +13,7 @@ from foldwise.engine.scheduler import identity
 from foldwise.errors import InputError
 from foldwise.runs.folder import FORMAT, Manifest, claim, read_manifest, read_summary
 from foldwise.stats import ranking
-from foldwise.stats.intervals import ALPHA
+from foldwise.stats.bounds import ALPHA
 from foldwise.studies.call import written_call
 from foldwise.studies.result import Result
 

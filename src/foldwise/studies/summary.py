@@ -10,7 +10,7 @@ from typing import Any
 from foldwise.data.finding import Finding
 from foldwise.failure import Failure
 from foldwise.model.refit import Cost
-from foldwise.problem.held_out import layout
+from foldwise.problem.layout import layout
 from foldwise.problem.problem import Problem
 from foldwise.runs.folder import FORMAT
 from foldwise.selection.standings import Standing

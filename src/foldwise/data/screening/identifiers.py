@@ -34,7 +34,7 @@ def whole_number_columns(coded: Coded) -> list[str]:
     """Those that could name rows or units. A sieve over all columns at once, so that a wide table costs little."""
     sample = coded.numbers(drawn(coded.rows, _HEAD))
     suspects = np.arange(sample.shape[1])
-    if is_sparse(coded.source):  # a name is in nearly every row
+    if not isinstance(coded.source, list) and is_sparse(coded.source):  # a name is in nearly every row
         suspects = np.flatnonzero(np.bincount(coded.source.indices) >= _NEARLY_ALL * coded.rows)
         sample = sample[:, suspects].toarray()
     whole = ~((sample != np.round(sample)) & ~np.isnan(sample)).any(axis=0) & ~np.isinf(sample).any(axis=0)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from foldwise.report.blocks import BLUE, GREY, Bands, Block, Intervals, Line, Section, Span, Table, Text
-from foldwise.report.measure import Measure
-from foldwise.report.records import asides, data_text, is_regression, scoring_text, target_range
+from foldwise.report.measure import Measure, scoring_text
+from foldwise.report.records import asides, data_text, is_regression, target_range
 from foldwise.report.text import Summary, number
 from foldwise.version import __version__
 from foldwise.wording import counted

@@ -8,7 +8,8 @@ import numpy as np
 
 from foldwise.data.dataset import Dataset
 from foldwise.problem.target import Target
-from foldwise.stats.intervals import ALPHA, Scored, beats, difference, p_value
+from foldwise.stats.bounds import ALPHA
+from foldwise.stats.intervals import Scored, beats, difference, p_value
 from foldwise.stats.metrics import Metric
 from foldwise.studies.summary import bounds, by_metric
 

@@ -19,7 +19,8 @@ from foldwise.problem.target import Target
 from foldwise.selection.evaluation import Evaluation
 from foldwise.selection.findings import result_findings
 from foldwise.selection.standings import rank_scores
-from foldwise.stats.intervals import ALPHA, Scored, beats, difference, tied_with_best
+from foldwise.stats.bounds import ALPHA
+from foldwise.stats.intervals import Scored, beats, difference, tied_with_best
 from foldwise.stored import plain_values
 from foldwise.studies.curve.design import Design
 from foldwise.studies.curve.points import Point
