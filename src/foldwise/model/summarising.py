@@ -13,7 +13,7 @@ from foldwise.data.encoding.choice import is_wide_sparse
 from foldwise.data.reading.containers import cut, given_column
 from foldwise.model.background import QUANTILES, Background, linear_inputs, sample_of
 from foldwise.model.trained import Trained
-from foldwise.solvers.boosting.model import BoostedTrees, _add_trees, by_column
+from foldwise.solvers.boosting.model import BoostedTrees, _add_trees
 from foldwise.solvers.linear import Linear
 from foldwise.stats.held_out import weights_or_ones
 
@@ -46,17 +46,9 @@ def summarised(members: Sequence[Trained], data: Dataset, positive: int = 1) -> 
     return [replace(member, background=background(member)) for member in members]
 
 
-def derived_table(model: BoostedTrees, X: Array) -> Array:
-    """(columns, rows): the encoded columns, and then those that the booster derives from them."""
-    table = by_column(X)
-    for step in model.derived:
-        table = np.vstack([table, step(table)])
-    return table
-
-
 def leaf_rows(model: BoostedTrees, X: Array, weights: Array) -> Array:
     """The booster's own compiled walk leaves each row's last node behind, so nothing more is compiled for this."""
-    table, (rounds, outputs, leaves) = derived_table(model, X), model.values.shape
+    table, (rounds, outputs, leaves) = model.table(X), model.values.shape
     nodes, scores = np.empty(len(X), np.uint32), np.zeros((outputs, len(X)), np.float32)
     counts = np.empty((rounds, leaves), np.float32)
     for at in range(rounds):

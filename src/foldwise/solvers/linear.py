@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Array, Matrix, Prediction
+from foldwise.arrays import Array, Matrix, Prediction, softmax
 from foldwise.workers import Workers
 
 _LARGEST_EXPONENT = 700.0  # float64 overflows soon after
@@ -30,8 +30,3 @@ def probabilities(logits: Array) -> Array:
     if logits.shape[1] > 1:
         return softmax(logits)
     return 1 / (1 + np.exp(np.minimum(np.concatenate([logits, -logits], axis=1), _LARGEST_EXPONENT, dtype=float)))
-
-
-def softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)

@@ -8,7 +8,6 @@ from foldwise.model.estimators import TableClassifier, TableRegressor
 from foldwise.model.reasons import groves
 from foldwise.model.reasons.exact import exact_reader
 from foldwise.model.splicing import Batch
-from foldwise.model.summarising import derived_table
 from foldwise.workers import Workers
 from tests.shap_trees import forest_explainer, grove_explainer
 
@@ -99,7 +98,7 @@ def test_the_pair_booster_agrees_with_shap_and_shares_a_pair_between_its_columns
     model = fitted("pair-boosting", X, y, n_estimators=60, max_depth=2)
     [trained], X = model.delivered_.members, X[:40]
     table, grove = (
-        derived_table(trained.model, encoded(model, X)),
+        trained.model.table(encoded(model, X)),
         groves.of_pair_booster(trained.model, trained.background.leaf_rows),
     )
     owners = list(np.eye(3))

@@ -17,7 +17,6 @@ from foldwise.model.reasons import groves
 from foldwise.model.reasons.parts import Parts, Reader, ownership
 from foldwise.model.reasons.tree_shap import Shapley
 from foldwise.model.splicing import Batch
-from foldwise.model.summarising import derived_table
 from foldwise.model.trained import Trained
 from foldwise.solvers.baseline import Mean, Prior
 from foldwise.solvers.boosting.categories import LevelMeans
@@ -166,7 +165,7 @@ def _pair_booster(model: BoostedTrees, member: Member) -> Reader:
             model.start + shapley.base,
             _boosted_scores(model.predict(X, workers)),
             member.boosted,
-            lambda weights: shapley(derived_table(model, X), weights, workers) @ owners,
+            lambda weights: shapley(model.table(X), weights, workers) @ owners,
         )
 
     return read

@@ -33,14 +33,19 @@ class BoostedTrees:
         [scores] = self.stages(X, [len(self.values)], workers)
         return from_scores(scores, self.is_regression)
 
+    def table(self, X: Array) -> Array:
+        """(columns, rows): the encoded columns, and then those that are derived from them."""
+        table = by_column(X)
+        for step in self.derived:
+            table = np.vstack([table, step(table)])
+        return table
+
     def stages(self, X: Array, counts: Sequence[int], workers: Workers) -> Array:
         """(counts, rows, outputs): the scores after each of the ascending `counts` of rounds."""
         out = np.empty((len(counts), len(X), len(self.start)))
 
         def score(rows: slice) -> None:
-            table = by_column(X[rows])
-            for step in self.derived:
-                table = np.vstack([table, step(table)])
+            table = self.table(X[rows])
             scores = np.zeros((len(self.start), table.shape[1]), np.float32)
             nodes = np.empty(table.shape[1], np.uint32)
             for stage, ends in enumerate(pairwise([0, *counts])):
