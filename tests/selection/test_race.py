@@ -39,6 +39,15 @@ def test_a_hopeless_family_keeps_its_line_and_is_neither_tied_nor_beaten(raced):
     assert raced.model("lda").score(*table(5000, seed=1)) == pytest.approx(lda["score"], abs=0.03)
 
 
+def test_the_grids_of_the_heats_make_no_edge_of_a_value_that_the_full_grid_fixes():
+    def grid(shape):
+        return {"max_depth": [6], "min_samples_split": [shape.rows // 1000 + 2]}
+
+    models = {"tree": replace(built_in()["tree"], grid=grid), "lda": "lda"}
+    findings = foldwise.compare(*table(20_000), models=models, jobs=1).summary()["findings"]
+    assert "grid-edge" not in [each["kind"] for each in findings]
+
+
 def test_without_racing_every_family_runs_in_full():
     result = foldwise.compare(*table(20_000), models="lda,naive-bayes", race="off")
     assert set(result.leaderboard.rows) == {16_000} and result.summary()["validation"]["splits"] == 5

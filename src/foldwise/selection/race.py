@@ -62,13 +62,14 @@ class Lane:
 class Race:
     problem: Problem
     lanes: Mapping[str, Sequence[Lane]]  # by family, then nest
+    grids: Mapping[str, tuple[int, ...]]  # by family, the settings of its full grid
     mixes: bool  # whether the study has an ensemble
 
     @classmethod
     def start(cls, problem: Problem, runners: Sequence[Runner], *, mixes: bool) -> Self:
         nests = len(problem.folds.nests)
         lanes = {each.entry.name: [Lane(each.in_full)] * nests for each in runners}
-        return cls(problem, lanes, mixes)
+        return cls(problem, lanes, {each.entry.name: each.in_full for each in runners}, mixes)
 
     @property
     def best_first(self) -> list[str]:
@@ -99,7 +100,7 @@ class Race:
         search = Search(candidate, [_shortlist(problem, candidate, lane, nest) for lane, nest in pairs])
         table = yield from fill(requests_of(problem, search))
         final = search.shortlists[-1]
-        ruled_out = [at for at in range(len(candidate.settings)) if at not in final.rounds]
+        ruled_out = [at for at in self.grids[candidate.name] if at not in final.rounds]
         for split in final.splits:
             table.drop(Request(candidate, split, ruled_out))
         return search
