@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar
@@ -12,7 +12,6 @@ import numpy as np
 
 from foldwise.arrays import Array, Matrix, Rows, is_sparse
 from foldwise.data.dataset import Dataset
-from foldwise.data.encoding.block import Lesson
 from foldwise.data.encoding.categories import fit_flags
 from foldwise.data.encoding.choice import DENSE_COLUMNS, is_wide_sparse
 from foldwise.data.encoding.encoder import Encoder, Learner
@@ -28,6 +27,7 @@ Value = TypeVar("Value")
 
 CACHE_BYTES = 400_000_000
 LESSON_BYTES = 400_000_000
+BLOCK_BYTES = 48  # for each column: its bounds, median, centre and scale
 
 
 def shape_of(data: Dataset, *, rebalance: bool = False) -> Shape:
@@ -52,17 +52,13 @@ def encode(data: Dataset, view: View, train: Rows, test: Rows) -> tuple[Encoder 
             data, np.empty((len(train) + len(test), 0), np.float32), train, test
         )
     view, learner = _in_effect(view, data), _learner(data, train, test)
-    return _split(data, learner, view, learner.lessons(words=view.words))
+    encoder, X = learner.encode(view, learner.blocks(view), learner.lessons(words=view.words))
+    return encoder, _as_split(data, X, train, test, encoder.categories)
 
 
 def _learner(data: Dataset, train: Rows, test: Rows) -> Learner:
     outcomes = Outcomes(data.y[train], _kept_together(data, train), some(data.weights, train))
     return Learner(data.features, train, test, outcomes)
-
-
-def _split(data: Dataset, learner: Learner, view: View, lessons: list[Lesson]) -> tuple[Encoder, EncodedSplit]:
-    encoder, X = learner.encode(view, lessons)
-    return encoder, _as_split(data, X, learner.train, learner.test, encoder.categories)
 
 
 def _as_split(data: Dataset, X: Matrix, train: Rows, test: Rows, categories: tuple[int, ...] = ()) -> EncodedSplit:
@@ -94,7 +90,7 @@ def _in_effect(view: View, data: Dataset) -> View:
 class Views:
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self._splits, self._lessons = _Cache(CACHE_BYTES), _Cache(LESSON_BYTES)
+        self._splits, self._learned = _Cache(CACHE_BYTES), _Cache(LESSON_BYTES)
 
     @cached_property
     def _native_is_unscaled(self) -> bool:
@@ -113,19 +109,22 @@ class Views:
 
     def _encode(self, view: View, train: Rows, test: Rows, key: Hashable) -> EncodedSplit:
         learner = _learner(self.data, train, test)
-        shared = self._lessons.get(
+        lessons = self._learned.get(
             (view.words, key),
             lambda: _Shared(learner.lessons(words=view.words)),
-            lambda made: sum(2 * _matrix_bytes(lesson.columns) for lesson in made.lessons),  # tables are no larger
+            lambda made: sum(2 * _matrix_bytes(lesson.columns) for lesson in made),  # tables are no larger
         )
-        return _split(self.data, learner, view, shared.lessons)[1]
+        blocks = self._learned.get(
+            (view, key),
+            lambda: _Shared(learner.blocks(view)),
+            lambda made: BLOCK_BYTES * sum(block.width for block in made),
+        )
+        encoder, X = learner.encode(view, blocks, lessons)
+        return _as_split(self.data, X, train, test, encoder.categories)
 
 
-@dataclass(frozen=True)
-class _Shared:
+class _Shared(list[Value]):
     """A list that a cache can refer to weakly."""
-
-    lessons: list[Lesson]
 
 
 def _bytes_of(split: EncodedSplit) -> int:

@@ -72,15 +72,19 @@ class Learner:
         lessons = [*fit_statistics(features, outcomes), *fit_text(features, outcomes, words=words)]
         return [lesson.extended(self.features[self.test]) for lesson in lessons] if len(self.test) else lessons
 
-    def encode(self, view: View, lessons: Sequence[Lesson]) -> tuple[Encoder, Matrix]:
-        """The encoder, and the matrix of the training rows followed by the test rows."""
-        features, weights, scaled = self._training, self.outcomes.weights, view.form == "scaled"
+    def blocks(self, view: View) -> list[Block]:
+        """The view's own. They are small beside its matrix, and on a wide table take longer to make."""
+        features = self._training
         numbers = fit_numbers(features.numbers, self.outcomes, view)
-        categories = (fit_ranks if view.form == "native" else fit_flags)(features.codes, weights)
-        lessons = [lesson.scaled() for lesson in lessons] if scaled else lessons
+        categories = (fit_ranks if view.form == "native" else fit_flags)(features.codes, self.outcomes.weights)
+        return [numbers, categories, fit_calendar(features, waves=view.form == "scaled")]
+
+    def encode(self, view: View, blocks: Sequence[Block], lessons: Sequence[Lesson]) -> tuple[Encoder, Matrix]:
+        """The encoder, and the matrix of the training rows followed by the test rows."""
+        lessons = [lesson.scaled() for lesson in lessons] if view.form == "scaled" else lessons
         ready = [lesson.columns for lesson in lessons]
-        blocks = [numbers, categories, fit_calendar(features, waves=scaled), *(lesson.block for lesson in lessons)]
-        encoder = Encoder(blocks, isinstance(numbers, SparseNumbers) or any(map(is_sparse, ready)))
+        sparse = isinstance(blocks[0], SparseNumbers) or any(map(is_sparse, ready))
+        encoder = Encoder([*blocks, *(lesson.block for lesson in lessons)], sparse)
         return encoder, _matrix(encoder, self.features, np.concatenate([self.train, self.test]), ready)
 
 
@@ -94,7 +98,7 @@ def fit_encoder(
     in one group.
     """
     learner = Learner(features, np.arange(len(y)), np.arange(0), Outcomes(y, groups, weights))
-    return learner.encode(view, learner.lessons(words=view.words))
+    return learner.encode(view, learner.blocks(view), learner.lessons(words=view.words))
 
 
 def _matrix(encoder: Encoder, features: Features, rows: Rows, ready: list[Matrix]) -> Matrix:
