@@ -57,13 +57,14 @@ def _train(params: Setting, split: EncodedSplit, workers: Workers) -> lightgbm.B
 
     data = lightgbm.Dataset(**part(~watched), categorical_feature=small_categories(split), params=native)
     booster = lightgbm.Booster(native, data)
-    if watched.any():  # a data set made without these parameters would give LightGBM every core from then on
+    watches = watched.any()
+    if watches:  # a data set made without these parameters would give LightGBM every core from then on
         booster.add_valid(data.create_valid(**part(watched), params=native), "watched")
     losses = []
     for _ in range(params["n_estimators"]):
         workers.check()
         booster.update()
-        if watched.any():
+        if watches:
             losses.append(booster.eval_valid()[0][2])
             if has_stalled(losses, patience):
                 break

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-DATA = {"X", "y", "groups", "time", "test"}  # arguments that may hold the user's rows, which must not be spelt out
+DATA = {"X", "y", "groups", "time", "weights", "test"}  # they may hold the user's rows, which must not be spelt out
 LONGEST = 100
 
 
