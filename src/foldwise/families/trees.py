@@ -274,7 +274,9 @@ def _max_features(shape: Shape) -> list[Any]:
 
 
 def _forest_grid(shape: Shape) -> dict[str, list[Any]]:
-    return {"max_features": _max_features(shape), "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
+    """For numbers, more columns take twice the time, and add nothing to what extra trees make of them."""
+    tries = _max_features(shape) if shape.classes else _max_features(shape)[:1]
+    return {"max_features": tries, "min_samples_split": _split_sizes(shape, 40, 15, 5, 2)}
 
 
 def _extra_trees_grid(shape: Shape) -> Grid:
