@@ -61,12 +61,12 @@ def plan(requests: Iterable[Request]) -> list[Task]:
 def _tasks(candidate: Candidate, requests: Sequence[Request]) -> list[Task]:
     splits: dict[str, dict[str, Split]] = defaultdict(dict)
     wanted: dict[str, set[int]] = defaultdict(set)
-    keep: set[tuple[str, int]] = set()
+    keep: dict[str, set[int]] = defaultdict(set)
     for request in requests:
         splits[request.split.train_key][request.split.key] = request.split
         wanted[request.split.train_key].update(request.settings)
         if request.keep:
-            keep.update((request.split.key, setting) for setting in request.settings)
+            keep[request.split.key].update(request.settings)
 
     fits_for = defaultdict(list)
     for train, settings in wanted.items():
@@ -81,6 +81,6 @@ def _tasks(candidate: Candidate, requests: Sequence[Request]) -> list[Task]:
 
 
 def _within(
-    keep: set[tuple[str, int]], fits: Sequence[Sequence[Split]], settings: Sequence[int]
+    keep: dict[str, set[int]], fits: Sequence[Sequence[Split]], settings: Sequence[int]
 ) -> frozenset[tuple[str, int]]:
-    return frozenset(keep.intersection((split.key, setting) for fit in fits for split in fit for setting in settings))
+    return frozenset((split.key, at) for fit in fits for split in fit for at in keep[split.key].intersection(settings))

@@ -40,7 +40,7 @@ def choose_pairs(table: Array, columns: Array, first_new: int, slopes: Slopes, c
     chosen: list[int] = []
     partners: Counter[int] = Counter()
     ranked = np.argsort(-_gains(table, pairs, slopes), kind="stable")
-    for at, (_, first, second) in zip(ranked, pairs[ranked].tolist(), strict=True):
+    for at, first, second in zip(ranked.tolist(), *pairs[ranked, 1:].T.tolist(), strict=True):
         if len(chosen) == count:
             break
         if partners[first] < PARTNERS and partners[second] < PARTNERS:

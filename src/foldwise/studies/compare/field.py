@@ -15,6 +15,7 @@ from foldwise.studies.compare.racing import run_race
 from foldwise.studies.compare.stage import Outcomes, contests
 from foldwise.studies.run import LATE, Run
 from foldwise.studies.setup import shape
+from foldwise.workers import thread_count
 
 UNASKED_BASELINE = "(baseline)"  # it runs even when it is not in the lineup, for the verdict
 
@@ -75,9 +76,19 @@ def _outcomes(
 ) -> Outcomes:
     rivals = [entry for entry in lineup.entries if entry is not baseline]
     if not heats:
-        return run.each(contests(run, problem, [baseline, *rivals], searcher), [baseline.name])
+        return run.each(contests(run, problem, [baseline, *_starting_order(run, rivals)], searcher), [baseline.name])
     bar = run.each(contests(run, problem, [baseline], searcher), [baseline.name])
     return bar | run_race(run, problem, rivals, heats, mixes=lineup.ensemble is not None)
+
+
+def _starting_order(run: Run, entries: list[Entry]) -> list[Entry]:
+    """Cheapest first, so that results come early. But with a thread to spare, the dearest starts at once.
+
+    Cheap families are mostly work for the interpreter, so two of them side by side only take turns.
+    """
+    if run.has_budget or thread_count(run.options.running.jobs) == 1:
+        return entries
+    return entries[-1:] + entries[:-1]
 
 
 def _baseline(problem: Problem, lineup: Lineup) -> Entry:
