@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import IO
 
 import chardet
+import numpy as np
 
 from foldwise.data import limits
 from foldwise.data.reading.table import Content
@@ -42,10 +43,10 @@ def encoding_name(encoding: str) -> str:
 
 
 def whole_text(content: Content, encoding: str) -> Content:
+    if encoding == "ascii" and np.frombuffer(content, np.uint8).max(initial=0) < 128:
+        return _with_line_feeds(content)  # it is UTF-8 already, so a large file stays mapped
     with _decoding(encoding):
-        text = str(content, encoding)
-    # ASCII is UTF-8 already, and a large file stays mapped.
-    return _with_line_feeds(content if encoding == "ascii" else text.removeprefix("\ufeff").encode())
+        return _with_line_feeds(str(content, encoding).removeprefix("\ufeff").encode())
 
 
 def text_blocks(stream: IO[bytes], encoding: str) -> Iterator[bytes]:

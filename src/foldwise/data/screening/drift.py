@@ -22,7 +22,7 @@ def date_columns(coded: Coded) -> dict[str, Array]:
 def find_drift(dates: dict[str, Array], targets: Targets, groups: Array | None) -> tuple[str, Array] | None:
     """The column's name, and each row's time. A row without one takes its neighbour's."""
     y = targets.strata
-    if not dates or (not targets.continuous and np.count_nonzero(np.diff(y)) < len(np.unique(y))):
+    if not dates or (not targets.continuous and np.count_nonzero(y[1:] != y[:-1]) <= y.max()):
         return None  # in a file sorted by class, the past would hold nothing to learn from
     for name, values in dates.items():
         if not _in_order(values[_evenly(len(y))]):

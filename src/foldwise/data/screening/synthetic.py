@@ -11,7 +11,7 @@ from foldwise.data.screening.likeness import drawn, ranks_of
 from foldwise.data.screening.space import Space, by_class, probed
 
 _TRIED = 48  # rows of a class that are tried before all of them are
-_PROBED_CELLS = 400_000  # of a class, among which their neighbours are sought at first
+_PROBED_CELLS = 400_000  # of a class, among which their neighbours are sought at first; a row counts as ten at least
 _EVIDENCE = 11  # minus the log of the chance that a row lies so close to one given line; 1,200 are tried
 _FEWEST = 5
 _BUNDLE = 8
@@ -69,7 +69,7 @@ def find_synthetic(space: Space, y: Array) -> Array | None:
     classes = [rows for rows in by_class(y) if len(rows) >= 2 * _FEWEST]
     if len(space.columns) < 2 or not classes:
         return None
-    suspects, most = probed(classes), _PROBED_CELLS // len(space.columns)
+    suspects, most = probed(classes), _PROBED_CELLS // max(10, len(space.columns))
     if not any(map_parts(lambda rows: _shows_signs(space, rows, most), suspects, len(y))):
         return None
     synthetic = np.zeros(len(y), bool)
