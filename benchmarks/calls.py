@@ -2,10 +2,11 @@
 
 `python -m benchmarks.calls [WORD ...]` runs the tables whose names hold a word. A cell is foldwise's seconds, the
 peer's, and foldwise's lead in accuracy. A peer that would take minutes is left out. The command fails if
-an accuracy is clearly worse than the peer's.
+an accuracy is clearly worse than the peer's. `LogisticRegression` is timed at its defaults, and scored once converged.
 """
 
 import sys
+import warnings
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,14 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn import model_selection, neural_network
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import foldwise
+from benchmarks import shapes
 from benchmarks.harness import JOBS, timed
 from benchmarks.shapes import SHAPES
 
@@ -65,6 +68,7 @@ CALLS = {
     "kNN search": drop_ins(search),
     "SVC scores": drop_ins(cross_validate),
 }
+CONVERGED = {"Logistic": LogisticRegression(tol=1e-10, max_iter=10_000)}
 QUADRATIC, DENSE_ONLY = ("SVM", "kNN search", "SVC scores"), ("Forest", "MLP")
 RANDOM = ("Forest", "MLP")  # two sound fits differ
 TOLERANCE, WORSE = 0.01, "WORSE"
@@ -79,15 +83,18 @@ def cell(name, X, y):
     if name in (*QUADRATIC, "Forest") and len(y) > MOST_PEER_ROWS:
         return f"{seconds:.2g}"
     peer_score, peer_seconds = timed(peer, within=0.5)
+    if name in CONVERGED:
+        peer_score = fit_and_score(CONVERGED[name], X, y)
     noise = 2 * np.sqrt(0.5 / len(y)) if name in RANDOM else 0  # two standard errors of an accuracy, at most
     worse = f" {WORSE}" if score < peer_score - TOLERANCE - noise else ""
     return f"{seconds:.2g} / {peer_seconds:.2g} ({score - peer_score:+.3f}{worse})"
 
 
 def main(words):
-    small = matrix(SHAPES["100 rows"]())
-    for name in CALLS:  # compiles, and starts the peer's workers
-        cell(name, *small)
+    warnings.simplefilter("ignore", ConvergenceWarning)  # five epochs are meant to be too few
+    for small in (matrix(SHAPES["100 rows"]()), shapes.words(100, 2000)):
+        for name in CALLS:  # compiles, and starts the peer's workers
+            cell(name, *small)
     print(f"| Table | {' | '.join(CALLS)} |\n" + "|---" * (1 + len(CALLS)) + "|")
     failed = False
     for table, make in SHAPES.items():

@@ -22,7 +22,6 @@ MOST_ROWS = 13_000
 WARMING_ROWS = 300
 LOSS_TARGETS = {"classification": 0.98, "regression": 0.99, "text": 1.02}  # over the peer's; for text, on each table
 TIME_TARGET = 0.1  # over the peer's, except for text
-RELEASE_TIME_TARGET = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,6 @@ class Table:
     train_rows: int
     peer_loss: float
     peer_seconds: float
-    release_loss: float | None = None
-    release_seconds: float | None = None
 
     def parts(self):
         """The training rows and their target, then the test rows and theirs."""
@@ -56,6 +53,13 @@ class Outcome:
     @property
     def ratio(self):
         return self.loss / self.table.peer_loss
+
+
+def suite_tables():
+    peers = json.loads((SUITE / "peers.json").read_text()).items()
+    return [
+        Table(name, each["kind"], each["train_rows"], each["peer_loss"], each["peer_seconds"]) for name, each in peers
+    ]
 
 
 def loss_of(model, X, y, kind):
@@ -95,9 +99,6 @@ def summary(kind, outcomes):
         yield f"  without its best table it is {geometric_mean(sorted(ratios)[1:]):.3f}"
     peers = mean(each.table.peer_seconds for each in outcomes)
     yield f"  {seconds:.1f} s a table, which over the peer's {peers:.0f} s is {against(seconds / peers, TIME_TARGET)}"
-    if all(each.table.release_seconds for each in outcomes):
-        release = mean(each.table.release_seconds for each in outcomes)
-        yield f"  and over the first release's {release:.0f} s is {against(seconds / release, RELEASE_TIME_TARGET)}"
 
 
 def print_losses(tables):
@@ -128,7 +129,7 @@ def print_accuracies(tables):
 
 
 def main():
-    tables = [Table(name, **peer) for name, peer in json.loads((SUITE / "peers.json").read_text()).items()]
+    tables = suite_tables()
     parser = ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="KIND_OR_TABLE")
     parser.add_argument("--accuracy", action="store_true", help="use the default metric, and print test accuracy")

@@ -45,7 +45,7 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Running:
-    """How a study runs. None of this changes a score, except that a GPU rounds differently."""
+    """How a study runs. Only a budget that runs out changes a score, or a GPU's rounding."""
 
     jobs: int = -1
     """Threads to use; -1 is every core."""

@@ -29,7 +29,7 @@ def extreme_targets(dataset: Dataset) -> list[Finding]:
     message = (
         f"Just {counted(len(rows), 'row')} of {len(y):,} {'holds' if len(rows) == 1 else 'hold'} "
         f'{min(share, 0.99):.0%} of the variance of "{dataset.target}", whose median is {np.median(y):g}: '
-        f"{examples}{' and more' * (len(rows) > 3)}. Every row is kept, so R² and RMSE mostly measure these."
+        f"{examples}{' and more' if len(rows) > 3 else ''}. Every row is kept, so R² and RMSE mostly measure these."
     )
     remedy = "Correct what is an error, and name a mark for a missing value with --gaps. Otherwise judge by the MAE."
     return [Finding("extreme-targets", (dataset.target,), message, remedy)]
