@@ -37,8 +37,11 @@ def tolerance_decides(targets: Array, params: Setting) -> bool:
 def meets_a_constant(job: Job, record: Record, prediction: Prediction) -> bool:
     """Where the held-out targets are all alike, R² is 1 if their last digits are met, and otherwise 0."""
     split = job.splits[record.split]
-    true = split.y[split.test[: len(prediction.labels)]]
-    return bool(len(true) > 1 and (true == true[0]).all() and np.allclose(prediction.labels, true))
+    rows = split.test[: len(prediction.labels)]
+    if len(rows) < 2 or split.y[rows[0]] != split.y[rows[-1]]:
+        return False
+    true = split.y[rows]
+    return bool((true == true[0]).all() and np.allclose(prediction.labels, true))
 
 
 def rests_on_rounding(job: Job, record: Record, prediction: Prediction) -> bool:

@@ -52,7 +52,7 @@ def _search(job: Job, positions: list[int], k: int) -> list[tuple[Array, Array]]
         return _search_without_self(X, np.concatenate([split.test for split in splits]), k, job.workers)
     if _one_matrix_pays(splits) and not (index := Index.over(X)).space.far:
         return _search_one_matrix(index, splits, k, job.workers)
-    each = (index_for(split.X_train).search(split.X_test, k, job.workers) for split in splits)
+    each = job.workers.map(lambda split: index_for(split.X_train).search(split.X_test, k, job.workers), splits)
     return [(split.train[found], distances) for split, (found, distances) in zip(splits, each, strict=True)]
 
 

@@ -36,8 +36,7 @@ def train(
         if not paths:
             return None
         base = points.among(workers)
-        # A lone path needs one kernel, which can overwrite what it is made from.
-        _train_in_memory(base, base if len(paths) == 1 else np.empty_like(base), paths, workers)
+        _train_in_memory(base, paths, workers)
         return None if len(paths) == 1 else base
     if paths[0].targets is None and len(np.unique(y)) > 2:
         workers.map(lambda pair: _train_pair(points, y, paths, pair, workers, gpu), combinations(np.unique(y), 2))
@@ -63,11 +62,22 @@ def _matrix_cost(points: Points, paths: Sequence[Path]) -> float:
     return len(points) ** 2 * (points.cost / 2 + 0.7 * matrices + 0.5 * kernels)
 
 
-def _train_in_memory(base: Array, K: Array, paths: Sequence[Path], workers: Workers) -> None:
+def _train_in_memory(base: Array, paths: Sequence[Path], workers: Workers) -> None:
+    """One kernel's few paths would leave threads idle, so as many kernels as fit in memory go side by side."""
     by_kernel = defaultdict(list)
     for path in paths:
         by_kernel[path.kernel].append(path)
+    waiting = iter(by_kernel.values())
 
+    def take_kernels(_: int) -> None:
+        K = base if len(paths) == 1 else np.empty_like(base)  # a lone path can overwrite what its kernel is made from
+        for sharing in waiting:
+            _train_on_one_kernel(base, K, sharing, workers)
+
+    workers.map(take_kernels, range(min(workers.jobs, len(by_kernel), MAX_ROWS**2 // base.size)))
+
+
+def _train_on_one_kernel(base: Array, K: Array, paths: Sequence[Path], workers: Workers) -> None:
     def solve(work: tuple[Path, Array]) -> None:
         path, pairs = work
         size = int(path.sizes.max())
@@ -75,9 +85,8 @@ def _train_in_memory(base: Array, K: Array, paths: Sequence[Path], workers: Work
         solution = path.weights, path.intercepts, path.taken
         smo.solve_pairs(K, path.problem, pairs, path.costs, path.limits, workers.flag, room, *solution)
 
-    for kernel, sharing in by_kernel.items():
-        workers.map(lambda part, kernel=kernel: kernel(base[part], K[part]), chunks(len(K), 512))  # type: ignore[misc]
-        workers.map(solve, [(path, pairs) for path in sharing for pairs in _batches_of_pairs(path)])
+    workers.map(lambda part: paths[0].kernel(base[part], K[part]), chunks(len(K), 512))
+    workers.map(solve, [(path, pairs) for path in paths for pairs in _batches_of_pairs(path)])
 
 
 def _batches_of_pairs(path: Path) -> list[Array]:
