@@ -18,6 +18,7 @@ from foldwise.workers import Workers
 
 FEW_ROWS = 1000  # their matrix takes about a millisecond, which nothing else is worth compiling to save
 MAX_ROWS = 10_000  # in one kernel matrix; with its distances that is 800 MB
+PLENTY = 4  # batches of problems for each thread, which keep all of them busy
 
 
 class Accelerator(Protocol):
@@ -63,7 +64,7 @@ def _matrix_cost(points: Points, paths: Sequence[Path]) -> float:
 
 
 def _train_in_memory(base: Array, paths: Sequence[Path], workers: Workers) -> None:
-    """One kernel's few paths would leave threads idle, so as many kernels as fit in memory go side by side."""
+    """Where one kernel's few problems would leave threads idle, as many kernels as fit in memory go side by side."""
     by_kernel = defaultdict(list)
     for path in paths:
         by_kernel[path.kernel].append(path)
@@ -74,7 +75,9 @@ def _train_in_memory(base: Array, paths: Sequence[Path], workers: Workers) -> No
         for sharing in waiting:
             _train_on_one_kernel(base, K, sharing, workers)
 
-    workers.map(take_kernels, range(min(workers.jobs, len(by_kernel), MAX_ROWS**2 // base.size)))
+    batches = sum(len(_batches_of_pairs(path)) for path in paths) / len(by_kernel)
+    together = 1 if batches >= PLENTY * workers.jobs else min(workers.jobs, len(by_kernel), MAX_ROWS**2 // base.size)
+    workers.map(take_kernels, range(together))
 
 
 def _train_on_one_kernel(base: Array, K: Array, paths: Sequence[Path], workers: Workers) -> None:
