@@ -26,7 +26,7 @@ from foldwise.problem.folds import Split
 Value = TypeVar("Value")
 
 CACHE_BYTES = 400_000_000
-LESSON_BYTES = 400_000_000
+LEARNED_BYTES = 400_000_000
 BLOCK_BYTES = 48  # for each column: its bounds, median, centre and scale
 
 
@@ -90,7 +90,7 @@ def _in_effect(view: View, data: Dataset) -> View:
 class Views:
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self._splits, self._learned = _Cache(CACHE_BYTES), _Cache(LESSON_BYTES)
+        self._splits, self._learned = _Cache(CACHE_BYTES), _Cache(LEARNED_BYTES)
 
     @cached_property
     def _native_is_unscaled(self) -> bool:

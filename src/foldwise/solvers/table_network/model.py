@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
-from foldwise.arrays import Array, Matrix, Prediction, chunks, dense
+from foldwise.arrays import Array, Matrix, Prediction, chunks, dense, softmax
 from foldwise.solvers.table_network.inputs import Inputs, Preparation
 from foldwise.workers import Workers
 
@@ -55,4 +54,4 @@ def predict_together(networks: Sequence[TableNetwork], X: Matrix, workers: Worke
     outputs = [np.vstack(parts) for parts in zip(*bands, strict=True)]
     if networks[0].is_regression:
         return [Prediction(each[:, 0]) for each in outputs]
-    return [Prediction.from_probabilities(softmax(each, axis=1)) for each in outputs]
+    return [Prediction.from_probabilities(softmax(each)) for each in outputs]
