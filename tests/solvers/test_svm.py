@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -12,6 +14,7 @@ from foldwise.engine.sweep import EncodedSplit, Job
 from foldwise.families import svm
 from foldwise.solvers.pairwise import Points
 from foldwise.solvers.svm import on_demand, training
+from foldwise.solvers.svm.block import BLOCK
 from foldwise.solvers.svm.kernels import Kernel, space_for
 from foldwise.solvers.svm.path import Path
 from foldwise.solvers.svm.training import train
@@ -36,10 +39,32 @@ def test_every_cost_on_a_path_meets_the_optimality_conditions(seed, rows, gamma,
         assert slope[alpha < upper].max() - slope[alpha > lower].min() < 1e-3 + rounding
 
 
+@given(st.integers(0, 1000), st.sampled_from([40, 300, 700]), st.sampled_from([0.02, 0.3]), st.sampled_from([0, 0.1]))
+def test_coasting_keeps_a_regression_within_its_bounds_and_ends_at_the_optimum(seed, rows, gamma, epsilon):
+    rng, kernel, costs = np.random.default_rng(seed), Kernel(gamma), np.array([[30.0], [300.0]])
+    X, weights = rng.normal(size=(rows, 4)).round(), rng.integers(1, 4, rows) / 2  # many rows are copies
+    y = np.sin(X).sum(axis=1) + rng.normal(size=rows) / 4
+    path = replace(Path.start(kernel, y, np.arange(rows), costs, 1e-3, -1), row_weights=weights, epsilon=epsilon)
+
+    train(space_for(X, [kernel])(X), y, [path], Workers())
+
+    for alpha, bound in zip(path.weights[:, 0].T, costs * weights, strict=True):
+        error = y - rbf_kernel(X, gamma=gamma) @ alpha
+        rising, falling = error - np.where(alpha < 0, -epsilon, epsilon), error - np.where(alpha > 0, epsilon, -epsilon)
+        assert (np.abs(alpha) <= bound).all() and abs(alpha.sum()) < 1e-8
+        assert rising[alpha < bound].max() - falling[alpha > -bound].min() < 1e-3 + 24e-8 * np.linalg.norm(alpha)
+
+
+def test_a_high_cost_takes_under_half_of_libsvms_steps():
+    X, y = make_classification(1000, 8, flip_y=0.4, random_state=0)
+    ours, theirs = (kind(C=300, gamma=0.05).fit(X, y) for kind in (SVMClassifier, SVC))
+    assert 2 * ours.n_iter_[0] < theirs.n_iter_[0]
+
+
 def test_more_free_multipliers_than_a_block_holds():
-    X, y = make_classification(2600, 10, flip_y=0.5, random_state=0)
-    ours, theirs = (kind(C=10, gamma=1).fit(X, y) for kind in (SVMClassifier, SVC))
-    assert theirs.n_support_.sum() > 2500
+    X, y = make_classification(BLOCK + 300, 10, flip_y=0.5, random_state=0)
+    ours, theirs = (kind(C=10, gamma=2).fit(X, y) for kind in (SVMClassifier, SVC))
+    assert np.sum(np.abs(theirs.dual_coef_) < 10) > BLOCK
     np.testing.assert_allclose(ours.decision_function(X + 0.1), theirs.decision_function(X + 0.1), atol=3e-3)
 
 

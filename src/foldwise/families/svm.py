@@ -209,7 +209,7 @@ FAMILIES = (
         view=View(sparse=True),
         can=Abilities(probabilities=False, weights=True, gpu=True, max_rows=5000),
         cost=0.05,
-        version=2,
+        version=3,
     ),
     Family(
         name="poly-svm",
@@ -225,7 +225,7 @@ FAMILIES = (
         view=View(sparse=True),
         can=Abilities(probabilities=False, weights=True, gpu=True, max_rows=5000),
         cost=0.06,
-        version=2,
+        version=3,
         default=False,
     ),
     Family(
@@ -237,7 +237,7 @@ FAMILIES = (
         view=View(sparse=True),
         can=Abilities(probabilities=False, weights=True, gpu=True, max_rows=5000),
         cost=0.04,
-        version=2,
+        version=3,
         default=False,
     ),
     Family(
@@ -249,6 +249,7 @@ FAMILIES = (
         view=View(sparse=True),
         can=Abilities(probabilities=False, weights=True, max_rows=5000),
         cost=0.1,
+        version=2,
         task="regression",
     ),
 )

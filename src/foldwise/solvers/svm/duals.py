@@ -7,13 +7,13 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.solvers.compiled import compiled
-from foldwise.solvers.svm import smo
 from foldwise.solvers.svm.path import Path
+from foldwise.solvers.svm.problem import Dual, Problem, lay_out, new_dual, part, raise_cost, record
 from foldwise.workers import Workers
 
 
 class Duals:
-    """The problems' state on the host, where `smo` starts them, warms them for each cost and reads them out."""
+    """The problems' state on the host, where they are started, warmed for each cost and read out."""
 
     def __init__(self, paths: Sequence[Path], workers: Workers) -> None:
         self.paths, self.workers = paths, workers
@@ -24,7 +24,7 @@ class Duals:
         self.counts = [len(pairs) for pairs in self.pairs]
         self.owned = [slice(*ends) for ends in pairwise(np.cumsum([0, *self.counts]))]  # each path's problems
         self.at = np.empty(self.edges[-1], np.int32)  # each row's position in the points
-        self.dual = smo.new_dual(len(self.at))
+        self.dual = new_dual(len(self.at))
         workers.map(self._start, range(len(paths)))
 
     def spread(self, values: Sequence[float]) -> Array:
@@ -61,22 +61,20 @@ class Duals:
 
 
 @compiled
-def _start(problem: smo.Problem, edges: Array, pairs: Array, at: Array, dual: smo.Dual) -> None:
+def _start(problem: Problem, edges: Array, pairs: Array, at: Array, dual: Dual) -> None:
     for p in range(len(pairs)):
         start, stop = edges[p], edges[p + 1]
-        smo.lay_out(problem, pairs[p, 0], pairs[p, 1], at[start:stop], smo.part(dual, start, stop))
+        lay_out(problem, pairs[p, 0], pairs[p, 1], at[start:stop], part(dual, start, stop))
 
 
 @compiled
-def _raise_costs(dual: smo.Dual, edges: Array, costs: Array) -> None:
+def _raise_costs(dual: Dual, edges: Array, costs: Array) -> None:
     for p in range(len(costs)):
-        smo.raise_cost(smo.part(dual, edges[p], edges[p + 1]), costs[p, 0], costs[p, 1])
+        raise_cost(part(dual, edges[p], edges[p + 1]), costs[p, 0], costs[p, 1])
 
 
 @compiled
-def _record(
-    dual: smo.Dual, edges: Array, pairs: Array, at: Array, step: int, weights: Array, intercepts: Array
-) -> None:
+def _record(dual: Dual, edges: Array, pairs: Array, at: Array, step: int, weights: Array, intercepts: Array) -> None:
     for p in range(len(pairs)):
         start, stop = edges[p], edges[p + 1]
-        smo.record(smo.part(dual, start, stop), at[start:stop], pairs[p, 0], pairs[p, 1], step, weights, intercepts)
+        record(part(dual, start, stop), at[start:stop], pairs[p, 0], pairs[p, 1], step, weights, intercepts)

@@ -12,16 +12,18 @@ from foldwise.arrays import Array, Rows, chunks
 from foldwise.solvers.compiled import compiled
 from foldwise.solvers.pairwise import Points
 from foldwise.solvers.svm import smo
+from foldwise.solvers.svm.block import BLOCK, new_block
 from foldwise.solvers.svm.path import Path
+from foldwise.solvers.svm.problem import Dual, extremes, lay_out, new_dual, raise_cost, record
 from foldwise.workers import Workers
 
-FIRST, PART = 128, 4096  # the rows solved at a time: at first, and at most
+FIRST, PART = 128, BLOCK  # the rows solved at a time: at first, and at most
 TILE = (256, 4096)  # of the kernel between the rows that moved and all the rows
 ROUND = 150_000  # nanoseconds of Python in a round
 
 # Only this module calls these from Python, so a small table never waits for them to compile.
-_lay_out, _raise_cost, _extremes = (compiled(step.py_func) for step in (smo.lay_out, smo.raise_cost, smo.extremes))
-_choose, _optimise, _record = (compiled(step.py_func) for step in (smo.choose, smo.optimise, smo.record))
+_lay_out, _raise_cost, _extremes = (compiled(step.py_func) for step in (lay_out, raise_cost, extremes))
+_choose, _optimise, _record = (compiled(step.py_func) for step in (smo.choose, smo.optimise, record))
 
 
 @dataclass
@@ -39,7 +41,7 @@ def least_cost(path: Path) -> float:
 def train_on_demand(points: Points, path: Path, budget: Budget, workers: Workers) -> bool:
     """Fill in the path, unless the budget runs out first. Returns whether it was filled in."""
     for (first, second), size in zip(path.pairs, path.sizes, strict=True):
-        at, dual = np.empty(size, np.uint32), smo.new_dual(size)
+        at, dual = np.empty(size, np.uint32), new_dual(size)
         _lay_out(path.problem, first, second, at, dual)
         pair = _Pair(points, at, dual, path, budget, workers)
         for step, costs in enumerate(path.costs):
@@ -55,7 +57,7 @@ def train_on_demand(points: Points, path: Path, budget: Budget, workers: Workers
 class _Pair:
     """One problem, whose multipliers belong to the points `at`."""
 
-    def __init__(self, points: Points, at: Array, dual: smo.Dual, path: Path, budget: Budget, workers: Workers) -> None:
+    def __init__(self, points: Points, at: Array, dual: Dual, path: Path, budget: Budget, workers: Workers) -> None:
         self.dual, self.path, self.budget, self.workers = dual, path, budget, workers
         new = np.append(True, at[1:] != at[:-1])  # in a regression a point has two multipliers, side by side
         self.points, self.owners = points[at[new].astype(np.intp)], new.cumsum() - 1
@@ -79,9 +81,9 @@ class _Pair:
         return steps
 
     def _round(self, rows: Rows, aim: float, most_steps: int) -> int:
-        part, step_cost = smo.Dual(*(values[rows] for values in self.dual)), 30 + min(len(rows), smo.BLOCK) / 2
+        part, step_cost = Dual(*(values[rows] for values in self.dual)), 30 + len(rows) / 2
         base, at = self.points[self.owners[rows]].among(self.workers), np.arange(len(rows), dtype=np.uint32)
-        K, block = self.path.kernel(base, base), smo.new_block(len(rows))
+        K, block = self.path.kernel(base, base), new_block(len(rows))
         affordable = int(min(most_steps, 1 + self.budget.left / step_cost))
         steps = _optimise(K, at, part, block, self.scratch, aim, affordable, self.workers.flag)
         change = part.alpha - self.dual.alpha[rows]

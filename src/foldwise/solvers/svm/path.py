@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from foldwise.arrays import Array, Rows
-from foldwise.solvers.svm import smo
 from foldwise.solvers.svm.kernels import Kernel
+from foldwise.solvers.svm.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,11 @@ class Path:
         return np.asarray(np.diff(self.starts)[self.pairs].sum(axis=1))
 
     @cached_property
-    def problem(self) -> smo.Problem:
+    def problem(self) -> Problem:
         weights = np.ones(len(self.weights)) if self.row_weights is None else self.row_weights.astype(float)
         if self.targets is None:
-            return smo.Problem(self.rows, self.starts, np.zeros(len(weights)), weights, 1.0)
-        return smo.Problem(self.rows, self.starts, self.targets, weights, -float(self.epsilon))
+            return Problem(self.rows, self.starts, np.zeros(len(weights)), weights, 1.0)
+        return Problem(self.rows, self.starts, self.targets, weights, -float(self.epsilon))
 
     @cached_property
     def limits(self) -> tuple[float, int]:

@@ -11,9 +11,11 @@ import numpy as np
 from foldwise.arrays import Array, chunks
 from foldwise.solvers.pairwise import Points
 from foldwise.solvers.svm import smo
+from foldwise.solvers.svm.block import new_block
 from foldwise.solvers.svm.on_demand import Budget, least_cost, train_on_demand
 from foldwise.solvers.svm.path import Path
 from foldwise.solvers.svm.path import iteration_cap as iteration_cap
+from foldwise.solvers.svm.problem import new_dual
 from foldwise.workers import Workers
 
 FEW_ROWS = 1000  # their matrix takes about a millisecond, which nothing else is worth compiling to save
@@ -84,7 +86,7 @@ def _train_on_one_kernel(base: Array, K: Array, paths: Sequence[Path], workers: 
     def solve(work: tuple[Path, Array]) -> None:
         path, pairs = work
         size = int(path.sizes.max())
-        room = np.empty(size, np.uint32), smo.new_dual(size), smo.new_block(size), smo.new_scratch(size, len(K))
+        room = np.empty(size, np.uint32), new_dual(size), new_block(size), smo.new_scratch(size, len(K))
         solution = path.weights, path.intercepts, path.taken
         smo.solve_pairs(K, path.problem, pairs, path.costs, path.limits, workers.flag, room, *solution)
 
