@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
-from benchmarks import networks
+from benchmarks import networks, wait
 from benchmarks.harness import DATA, JOBS, Row, timed
 from foldwise.data.load import load
 from foldwise.data.options import Reading, Selection
@@ -115,4 +115,14 @@ def mlp_and_cnn(card, seeds=4):
         yield Row(workload, "PyTorch loop on the same GPU", peer_seconds, seconds, 20, *agreement)
 
 
-WORKLOADS = [svm, svm_on_all_rows, knn, mlp_and_cnn]
+@on_a_gpu
+def compare(card):
+    rows = wait.mnist_rows()
+    (theirs, peer_seconds, _), (ours, seconds, _) = (
+        wait.studied(*rows, metric="accuracy", device=device) for device in ("cpu", "cuda")
+    )
+    workload, agreement = f"Default `compare`, MNIST 20,000, {card}", f"accuracy {ours:.4f} against {theirs:.4f}"
+    yield Row(workload, f"foldwise on {JOBS} cores", peer_seconds, seconds, 3, agreement, ours >= theirs - 0.002)
+
+
+WORKLOADS = [svm, svm_on_all_rows, knn, mlp_and_cnn, compare]

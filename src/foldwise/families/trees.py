@@ -292,12 +292,13 @@ def _families(task: TaskKind, kind: type[ForestClassifier | ForestRegressor]) ->
         can=Abilities(probabilities=task == "classification", weights=True),
         task=task,
     )
-    tree, extra_trees = kind(1, max_features=None, bootstrap=False), kind(100, splitter="random", bootstrap=False)
-    cost = 0.1 if task == "classification" else 0.25
+    # Too few trees make a rare class's probability coarse. A mean of numbers settles sooner.
+    count, cost = (100, 0.1) if task == "classification" else (64, 0.16)
+    tree, extra_trees = kind(1, max_features=None, bootstrap=False), kind(count, splitter="random", bootstrap=False)
     return (
         family("tree", "one decision tree", tree, _tree_grid, cost=0.005),
-        family("forest", "random forest of 100 trees", kind(100), _forest_grid, cost=cost),
-        family("extra-trees", "100 extremely randomised trees", extra_trees, _extra_trees_grid, cost=cost * 0.6),
+        family("forest", "random forest", kind(count), _forest_grid, cost=cost),
+        family("extra-trees", "extremely randomised trees", extra_trees, _extra_trees_grid, cost=cost * 0.6),
     )
 
 
