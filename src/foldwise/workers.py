@@ -10,6 +10,7 @@ from time import monotonic, thread_time
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from foldwise.errors import Cancelled
 
@@ -170,7 +171,6 @@ def _start(function: Callable[..., None], *args: Any) -> Thread:
 @cache
 def _libraries() -> Any:
     import sklearn.base  # noqa: F401  (BLAS and OpenMP must be loaded before they can be found)
-    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
@@ -198,10 +198,16 @@ class Shared:
             self._leave(self._taken, not self._users)
 
 
-_single_threaded_blas = Shared(
-    take=lambda: _libraries().select(user_api="blas").limit(limits=1),
-    leave=lambda limit, last: last and limit.restore_original_limits(),
-)
+def _single_threaded(libraries: Callable[[], Any]) -> Shared:
+    return Shared(
+        take=lambda: libraries().select(user_api="blas").limit(limits=1),
+        leave=lambda limit, last: last and limit.restore_original_limits(),
+    )
+
+
+# The first imports nothing. The second has SciPy's BLAS too, and is entered only inside the first, as they overlap.
+single_threaded_numpy = _single_threaded(cache(ThreadpoolController))
+_single_threaded_blas = _single_threaded(_libraries)
 
 
 @cache
@@ -224,7 +230,7 @@ def open_workers(jobs: int | None = -1, device: str = "auto") -> Iterator[Worker
     results do not depend on `jobs`.
     """
     workers = Workers(thread_count(jobs), device)
-    with _single_threaded_blas:
+    with single_threaded_numpy, _single_threaded_blas:
         try:
             yield workers
         finally:

@@ -33,6 +33,7 @@ from foldwise.data.target import name_of, read_classes, read_numbers, read_targe
 from foldwise.data.weights import read_weights, scaled, weightless
 from foldwise.errors import InputError
 from foldwise.wording import listed
+from foldwise.workers import single_threaded_numpy
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def load(
     typed = [name for name in table.names if name not in unread]
     coded = Coded.of(table, typed, set(roles.wanted), reading, roles.kinds)
     image = _image(table, coded, roles)
-    screening = Screening() if image else screen_columns(table, coded, roles, targets)
+    with single_threaded_numpy:
+        screening = Screening() if image else screen_columns(table, coded, roles, targets)
     left_out = roles.set_aside | screening.left_out
     names = _feature_names(roles, left_out)
     features, rules = coded.features(names)
@@ -102,7 +104,8 @@ def load(
         rivals={name: read_rival(table, name, beside, labels.classes) for name in roles.against},
         rules_beside=beside.rules,
     )
-    dataset = sample_rows(screen_rows(dataset, targets, date_columns(coded), roles), selection.rows, seed)
+    with single_threaded_numpy:  # the checks have threads of their own, and BLAS's would spin beside them
+        dataset = sample_rows(screen_rows(dataset, targets, date_columns(coded), roles), selection.rows, seed)
     small = small_classes(Labels(labels.name, dataset.y, dataset.classes))
     return _with_scaled_weights(replace(dataset, findings=(*dataset.findings, *small, *extreme_targets(dataset))))
 
@@ -142,7 +145,8 @@ def load_test(source: Any, y: Any, train: Dataset, reading: Reading = Reading())
         },
         rivals={name: read_rival(table, name, beside, train.classes) for name in train.rivals if name not in lacking},
     )
-    return mark_shared(train, _with_scaled_weights(test), grouping)
+    with single_threaded_numpy:
+        return mark_shared(train, _with_scaled_weights(test), grouping)
 
 
 def _used_rows(table: Table, labels: Labels, beside: Beside, column: str | None, apart: Table | None = None) -> _Used:

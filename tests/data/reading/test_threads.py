@@ -2,9 +2,12 @@ import threading
 
 import pyarrow as pa
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from foldwise.data.load import load
 from foldwise.data.reading.cells import LONG, map_parts
 from foldwise.data.reading.threads import reading_threads
+from foldwise.data.screening import rows
 
 
 @pytest.fixture(autouse=True)
@@ -37,3 +40,16 @@ def test_limits_may_end_in_any_order():
         first.__exit__(None, None, None)
         assert pa.cpu_count() == 2
     assert pa.cpu_count() == 8
+
+
+def test_the_checks_leave_blas_one_thread_and_then_restore_it(monkeypatch):
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]}
+
+    seen = []
+    monkeypatch.setattr(rows, "find_near_copies", lambda space, targets: seen.append(counts()))
+    if not counts():
+        pytest.skip("this NumPy does not bring its own BLAS")
+    with threadpool_limits(2, "blas"):
+        load("iris")
+        assert (seen, counts()) == ([{1}], {2})

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from foldwise.data.features import Features
 from foldwise.data.screening import synthetic
 from foldwise.data.screening.space import Space
+from foldwise.data.screening.targets import Targets
 
 
 def test_synthetic_rows_are_noticed_in_a_long_table(monkeypatch):
@@ -15,7 +16,7 @@ def test_synthetic_rows_are_noticed_in_a_long_table(monkeypatch):
     X = np.vstack([ends, others, ends + random.random((60_000, 1)) * (others - ends)])
     monkeypatch.setattr(synthetic, "_originals", lambda space, rows: rows[:120_000])  # the search is slow
     space = Space.of(Features(X, np.empty((len(X), 0), np.int32)))
-    assert synthetic.find_synthetic(space, np.zeros(len(X), int)) is not None
+    assert synthetic.find_synthetic(space, Targets.of(np.zeros(len(X), int))) is not None
 
 
 def test_they_are_noticed_among_many_columns_too(monkeypatch):
@@ -26,7 +27,7 @@ def test_they_are_noticed_among_many_columns_too(monkeypatch):
     X = np.vstack([ends, others, ends + random.random((len(ends), 1), np.float32) * (others - ends)])
     monkeypatch.setattr(synthetic, "_originals", lambda space, rows: rows[:300_000])
     space = Space.of(Features(X, np.empty((len(X), 0), np.int32)))
-    assert synthetic.find_synthetic(space, np.zeros(len(X), int)) is not None
+    assert synthetic.find_synthetic(space, Targets.of(np.zeros(len(X), int))) is not None
 
 
 @given(st.integers(20, 9000), st.integers(1, 20))

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO
 
 import chardet
@@ -22,7 +23,7 @@ _MOST_PIECES = 30  # of a part's size in one block, however long the lines are
 
 
 def detect_encoding(stream: IO[bytes]) -> str:
-    text = b"".join(_evidence(stream)).removesuffix(_END_MARK)
+    text = b"".join(islice(_evidence(stream), _EVIDENCE_PAGES + 1)).removesuffix(_END_MARK)
     most = _EVIDENCE_PAGES * _PAGE
     encoding = chardet.detect(text, max_bytes=most, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
     return encoding or "utf-8"  # chardet names none for text with control codes, such as a terminal's colours
@@ -30,12 +31,13 @@ def detect_encoding(stream: IO[bytes]) -> str:
 
 def _evidence(stream: IO[bytes]) -> Iterator[bytes]:
     """The first page, and those that go beyond ASCII, however far down they lie."""
-    before, count = b"\x80", 0
-    while count <= _EVIDENCE_PAGES and (page := stream.read(_PAGE)):
-        if not (page.isascii() and before[-1:].isascii()):  # a character may run over into the next page
-            count += 1
-            yield page
-        before = page
+    before = b"\x80"
+    while band := stream.read(64 * _PAGE):
+        for start in [0] if band.isascii() else range(0, len(band), _PAGE):
+            page = band[start : start + _PAGE]
+            if not (page.isascii() and before[-1:].isascii()):  # a character may run over into the next page
+                yield page
+            before = page
 
 
 def encoding_name(encoding: str) -> str:

@@ -50,7 +50,7 @@ def comparable(features: Features) -> Features:
 
 def find_copies(features: Features, targets: Targets) -> Array | None:
     """A number for each row, shared by copies alone; None if chance explains the repeats or they are few."""
-    material = np.maximum(1, MATERIAL * np.bincount(targets.classes))
+    material = np.maximum(1, MATERIAL * targets.class_sizes)
     if (repeats := _find_repeats(features, targets, material.min())) is None:
         return None
     extra = np.bincount(repeats.classes, (repeats.unlikely & repeats.agreed) * (repeats.sizes - 1), len(material))

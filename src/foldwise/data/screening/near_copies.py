@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -9,9 +10,10 @@ import pandas as pd
 
 from foldwise.arrays import Array, Rows
 from foldwise.data.features import Features
+from foldwise.data.reading.cells import map_parts
 from foldwise.data.screening.copies import MATERIAL, find_copies, hash_cells, hash_rows
 from foldwise.data.screening.groups import LARGEST_SHARE, apart, linked
-from foldwise.data.screening.space import Space, by_class, probed, squared_distances
+from foldwise.data.screening.space import Space, probed, squared_distances
 from foldwise.data.screening.targets import Targets
 
 _PATCH = 700
@@ -29,9 +31,8 @@ def find_near_copies(space: Space, targets: Targets) -> Array | None:
     """A number for each row, shared by near copies alone; None if there are none, or few."""
     if not len(space.columns):
         return None
-    y = targets.classes
-    classes = by_class(y)
-    patches = [_probe(space, rows) for rows in probed(classes)]
+    y, classes = targets.classes, targets.by_class
+    patches = map_parts(partial(_probe, space), probed(classes), len(y))
     sets = _close_rows(space, targets, classes, patches)
     if sets is None:
         sets = _stamped_rows(space, targets, np.unique(np.concatenate([rows for each in patches for rows in each])))
@@ -41,7 +42,7 @@ def find_near_copies(space: Space, targets: Targets) -> Array | None:
     if sets.max() + 1 < min(_MANY_CASES, len(y) / 4.5):
         return None
     extra = np.bincount(y, pd.Series(sets).duplicated())
-    return sets if (extra > MATERIAL * np.bincount(y)).any() else None
+    return sets if (extra > MATERIAL * targets.class_sizes).any() else None
 
 
 def _probe(space: Space, rows: Rows, seed: int = 0) -> list[Rows]:
@@ -96,7 +97,11 @@ def _linked_within(space: Space, rows: Rows, radius: float, rng: np.random.Gener
 def _radius(space: Space, patches: Sequence[Sequence[Rows]]) -> float | None:
     """The distance within which rows are copies, as all the classes show it together or one does alone."""
     limit = _NEAR * np.sqrt(2 * len(space.columns))
-    counts = [np.vstack([_neighbours(space, rows, 8 * limit) for rows in each]) for each in patches]
+
+    def count(of_class: Sequence[Rows]) -> Array:
+        return np.vstack([_neighbours(space, rows, 8 * limit) for rows in of_class])
+
+    counts = map_parts(count, patches, len(space.features))
     radii = (_empty_ring(each, limit) for each in (np.vstack(counts), *counts))
     return next(filter(None, radii), None)
 

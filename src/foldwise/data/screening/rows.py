@@ -23,7 +23,7 @@ from foldwise.wording import counted, listed
 def screen_rows(dataset: Dataset, targets: Targets, dates: dict[str, Array], roles: Roles) -> Dataset:
     """`dates` holds the table's date columns, whether they are features or not."""
     space = Space.of(comparable(dataset.features))
-    if not roles.keep_synthetic and (synthetic := find_synthetic(space, targets.classes)) is not None:
+    if not roles.keep_synthetic and (synthetic := find_synthetic(space, targets)) is not None:
         dataset = _without_synthetic(dataset, synthetic)
         dates = {name: values[~synthetic] for name, values in dates.items()}
         space, targets = Space.of(comparable(dataset.features)), Targets.of(dataset.y)

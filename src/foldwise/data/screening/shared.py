@@ -31,7 +31,7 @@ def mark_shared(train: Dataset, test: Dataset, grouping: Grouping | None) -> Dat
         ("shared-groups", (column,), f'have a "{column}" that training rows have too', _same_name(train, grouping)),
         ("shared-groups", (), "are as like a run of training rows as its own rows are", _same_run(train, test, pooled)),
         ("shared-rows", (), "are copies or near copies of training rows", _copies(pooled, targets, len(train.y))),
-        ("synthetic-rows", (), "were made up between other rows", _synthetic(train, pooled, targets.classes)),
+        ("synthetic-rows", (), "were made up between other rows", _synthetic(train, pooled, targets)),
     ]
     shared, findings, facts = np.zeros(len(test.y), bool), [], []
     for kind, columns, cause, rows in causes:
@@ -81,7 +81,7 @@ def _copies(pooled: Space, targets: Targets, trained: int) -> Array:
     return copied
 
 
-def _synthetic(train: Dataset, pooled: Space, y: Array) -> Array | None:
-    if train.keep_synthetic or (synthetic := find_synthetic(pooled, y)) is None:
+def _synthetic(train: Dataset, pooled: Space, targets: Targets) -> Array | None:
+    if train.keep_synthetic or (synthetic := find_synthetic(pooled, targets)) is None:
         return None
     return synthetic[len(train.y) :]

@@ -59,7 +59,7 @@ class Space:
         if len(rows) <= size:
             yield rows
             return
-        values = self.features.numbers[rows, rng.choice(columns)]
+        values = self.features.numbers[:, rng.choice(columns)][rows]
         count = min(_BANDS, -(-len(rows) // size))
         sample = np.sort(rng.choice(values, 200))
         edges = sample[(200 * (np.arange(1, count) + rng.uniform(-0.3, 0.3)) / count).astype(np.intp)]
@@ -69,7 +69,7 @@ class Space:
         if np.count_nonzero(bands == bands[0]) == len(rows):  # the column is constant here
             bands = (np.arange(len(rows)) * count // len(rows)).astype(np.int8)
         for band in rng.permutation(count):
-            if len(inside := rows[bands == band]):
+            if len(inside := rows.compress(bands == band)):
                 yield from self.patches(inside, size, columns, rng)
 
 
@@ -80,13 +80,6 @@ def squared_distances(first: Array, second: Array) -> Array:
     squares += (first**2).sum(axis=1)[:, None]
     squares += (second**2).sum(axis=1)
     return squares
-
-
-def by_class(y: Array) -> list[Rows]:
-    """The rows of each class, the smallest class first. Copies and synthetic rows are sought within each."""
-    sizes = np.bincount(y)
-    classes = np.split(np.argsort(y.astype(np.uint16), kind="stable"), sizes.cumsum()[:-1])
-    return sorted(filter(len, classes), key=len)
 
 
 def probed(classes: Sequence[Rows]) -> list[Rows]:

@@ -8,7 +8,8 @@ import numpy as np
 from foldwise.arrays import Array, Rows, chunks
 from foldwise.data.reading.cells import map_parts
 from foldwise.data.screening.likeness import drawn, ranks_of
-from foldwise.data.screening.space import Space, by_class, probed
+from foldwise.data.screening.space import Space, probed
+from foldwise.data.screening.targets import Targets
 
 _TRIED = 48  # rows of a class that are tried before all of them are
 _PROBED_CELLS = 400_000  # of a class, among which their neighbours are sought at first; a row counts as ten at least
@@ -64,15 +65,15 @@ def _in_full_precision(values: Array) -> bool:
     )
 
 
-def find_synthetic(space: Space, y: Array) -> Array | None:
+def find_synthetic(space: Space, targets: Targets) -> Array | None:
     """Whether each row is synthetic; None if none is, or few."""
-    classes = [rows for rows in by_class(y) if len(rows) >= 2 * _FEWEST]
+    classes = [rows for rows in targets.by_class if len(rows) >= 2 * _FEWEST]
     if len(space.columns) < 2 or not classes:
         return None
     suspects, most = probed(classes), _PROBED_CELLS // max(10, len(space.columns))
-    if not any(map_parts(lambda rows: _shows_signs(space, rows, most), suspects, len(y))):
+    if not any(map_parts(lambda rows: _shows_signs(space, rows, most), suspects, len(targets))):
         return None
-    synthetic = np.zeros(len(y), bool)
+    synthetic = np.zeros(len(targets), bool)
     for rows in classes:
         if _shows_signs(space, rows, 8 * most):
             made = np.setdiff1d(rows, _originals(space, rows), assume_unique=True)

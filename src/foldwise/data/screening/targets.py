@@ -40,6 +40,16 @@ class Targets:
         return np.zeros(len(self), np.intp) if self.continuous else self.values
 
     @cached_property
+    def class_sizes(self) -> Array:
+        return np.bincount(self.classes)
+
+    @cached_property
+    def by_class(self) -> list[Rows]:
+        """The rows of each class, the smallest class first. Copies and synthetic rows are sought within each."""
+        order = np.argsort(self.classes.astype(np.min_scalar_type(len(self.class_sizes))), kind="stable")
+        return sorted(filter(len, np.split(order, self.class_sizes.cumsum()[:-1])), key=len)
+
+    @cached_property
     def strata(self) -> Array:
         """For what tells targets apart: the classes, or the quarters of a continuous target. None is empty."""
         if self.ranks is None:
