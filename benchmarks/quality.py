@@ -1,20 +1,23 @@
 """The loss and the processor time of a default `compare` on the suite of real tables, beside a peer's.
 
 `python -m benchmarks.quality [KIND_OR_TABLE ...]` runs them all, or those named. The peers' figures come with the
-suite, and their times are from another machine. docs/quality.md has the method.
+suite, from another machine. With FOLDWISE_AUTOGLUON set, AutoGluon is timed here too. docs/quality.md has the method.
 """
 
 import json
+import sys
 import warnings
 from argparse import ArgumentParser
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import geometric_mean, mean
 from time import process_time
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, log_loss, roc_auc_score, root_mean_squared_error
 
 import foldwise
+from benchmarks import autogluon_peer
 from benchmarks.harness import DATA
 
 SUITE = DATA / "suite"
@@ -62,13 +65,14 @@ def suite_tables():
     ]
 
 
-def loss_of(model, X, y, kind):
-    if kind == "regression":
-        return root_mean_squared_error(y, model.predict(X))
-    probabilities = model.predict_proba(X)
-    if len(model.classes_) == 2:
-        return 1 - roc_auc_score(y == model.classes_[1], probabilities[:, 1])
-    return log_loss(pd.Index(model.classes_).get_indexer(y), probabilities, labels=range(len(model.classes_)))
+def loss_of(answers, y, y_test):
+    """`answers` are numbers, or the probabilities of the classes of `y` in their order."""
+    if answers.ndim == 1:
+        return root_mean_squared_error(y_test, answers)
+    classes = pd.Index(np.unique(y))
+    if len(classes) == 2:
+        return 1 - roc_auc_score(y_test == classes[1], answers[:, 1])
+    return log_loss(classes.get_indexer(y_test), answers, labels=range(len(classes)))
 
 
 def warm_up(table):
@@ -81,8 +85,20 @@ def warm_up(table):
 def measure(table):
     X, y, X_test, y_test = table.parts()
     start = process_time()
-    loss = loss_of(foldwise.compare(X, y, **table.options(y)).best_estimator_, X_test, y_test, table.kind)
-    return Outcome(table, loss, process_time() - start)
+    model = foldwise.compare(X, y, **table.options(y)).best_estimator_
+    answers = model.predict(X_test) if table.kind == "regression" else model.predict_proba(X_test)
+    return Outcome(table, loss_of(answers, y, y_test), process_time() - start)
+
+
+def with_peer_timed(table):
+    """The table with the peer's time on this machine. Its loss here is only shown, as a check of how it was run."""
+    if not autogluon_peer.PYTHON or table.kind == "text":
+        return table
+    X, y, X_test, y_test = table.parts()
+    answers, seconds, models = autogluon_peer.fit_and_predict(X, y, X_test, table.options(y).get("metric", "rmse"))
+    loss = loss_of(np.array(answers), y, y_test)
+    print(f"AutoGluon on {table.name}: loss {loss:.5g}, from {len(models) - 1} models", file=sys.stderr)
+    return replace(table, peer_seconds=round(seconds))
 
 
 def against(figure, target):
@@ -104,7 +120,7 @@ def summary(kind, outcomes):
 def print_losses(tables):
     print("| Table | Kind | Loss | Peer's | Ratio | Seconds | Peer's |\n" + "|---" * 7 + "|")
     by_kind = {}
-    for table in tables:
+    for table in map(with_peer_timed, tables):
         outcome = measure(table)
         by_kind.setdefault(table.kind, []).append(outcome)
         losses = f"{outcome.loss:.5g} | {table.peer_loss:.5g} | {outcome.ratio:.3f}"
