@@ -86,7 +86,7 @@ MODELS = {
     "kNN regressor": Model(KNeighborsRegressor(), _NEIGHBOURS, _knn_time, tolerance=1e-6),
     "ridge regressor": Model(Ridge(), {"alpha": _COSTS}, _linear_time, tolerance=1e-6),
     "ridge": Model(RidgeClassifier(), {"alpha": _COSTS}, _linear_time),
-    "scaled LogisticRegression": Model(_scaled(LogisticRegression()), {"last__C": _COSTS}, _linear_time),
+    "scaled LogisticRegression": Model(_scaled(LogisticRegression()), {"last__alpha": _COSTS}, _linear_time),
     "LogisticClassifier": Model(
         foldwise.LogisticClassifier(), {"C": _COSTS}, lambda case: 4 * _linear_time(case), **_SOLVER
     ),

@@ -75,9 +75,10 @@ def row(name, peer, theirs, ours, target, tolerance):
     return Row(name, peer, theirs[1], ours[1], target, agreement, bool(gap <= tolerance))
 
 
-def against_scikit_learn(name, estimator, grid, data, target, tolerance=SOLVER_TOLERANCE, *, peer=None):
+def against_scikit_learn(name, estimator, grid, data, target, tolerance=SOLVER_TOLERANCE, *, peer=None, peer_grid=None):
     peer = estimator if peer is None else peer
-    theirs, ours = timed_search(model_selection, peer, grid, *data), timed_search(foldwise, estimator, grid, *data)
+    theirs = timed_search(model_selection, peer, peer_grid or grid, *data)
+    ours = timed_search(foldwise, estimator, grid, *data)
     return row(name, f"scikit-learn's {type(peer).__name__}", theirs, ours, target, tolerance)
 
 
@@ -164,7 +165,8 @@ def logistic():
     }
     for name, (data, solver) in cases.items():
         peer = LogisticRegression(solver=solver, tol=1e-7, max_iter=10_000)
-        yield against_scikit_learn(f"LogisticClassifier, {name}, against {solver}", ours, grid, data, 5, peer=peer)
+        workload = f"LogisticClassifier, {name}, against {solver}"
+        yield against_scikit_learn(workload, ours, grid, data, 5, peer=peer, peer_grid={"alpha": 1 / grid["C"]})
 
 
 def against_forest(name, kind, peer, data, target):

@@ -5,6 +5,8 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, train_test_split
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, add_dummy_feature
 from sklearn.svm import SVC
 
 from foldwise import GridSearchCV, cross_val_score, tune
@@ -17,7 +19,9 @@ GRID = {"C": TENS, "gamma": TENS}
 
 def schemes():
     """One model's accuracy in each split of each scheme."""
-    logistic = OneVsRestClassifier(LogisticRegression(solver="liblinear"))
+    # The tutorial's solver penalises the intercept, as it would the weight of a constant column.
+    one_against_rest = OneVsRestClassifier(LogisticRegression(fit_intercept=False, solver="newton-cholesky"))
+    logistic = make_pipeline(FunctionTransformer(add_dummy_feature), one_against_rest)
     splitters = {
         "hold-out": [(TRAIN, TEST)],
         "five stratified folds": 5,

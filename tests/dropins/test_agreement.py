@@ -43,7 +43,7 @@ MODELS = {
     "ridge": Model(
         RidgeClassifier(), {"alpha": [0.01, 1, 100], "fit_intercept": [True, False], **WEIGHTS}, sparse=False
     ),
-    "logistic": Model(LogisticRegression(max_iter=8), WEIGHTS, "C"),
+    "logistic": Model(LogisticRegression(max_iter=8), WEIGHTS, "alpha"),
     "forest": Model(ensemble.RandomForestClassifier(random_state=0), FOREST, "n_estimators"),
     "extra": Model(ensemble.ExtraTreesClassifier(random_state=np.random.RandomState(1)), FOREST, "n_estimators"),
     "gradient": Model(ensemble.GradientBoostingClassifier(random_state=0), {"subsample": [0.6, 1.0]}, "n_estimators"),

@@ -1,4 +1,4 @@
-"""Figures from two tutorials, as scikit-learn 1.9 gives them."""
+"""Figures from two tutorials, as scikit-learn gives them."""
 
 import numpy as np
 from sklearn import model_selection

@@ -89,7 +89,7 @@ def test_random_draws_are_the_same_when_they_share_a_generator_with_the_splitter
     [
         (MySVC(), {"C": [1]}, {}, "MySVC has no fast sweep"),
         (Lasso(), {"alpha": [1]}, {}, "Lasso has no fast sweep"),
-        (LogisticRegression(), {"C": [1, 2]}, {}, "LogisticRegression has no fast sweep"),
+        (LogisticRegression(), {"alpha": [1, 2]}, {}, "LogisticRegression has no fast sweep"),
         (SVC(), {"C": [1]}, {"scoring": lambda model, X, y: len(model.support_)}, "needs the fitted estimator"),
         (SVC(), {"C": [1]}, {"fit": {"sample_weight": 1 + y}}, "sample_weight"),
         (SVC(tol=0.5), {"C": [1]}, {}, "tol=0.5"),
@@ -129,7 +129,7 @@ def test_a_ranking_of_rows_on_the_margin_is_left_to_scikit_learn():
 
 def test_earlier_steps_are_fitted_once_for_each_split_and_each_of_their_settings(monkeypatch):
     pipeline = Pipeline([("scale", StandardScaler()), ("last", SVC())])
-    lasts = [{"last__C": [1, 10]}, {"last": [LogisticRegression()], "last__C": [0.01, 1]}]
+    lasts = [{"last__C": [1, 10]}, {"last": [LogisticRegression()], "last__alpha": [100, 1]}]
     grid = [last | {"scale__with_std": [True, False]} for last in lasts]
     assert str(agreeing(pipeline, grid).route) == "12 fits by svm sweep; 12 fits by shared steps"
     fits = calls_of(monkeypatch, StandardScaler, "fit")

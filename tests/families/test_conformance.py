@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
@@ -82,13 +83,17 @@ def predictions(records):
     return found
 
 
-def oracle(family):
+def for_the_oracle(family, job):
     if family.solver.sklearn_equivalent(family.estimator) is None:  # its own tests hold it to a plain version
-        return family.estimator
+        return job
     if family.name in OWN_TREES:  # binned trees differ from scikit-learn's draw by draw; see test_trees.py
-        return family.estimator
+        return job
     twin = family.solver.sklearn_equivalent(family.estimator)
-    return twin.set_params(solver="newton-cg", tol=1e-12) if family.name == "logistic" else twin
+    if family.name != "logistic":
+        return replace(job, estimator=twin)
+    twins = [family.solver.sklearn_equivalent(clone(job.estimator).set_params(**each)) for each in job.settings]
+    settings = [each.get_params() | {"solver": "newton-cg", "tol": 1e-12} for each in twins]
+    return replace(job, estimator=twin, settings=settings)
 
 
 def hits(job, found):
@@ -112,7 +117,7 @@ def test_the_fast_sweep_agrees_with_the_plain_one(name, kind):
     family, job = job_for(name, kind)
     assert not any(dispatch.why_plain(family, params) for params in job.params)
     records = list(family.solver.sweep(job))
-    fast, plain = predictions(records), predictions(plain_sweep(replace(job, estimator=oracle(family))))
+    fast, plain = predictions(records), predictions(plain_sweep(for_the_oracle(family, job)))
     if unsettled := [(record.split, record.setting) for record in records if record.unsettled]:
         # Where many intercepts are optimal libsvm's is arbitrary, so only the rest of its solution must agree.
         assert all(job.params[s]["class_weight"] and job.params[s]["C"] < 1e4 for _, s in unsettled)

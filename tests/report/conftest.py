@@ -49,8 +49,8 @@ def awkward(awkward_table, tmp_path_factory):
         "baseline": "baseline",
         "$\\frac$ <b>": "lda",
         "_knn|&": "knn",
-        "=mine[red]": (LogisticRegression(), {"C": [0.1, 1]}),
-        "broken": LogisticRegression(C=-1),
+        "=mine[red]": (LogisticRegression(), {"alpha": [10, 1]}),
+        "broken": LogisticRegression(alpha=-1),
     }
     out = tmp_path_factory.mktemp("awkward") / "run"
     return foldwise.compare(awkward_table, target=awkward_table.columns[-1], models=models, repeats=1, out=out)

@@ -93,7 +93,7 @@ def test_counts_and_class_scores_agree_with_scikit_learn():
     given = answers(4)
     pair = given.y, given.prediction.labels
     assert np.array_equal(np.array(classes.confusion(given).texts, int), metrics.confusion_matrix(*pair))
-    expected = np.transpose(metrics.precision_recall_fscore_support(*pair)[:3])
+    expected = np.transpose(metrics.precision_recall_fscore_support(*pair, average=None)[:3])
     assert np.array(classes.class_scores(given).texts, float) == pytest.approx(expected, abs=0.005)
 
 
@@ -104,7 +104,8 @@ def test_curves_agree_with_scikit_learn_for_the_positive_class():
     assert roc.label == f"it: pooled area {metrics.roc_auc_score(*pair):.3f}"
     assert np.trapezoid(roc.y, roc.x) == pytest.approx(metrics.roc_auc_score(*pair), abs=0.002)
     assert precision.label == f"it: pooled average precision {metrics.average_precision_score(*pair):.3f}"
-    assert np.array([calibration.y, calibration.x]) == pytest.approx(np.array(calibration_curve(*pair, n_bins=10)))
+    expected = calibration_curve(*pair, n_bins=10, strategy="uniform")
+    assert np.array([calibration.y, calibration.x]) == pytest.approx(np.array(expected))
 
 
 def test_very_many_classes_are_cut_to_those_that_matter():

@@ -43,7 +43,8 @@ def objective(model, X, y, C):
 def test_the_optimum_is_scikit_learns(seed, columns, classes, C, sparse):
     X, y = table(seed, 120, columns, classes)
     X = sp.csr_array(X * (X > 0.5)) if sparse else X
-    ours, theirs = LogisticClassifier(C=C).fit(X, y), LogisticRegression(C=C, solver="newton-cg", tol=1e-10).fit(X, y)
+    ours = LogisticClassifier(C=C).fit(X, y)
+    theirs = LogisticRegression(alpha=1 / C, solver="newton-cg", tol=1e-10).fit(X, y)
     assert objective(ours, X, y, C) == pytest.approx(objective(theirs, X, y, C), rel=1e-5)
 
 

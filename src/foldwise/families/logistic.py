@@ -29,7 +29,9 @@ class LogisticClassifier(WeightsMixin, ProbabilityMixin, DecisionMixin, SolverCl
 
     Parameters
     ----------
-    C, fit_intercept, class_weight
+    C : float
+        The inverse of the penalty, which scikit-learn calls `alpha`.
+    fit_intercept, class_weight
         As in scikit-learn's `LogisticRegression`.
     tol : float
         Stop once a Newton step expects to gain less than this share of the objective.
@@ -100,6 +102,11 @@ def sweep(job: Job) -> Iterator[Record]:
         yield from records
 
 
+def _in_scikit_learn(estimator: LogisticClassifier) -> LogisticRegression:
+    params = estimator.get_params() | {"max_iter": 10_000}
+    return LogisticRegression(alpha=1 / params.pop("C"), **params)
+
+
 FAMILIES = (
     Family(
         name="logistic",
@@ -110,7 +117,7 @@ FAMILIES = (
             sweep=sweep,
             fit=solve,
             shared=("C",),
-            sklearn_equivalent=lambda estimator: LogisticRegression(**estimator.get_params() | {"max_iter": 10_000}),
+            sklearn_equivalent=_in_scikit_learn,
         ),
         view=View(sparse=True, words=True),
         can=Abilities(weights=True),

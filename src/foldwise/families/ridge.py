@@ -100,7 +100,9 @@ def _has_closed_form(splits: list[EncodedSplit]) -> bool:
     whole = splits[0]
     if len(splits) <= 2 or whole.weights is not None or sp.issparse(whole.X):
         return False
-    return all(split.leaves_one_out for split in splits) and (whole.is_regression or np.bincount(whole.y).min() > 1)
+    if not all(split.leaves_one_out for split in splits):
+        return False
+    return whole.is_regression or bool(np.bincount(whole.y).min() > 1)
 
 
 def _closed_form(job: Job, splits: list[int], group: list[int]) -> Iterator[Record]:

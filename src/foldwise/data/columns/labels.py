@@ -215,7 +215,8 @@ def _is_continuous(classes: Array, counts: Array) -> bool:
     if (classes % 1).any():  # a few recurring fractions, like half stars, are classes
         return many or len(classes) > max(2, counts.sum() / 3)
     numbered = classes[0] in (0, 1) and classes[-1] <= len(classes)
-    return many and ((counts < SMALL_CLASS).mean() > 1 / 3 or (len(classes) > 2 * _MANY_CLASSES and not numbered))
+    scattered = bool((counts < SMALL_CLASS).mean() > 1 / 3)
+    return many and (scattered or (len(classes) > 2 * _MANY_CLASSES and not numbered))
 
 
 def _too_many(name: str, count: int) -> TooManyClasses:

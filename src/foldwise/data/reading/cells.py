@@ -1,6 +1,5 @@
 """Operations on a whole column of text cells, and the marks that mean a gap."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -76,7 +75,7 @@ def pieces(text: Cells) -> list[pa.Array]:
 
 
 def trim(text: Cells) -> Cells:
-    return text if _is_bare(text) else pc.utf8_trim(text, _PADDING)
+    return text if all(map(_has_bare_ends, pieces(text))) else pc.utf8_trim(text, _PADDING)
 
 
 def tidy(text: Cells) -> Cells:
@@ -84,9 +83,7 @@ def tidy(text: Cells) -> Cells:
     if _is_bare(text):
         return text
     if not flags(pc.string_is_ascii(text)).all():
-        # Arrow's own `utf8_normalize` leaves accents apart from their letters in version 18.
-        text = strings([unicodedata.normalize("NFKC", cell) for cell in text.to_numpy(zero_copy_only=False)])
-        text = substitute(text, r"[\x{200b}\x{200e}\x{200f}\x{feff}]", "")
+        text = substitute(pc.utf8_normalize(text, "NFKC"), r"[\x{200b}\x{200e}\x{200f}\x{feff}]", "")
     return trim(substitute(text, r"\s{2,}|[\t\r\n]", " "))
 
 
@@ -97,6 +94,15 @@ def lower(text: Cells) -> Cells:
 def _is_bare(text: Cells) -> bool:
     """Whether all is visible ASCII. One look at the bytes is much quicker than one at each cell."""
     return all(_bytes(piece)[0].min(initial=127) > ord(" ") for piece in pieces(text))
+
+
+def _has_bare_ends(piece: pa.Array) -> bool:
+    """Whether every cell starts and ends with visible ASCII, as "New York" does."""
+    content, bounds = _bytes(piece)
+    if _is_bare(piece):
+        return True
+    starts = np.subtract(bounds, bounds[0], dtype=np.intp)
+    return all(content.take(at, mode="clip").min() > ord(" ") for at in (starts, starts - 1))
 
 
 def _bytes(piece: pa.Array) -> tuple[Array, Array]:

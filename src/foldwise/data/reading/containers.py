@@ -120,7 +120,7 @@ def as_text(value: object) -> str:
 
 
 def as_pandas_text(text: Cells) -> Any:
-    """A column in pandas' usual type for text. Before pandas 3, the type "str" would spell a gap as "None"."""
+    """A column in pandas' usual type for text."""
     return text.to_pandas().array
 
 

@@ -89,7 +89,7 @@ def _keeps_to_a_target(first: Rows, steps: Array, targets: Targets) -> bool:
 
 def _many_differ(points: Array, runs: Array, within: float) -> bool:
     """Whether there are many runs, if those with one centre count once: a cluster may return in each class."""
-    sizes = np.bincount(runs)
+    sizes: Array = np.bincount(runs)
     if len(sizes) <= _MOST_COMPARED:
         centres = pd.DataFrame(points).groupby(runs).mean().to_numpy(np.float64)
         noise = within / 2 * (1 / sizes[:, None] + 1 / sizes)

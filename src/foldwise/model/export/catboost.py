@@ -115,7 +115,7 @@ def _counts(counted: dict[str, Any]) -> tuple[Array, Array]:
 def _cut_statistic(statistic: dict[str, Any], counts: Array, denominator: int) -> Array:
     """(keys + 1, borders): whether the statistic lies above each of its borders."""
     if statistic["ctr_type"] == "Counter":
-        part, whole = counts[:, 0], np.float32(denominator)
+        part, whole = counts[:, 0], np.full(len(counts), denominator, np.float32)
     elif statistic["ctr_type"] == "Borders":
         part, whole = counts[:, statistic["target_border_idx"] + 1 :].sum(axis=1), counts.sum(axis=1)
     else:

@@ -82,7 +82,7 @@ def _permutations(summary: Summary) -> Iterator[Plot]:
     x, y = np.repeat(edges, 2), np.pad(np.repeat(counts, 2), 1)
     lines = [
         Line("shuffled target", x, y, (0 * y, y), colour=GREY, width=1),
-        Line("real target", (own, own), (0, counts.max()), colour=RED, dashes=(4, 1.5)),
+        Line("real target", (own, own), (0, int(counts.max())), colour=RED, dashes=(4, 1.5)),
     ]
     caption = f"Each run tuned and chose its winner afresh. {' '.join(expectation.permutations(summary))}"
     yield Plot(

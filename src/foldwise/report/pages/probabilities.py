@@ -135,7 +135,7 @@ def _reliability(claims: Array, true: Array, weights: Array) -> Array:
     """(2, bins) the mean claim and how often it held, in tenths of probability. Thin tenths join the next."""
     tenths, least = (claims * BINS).astype(int).clip(max=BINS - 1), min(10, len(claims))
     bins, current, size = np.zeros(BINS, int), 0, 0
-    for tenth, count in enumerate(np.bincount(tenths, minlength=BINS)):
+    for tenth, count in enumerate(np.bincount(tenths, minlength=BINS).tolist()):
         bins[tenth], size = current, size + count
         if size >= least:
             current, size = current + 1, 0

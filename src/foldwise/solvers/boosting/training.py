@@ -90,7 +90,8 @@ def _binned(table: Array, chance: float, workers: Workers) -> _Pool:
 def _varied(bins: Array, weights: Array) -> Array:
     """The columns worth pairing. A pair with a mostly constant column is little but a noisy copy of the other."""
     sizes = (np.bincount(column, weights) for column in bins)
-    return np.flatnonzero([len(each) > FEW_VALUES and each.max() < COMMONEST_SHARE * each.sum() for each in sizes])
+    varied = [len(each) > FEW_VALUES and bool(each.max() < COMMONEST_SHARE * each.sum()) for each in sizes]
+    return np.flatnonzero(varied)
 
 
 def _most_used(columns: Array, trees: BinnedTrees) -> Array:
