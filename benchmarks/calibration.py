@@ -50,7 +50,7 @@ class Measured:
     inside: Array  # the share of fresh rows within 90% prediction intervals; NaN for classes
 
     @classmethod
-    def of(cls, scenario: Scenario | StandIn, trials: Sequence[Trial]) -> "Measured":
+    def of(cls, scenario: Scenario | StandIn, trials: Sequence[Trial]) -> Measured:
         return cls(
             scenario,
             *map(np.array, zip(*(_judge(each, getattr(scenario, "best", None)) for each in trials), strict=True)),

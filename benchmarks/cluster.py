@@ -54,7 +54,7 @@ def _address(file: Path) -> str:
     while monotonic() < deadline:
         try:
             return json.loads(file.read_text())["address"]
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             sleep(0.05)
     raise TimeoutError("The Dask scheduler did not start.")
 

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,7 @@ from foldwise.data.load import load
 from foldwise.data.options import Selection
 
 ROWS = 1_000_000
-Maker: TypeAlias = Callable[[int, np.random.Generator], pd.DataFrame]
+type Maker = Callable[[int, np.random.Generator], pd.DataFrame]
 
 
 def numbers(rows: int, generator: np.random.Generator) -> pd.DataFrame:

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Rows: TypeAlias = NDArray[np.intp]
-TaskKind: TypeAlias = Literal["classification", "regression"]
-Matrix: TypeAlias = Any  # (rows, columns): a NumPy array or a SciPy CSR matrix
+type Array = NDArray[Any]
+type Rows = NDArray[np.intp]
+type TaskKind = Literal["classification", "regression"]
+type Matrix = Any  # (rows, columns): a NumPy array or a SciPy CSR matrix
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Prediction:
             return cls((decisions[:, 0] > 0).astype(np.intp), probabilities, decisions[:, 0])
         return cls(decisions.argmax(axis=1), probabilities, decisions)
 
-    def __getitem__(self, rows: Rows | slice) -> "Prediction":
+    def __getitem__(self, rows: Rows | slice) -> Prediction:
         scores = [None if part is None else part[rows] for part in (self.probabilities, self.decisions, self.bounds)]
         return Prediction(self.labels[rows], *scores)
 
     @staticmethod
-    def join(parts: "Sequence[Prediction]") -> "Prediction":
+    def join(parts: Sequence[Prediction]) -> Prediction:
         """The parts' rows, one after another, with the kinds of score that all of them have."""
         if len(parts) == 1:
             return parts[0]

@@ -27,7 +27,7 @@ class Invocation:
 INVOCATION: ContextVar[Invocation] = ContextVar("invocation")
 
 
-def run_study(study: Callable[[Options], "Result"], data: str, options: Options, as_json: bool) -> None:
+def run_study(study: Callable[[Options], Result], data: str, options: Options, as_json: bool) -> None:
     from foldwise.progress import progress_bar
     from foldwise.runs.folder import AnyFolder
 
@@ -41,7 +41,7 @@ def run_study(study: Callable[[Options], "Result"], data: str, options: Options,
     conclude(result, as_json)
 
 
-def conclude(result: "Result", as_json: bool) -> None:
+def conclude(result: Result, as_json: bool) -> None:
     """The report comes after the terminal's output, which must not wait for it."""
     from foldwise.report.terminal import show
 
@@ -51,13 +51,13 @@ def conclude(result: "Result", as_json: bool) -> None:
     tell(f"Its report is {result.report()}")
 
 
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     from rich.console import Console
 
     return Console(stderr=stderr, highlight=False, markup=False, emoji=False)
 
 
-def print_summary(summary: Any, show: Callable[["Console", Any], None], as_json: bool) -> None:
+def print_summary(summary: Any, show: Callable[[Console, Any], None], as_json: bool) -> None:
     if as_json:
         import json
 

@@ -9,7 +9,7 @@ class NothingRan(RuntimeError):
     """Every model of a study failed or was left out. The message gives each one's cause."""
 
     @classmethod
-    def of(cls, causes: dict[str, str]) -> "NothingRan":
+    def of(cls, causes: dict[str, str]) -> NothingRan:
         return cls("\n  ".join(["No model could be scored.", *(f"{name}: {why}" for name, why in causes.items())]))
 
 

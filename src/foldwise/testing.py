@@ -1,7 +1,6 @@
 """Test a family of your own against the contract that foldwise relies on."""
 
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 from sklearn.datasets import make_classification, make_regression
@@ -14,7 +13,7 @@ from foldwise.engine.sweep import EncodedSplit, Job, Sweep
 from foldwise.model.resolve import families_for
 from foldwise.workers import open_workers
 
-Predictions: TypeAlias = dict[tuple[int, int], Prediction]  # by split and setting
+type Predictions = dict[tuple[int, int], Prediction]  # by split and setting
 
 ROWS, COLUMNS = 150, 8
 

@@ -7,18 +7,15 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from threading import Condition, Lock, Thread
 from time import monotonic, thread_time
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from foldwise.errors import Cancelled
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_enclosing: ContextVar[tuple["_Batch", ...]] = ContextVar("enclosing", default=())
-_metering: ContextVar["Meter | None"] = ContextVar("metering", default=None)
+_enclosing: ContextVar[tuple[_Batch, ...]] = ContextVar("enclosing", default=())
+_metering: ContextVar[Meter | None] = ContextVar("metering", default=None)
 
 
 class Meter:
@@ -80,7 +77,7 @@ class Workers:
         if self.flag[0]:
             raise Cancelled
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`function` of each item, in order.
 
         Calls may nest. Idle threads join in, so the last long task of a study still uses every core.
@@ -107,7 +104,7 @@ class Workers:
         self.check()
         return batch.results
 
-    def watch(self, function: Callable[[], Result], deadline: float | None = None) -> Result:
+    def watch[Result](self, function: Callable[[], Result], deadline: float | None = None) -> Result:
         """Call `function` on another thread, so that Ctrl-C or a `monotonic` deadline cancels it at once."""
         outcome: Future[Result] = Future()
 

@@ -1,7 +1,5 @@
-import bz2
-import gzip
 import json
-import lzma
+from compression import bz2, gzip, lzma, zstd
 
 import numpy as np
 import pandas as pd
@@ -156,7 +154,9 @@ def test_test_rows_are_grouped_as_training_was(noise, screened):
     assert load_test(table[2:7], None, screened(table, keep_shared=True)).groups.tolist() == [0, 0, 1, 1, 1]
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lambda content: bz2.compress(content, 1), lzma.compress])
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, bz2.compress, lambda content: bz2.compress(content, 1), lzma.compress, zstd.compress]
+)
 def test_a_packed_file_reads_as_the_plain_one(pack, tmp_path):
     (tmp_path / "packed").write_bytes(pack(b"x,label\n1.5,a\n2.5,b\n0.5,a\n"))
     data = load(tmp_path / "packed", selection=Selection(target="label"))

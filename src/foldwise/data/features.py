@@ -20,11 +20,11 @@ class Text:
     words: Matrix
     letters: Matrix
 
-    def __getitem__(self, rows: Rows | slice) -> "Text":
+    def __getitem__(self, rows: Rows | slice) -> Text:
         return Text(self.cells[rows], self.words[rows], self.letters[rows])
 
     @staticmethod
-    def stacked(parts: "Sequence[Text]") -> "Text":
+    def stacked(parts: Sequence[Text]) -> Text:
         cells = np.concatenate([part.cells for part in parts])
         return Text(cells, stack([part.words for part in parts]), stack([part.letters for part in parts]))
 
@@ -41,11 +41,11 @@ class Features:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Rows | slice) -> "Features":
+    def __getitem__(self, rows: Rows | slice) -> Features:
         return Features(self.numbers[rows], self.codes[rows], self.dates, tuple(text[rows] for text in self.texts))
 
     @staticmethod
-    def stacked(parts: "Sequence[Features]") -> "Features":
+    def stacked(parts: Sequence[Features]) -> Features:
         """The parts' rows, one after another."""
         numbers, codes = stack([part.numbers for part in parts]), stack([part.codes for part in parts])
         texts = tuple(Text.stacked(column) for column in zip(*(part.texts for part in parts), strict=True))

@@ -41,7 +41,7 @@ class Finding:
     def summary(self) -> dict[str, Any]:
         return {**vars(self), "columns": list(self.columns)}
 
-    def for_python(self) -> "Finding":
+    def for_python(self) -> Finding:
         return replace(self, message=in_keywords(self.message), remedy=in_keywords(self.remedy))
 
 

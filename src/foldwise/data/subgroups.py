@@ -24,7 +24,7 @@ class Subgroups:
     names: tuple[str, ...]
     edges: tuple[float, ...] = ()  # where a column of many numbers was cut; an edge belongs to the range below it
 
-    def __getitem__(self, rows: Rows) -> "Subgroups":
+    def __getitem__(self, rows: Rows) -> Subgroups:
         return replace(self, codes=self.codes[rows])
 
 

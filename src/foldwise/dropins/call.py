@@ -9,7 +9,6 @@ from typing import Any, Self
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
-from foldwise.dropins.request import Result
 from foldwise.workers import Workers, open_workers
 
 COMMON = ("estimator", "scoring", "cv", "error_score", "n_jobs", "pre_dispatch", "verbose", "device")
@@ -27,12 +26,12 @@ class Joblib:
     def jobs(self) -> int:
         return effective_n_jobs(self.n_jobs)
 
-    def run(self, fits: Iterable[Callable[[], Result]], *, light: bool = False) -> list[Result]:
+    def run[Result](self, fits: Iterable[Callable[[], Result]], *, light: bool = False) -> list[Result]:
         """Fits run where scikit-learn would run them, and so round as they would there."""
         parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch, prefer="threads" if light else None)
         return parallel(delayed(fit)() for fit in fits)
 
-    def solve(self, function: Callable[[Workers], Result], estimators: Sequence[Any]) -> Result:
+    def solve[Result](self, function: Callable[[Workers], Result], estimators: Sequence[Any]) -> Result:
         """The solvers release the interpreter, so they run on threads and share one copy of the rows."""
         jobs = max(self.jobs, *(effective_n_jobs(getattr(each, "n_jobs", None)) for each in estimators))
         # Scorers change the warning filters for a moment, and on several threads may fail to put them back.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 from sklearn.base import clone
 
@@ -16,7 +16,7 @@ from foldwise.dropins.sharing import Splits, share
 from foldwise.engine.sweep import Setting
 from foldwise.sklearn_private import _fit_and_score
 
-Scores: TypeAlias = dict[str, Any]  # one setting's scores and times on one split, laid out as scikit-learn's are
+type Scores = dict[str, Any]  # one setting's scores and times on one split, laid out as scikit-learn's are
 
 
 def evaluate(call: Call, settings: Sequence[Setting], splits: Splits) -> tuple[list[Scores], Route]:

@@ -75,5 +75,5 @@ def suits(y: Any, task: TaskKind) -> bool:
         if task == "regression":
             return values.dtype.kind in "iuf" and bool(np.isfinite(values).all())
         return type_of_target(y) in ("binary", "multiclass")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False

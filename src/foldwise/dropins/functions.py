@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import wraps
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn import model_selection as original
@@ -25,7 +25,7 @@ from foldwise.sklearn_private import (
     validate_params,
 )
 
-Given: TypeAlias = SimpleNamespace  # a function's arguments by name, with its `scorer` and its `splits`
+type Given = SimpleNamespace  # a function's arguments by name, with its `scorer` and its `splits`
 
 _NEED_MODELS = ("return_estimator", "exploit_incremental_learning")
 _UNDERSTOOD = (
@@ -45,7 +45,7 @@ def _in_place_of(function: Any) -> Callable[[Callable[[Given], Any]], Callable[.
         def drop_in(*args: Any, **kwargs: Any) -> Any:
             bound = parameters.bind(*args, **kwargs)
             bound.apply_defaults()
-            given = Given(**bound.arguments)
+            given = SimpleNamespace(**bound.arguments)
             choose_gpu(kwargs.pop("device", "auto"))  # an absent one is an error, whichever path the call takes
             try:
                 check_parameters(function, bound.arguments, _UNDERSTOOD)

@@ -164,7 +164,7 @@ class _Judge:
         try:
             ours = class_weights(weights, numbers, classes)
             usable = np.array_equal(ours, compute_class_weight(weights, classes=classes, y=classes))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             usable = False
         if not (usable and np.all((ours > 0) & np.isfinite(ours))):
             raise Declined("class_weight does not give each class a positive weight")

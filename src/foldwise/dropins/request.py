@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 from sklearn.utils import column_or_1d
@@ -11,8 +11,6 @@ from foldwise.arrays import Array, Prediction, Rows, TaskKind
 from foldwise.dropins.route import Declined
 from foldwise.sklearn_private import _safe_indexing
 from foldwise.workers import Workers
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Cell:
     score_time: float
 
 
-Cells: TypeAlias = dict[tuple[int, int], Cell | Declined]  # by the positions of the setting and the split
+type Cells = dict[tuple[int, int], Cell | Declined]  # by the positions of the setting and the split
 
 
 class Reader(Protocol):
@@ -66,10 +64,10 @@ class Runner(Protocol):
     @property
     def jobs(self) -> int: ...
 
-    def run(self, fits: Iterable[Callable[[], Result]], *, light: bool = False) -> list[Result]:
+    def run[Result](self, fits: Iterable[Callable[[], Result]], *, light: bool = False) -> list[Result]:
         """Run other libraries' fits. `light` ones are over before a process would have started."""
 
-    def solve(self, function: Callable[[Workers], Result], estimators: Sequence[Any]) -> Result:
+    def solve[Result](self, function: Callable[[Workers], Result], estimators: Sequence[Any]) -> Result:
         """Run foldwise's solvers, in place of these estimators."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from sklearn import config_context, get_config
 
@@ -17,8 +17,8 @@ from foldwise.dropins.solved import solved_cells
 from foldwise.engine.sweep import Setting
 from foldwise.workers import Workers
 
-Splits: TypeAlias = Sequence[tuple[Any, Any]]
-Work: TypeAlias = list[tuple[Group, list[Fold]]]
+type Splits = Sequence[tuple[Any, Any]]
+type Work = list[tuple[Group, list[Fold]]]
 
 HELD = 10  # transformed copies of the rows in memory at once, unless more are needed to busy every worker
 

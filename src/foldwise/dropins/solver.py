@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from foldwise.arrays import Prediction, Rows, TaskKind
 from foldwise.dropins.checks import check_estimator, suits, task_of
 from foldwise.dropins.known import known
-from foldwise.dropins.request import Cell, Labels, Request, Result
+from foldwise.dropins.request import Cell, Labels, Request
 from foldwise.dropins.route import Declined
 from foldwise.dropins.sharing import share
 from foldwise.engine.dispatch import isolating
@@ -130,8 +130,8 @@ class _Threads:
     def jobs(self) -> int:
         return self.workers.jobs
 
-    def run(self, fits: Iterable[Callable[[], Result]], *, light: bool = False) -> list[Result]:
+    def run[Result](self, fits: Iterable[Callable[[], Result]], *, light: bool = False) -> list[Result]:
         return self.workers.map(lambda fit: fit(), fits)
 
-    def solve(self, function: Callable[[Workers], Result], estimators: Sequence[Any]) -> Result:
+    def solve[Result](self, function: Callable[[Workers], Result], estimators: Sequence[Any]) -> Result:
         return function(self.workers)

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from threading import Condition, Lock
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from foldwise.data.dataset import Dataset
@@ -17,15 +17,13 @@ from foldwise.errors import InputError
 from foldwise.version import __version__
 from foldwise.workers import Workers
 
-Value = TypeVar("Value")
-
 LEAST_IN_FLIGHT = 256  # tasks sent ahead, which leaves room for workers that join later
 CONNECT_SECONDS = 10
 CRASHED = "The task crashed its worker, even when it ran alone. It may need more memory than a worker has."
 
 
 @contextmanager
-def connect(scheduler: Any) -> Iterator["Cluster"]:
+def connect(scheduler: Any) -> Iterator[Cluster]:
     """`scheduler` is an address, or a Dask client, which is left open. Nothing here listens on a port."""
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask. Add it with `pip install distributed`.")
@@ -83,7 +81,7 @@ class Cluster:
             remote.check_version(name, versions["packages"]["foldwise"], __version__)
 
     @contextmanager
-    def session(self, device: str) -> Iterator["Session"]:
+    def session(self, device: str) -> Iterator[Session]:
         """Whatever is unfinished on leaving is cancelled, here and on the workers."""
         session = Session(self, remote.Terms(__version__, device, uuid4().hex))
         try:
@@ -109,7 +107,7 @@ class Session:
         self._lock = Lock()
         self._futures: set[Any] = set()
 
-    def call(self, name: str, function: Callable[[Views, Workers], Value], data: Dataset) -> Value:
+    def call[Value](self, name: str, function: Callable[[Views, Workers], Value], data: Dataset) -> Value:
         """Call `function` on some worker. The data is sent once, however many calls name it."""
         from distributed import KilledWorker
 

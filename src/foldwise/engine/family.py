@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from sklearn.base import BaseEstimator
 
@@ -13,7 +13,7 @@ from foldwise.engine.plain import plain_fit, plain_sweep
 from foldwise.engine.sweep import EncodedSplit, Fit, Setting, Sweep
 from foldwise.workers import Workers
 
-Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
+type Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
 
 @dataclass(frozen=True)

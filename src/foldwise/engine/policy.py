@@ -6,13 +6,11 @@ It takes steps through the three functions here, as in `table = yield from fill(
 
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from foldwise.engine.plan import Request
 from foldwise.engine.table import ResultsTable
 from foldwise.workers import Workers
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -31,8 +29,8 @@ class Together:
     policies: list[Generator[Any, Any, Any]]
 
 
-Step: TypeAlias = Fill | Call | Together
-Policy: TypeAlias = Generator[Step, Any, Value]
+type Step = Fill | Call | Together
+type Policy[Value] = Generator[Step, Any, Value]
 
 
 def fill(requests: Iterable[Request]) -> Policy[ResultsTable]:
@@ -40,11 +38,11 @@ def fill(requests: Iterable[Request]) -> Policy[ResultsTable]:
     return (yield Fill(list(requests)))
 
 
-def call(function: Callable[[Workers], Value], key: object | None = None) -> Policy[Value]:
+def call[Value](function: Callable[[Workers], Value], key: object | None = None) -> Policy[Value]:
     """Work that is no sweep, such as a refit. A run stores it under `key`, which holds all that it depends on."""
     return (yield Call(function, key))
 
 
-def together(policies: Iterable[Policy[Value]]) -> Policy[list[Value]]:
+def together[Value](policies: Iterable[Policy[Value]]) -> Policy[list[Value]]:
     """The results of policies that run side by side."""
     return (yield Together(list(policies)))

@@ -1,5 +1,7 @@
 """Who is told how a study is getting on."""
 
+from __future__ import annotations  # so that signatures can be read without what TYPE_CHECKING imports
+
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
@@ -13,7 +15,7 @@ class TaskTime:
 
     name: str | None  # of its policy
     seconds: float  # of processor time, on this machine
-    after: tuple["TaskTime", ...] = field(repr=False)  # those that had to end before it could begin
+    after: tuple[TaskTime, ...] = field(repr=False)  # those that had to end before it could begin
 
 
 class Progress:
@@ -31,7 +33,7 @@ class Progress:
 
     def finish(self, name: str) -> None: ...
 
-    def scored(self, name: str, score: "Interval | float", rows: int) -> None:
+    def scored(self, name: str, score: Interval | float, rows: int) -> None:
         """A family's standing so far, from this many training rows. A bare score is one that it was tuned on."""
 
     def end(self) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from foldwise.workers import Workers
 
 _lock = Lock()
-_running: "WeakKeyDictionary[Workers, str]" = WeakKeyDictionary()  # the session that each is working for
+_running: WeakKeyDictionary[Workers, str] = WeakKeyDictionary()  # the session that each is working for
 
 
 class Undone(Exception):
@@ -37,7 +37,7 @@ class Parcel:
     def __sizeof__(self) -> int:
         return len(self.packed)
 
-    def open(self) -> "Views":
+    def open(self) -> Views:
         from foldwise.engine.views import Views
 
         with _lock:

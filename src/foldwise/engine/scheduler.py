@@ -7,7 +7,7 @@ from functools import partial
 from pickle import PicklingError
 from threading import Semaphore
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
@@ -25,9 +25,6 @@ from foldwise.failure import Failure
 from foldwise.problem.target import Target
 from foldwise.workers import Meter, Workers, open_workers
 
-Item = TypeVar("Item")
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True)
 class Scheduler:
@@ -41,7 +38,7 @@ class Scheduler:
     table: ResultsTable = field(default_factory=ResultsTable)
     latest: list[TaskTime] = field(default_factory=list)  # the tasks that the next call's policies come after
 
-    def run(self, policy: Policy[Value], deadline: float | None = None) -> Value:
+    def run[Value](self, policy: Policy[Value], deadline: float | None = None) -> Value:
         """The policy's result. Ctrl-C ends it at once, and so does the `monotonic` deadline, by `Cancelled`."""
         if deadline is not None and monotonic() > deadline:
             raise Cancelled
@@ -49,7 +46,7 @@ class Scheduler:
             value, self.latest[:] = shift.workers.watch(lambda: shift.drive(policy, None, self.latest), deadline)
         return value
 
-    def run_each(self, policies: Mapping[str, Policy[Value]], deadline: float | None = None) -> dict[str, Value]:
+    def run_each[Value](self, policies: Mapping[str, Policy[Value]], deadline: float | None = None) -> dict[str, Value]:
         """The results of those that end by the deadline. They begin in the order given, as cores come free."""
         results: dict[str, Value] = {}
         ends: list[TaskTime] = []
@@ -66,14 +63,16 @@ class Scheduler:
         self.latest[:] = ends
         return {name: results[name] for name in policies if name in results}
 
-    def remembered(self, key: object | None, compute: Callable[[], Value], worth: Callable[[Value], bool]) -> Value:
+    def remembered[Value](
+        self, key: object | None, compute: Callable[[], Value], worth: Callable[[Value], bool]
+    ) -> Value:
         """From the store, if it holds `key`. A failure may be the machine's, so it is not `worth` storing."""
         if self.store is None or key is None or (name := identity(key)) is None:
             return compute()
         return self.store.remember(name, compute, worth)
 
     @contextmanager
-    def _shift(self) -> Iterator["_Shift"]:
+    def _shift(self) -> Iterator[_Shift]:
         own_device = "auto" if self.cluster and self.device != "cpu" else self.device  # a login node has no GPU
         with (
             open_workers(self.jobs, own_device) as workers,
@@ -99,7 +98,9 @@ class _Shift:
     session: Session | None
     local_turns: Semaphore  # with a cluster, more policies are under way than there are cores here
 
-    def drive(self, policy: Policy[Value], name: str | None, after: Sequence[TaskTime]) -> tuple[Value, list[TaskTime]]:
+    def drive[Value](
+        self, policy: Policy[Value], name: str | None, after: Sequence[TaskTime]
+    ) -> tuple[Value, list[TaskTime]]:
         """The policy's result, and its last tasks. Progress is reported under `name`."""
         outcome, latest = None, list(after)
         while True:
@@ -111,7 +112,7 @@ class _Shift:
             latest = tasks or latest
             self.workers.check()
 
-    def side_by_side(self, function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+    def side_by_side[Item, Value](self, function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
         """For functions that mostly wait on tasks, of which a cluster takes more than there are cores."""
         return (self.session.waiters if self.session else self.workers).map(function, items)
 
@@ -151,7 +152,7 @@ class _Shift:
         except Undone as reason:
             return all_failed(task, Failure(str(reason)))
 
-    def _work(
+    def _work[Value](
         self, key: object | None, compute: Callable[[], Value], worth: Callable[[Value], bool], place: _Place
     ) -> tuple[Value, TaskTime]:
         def whole() -> Value:
@@ -185,5 +186,5 @@ def identity(value: Any) -> str | None:
     """A hash of `value`, or None if it cannot be pickled, as a lambda cannot. Such work is never reused."""
     try:
         return joblib.hash(value)
-    except (PicklingError, TypeError, AttributeError):
+    except PicklingError, TypeError, AttributeError:
         return None

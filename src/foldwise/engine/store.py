@@ -5,12 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import TypeVar
 
 from foldwise import stored
 from foldwise.errors import InputError
-
-Value = TypeVar("Value")
 
 _IF_DAMAGED = "If tasks.sqlite is damaged, remove it, and its work will be done again."
 
@@ -33,7 +30,7 @@ class Store:
                 raise InputError(message) from None
             raise OSError(f'"{path}" cannot be opened: {error}. {_IF_DAMAGED}') from error
 
-    def remember(self, key: str, compute: Callable[[], Value], worth: Callable[[Value], bool]) -> Value:
+    def remember[Value](self, key: str, compute: Callable[[], Value], worth: Callable[[Value], bool]) -> Value:
         """The value under `key`. If there is none, or it is damaged, it is computed, and stored if it is `worth` it."""
         if found := self._execute("SELECT value FROM results WHERE key = ?", key):
             with suppress(*stored.DAMAGED):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,7 +14,7 @@ from foldwise.engine.model import Model as Model
 from foldwise.sklearn_private import _safe_indexing
 from foldwise.workers import Workers
 
-Setting: TypeAlias = Mapping[str, Any]
+type Setting = Mapping[str, Any]
 
 CAPPED = "hit the iteration cap"
 
@@ -118,7 +118,7 @@ class Record:
     unsettled: bool = False  # the problem has other solutions as good, which another solver may prefer
 
 
-Sweep: TypeAlias = Callable[[Job], Iterator[Record]]
+type Sweep = Callable[[Job], Iterator[Record]]
 
 
-Fit: TypeAlias = Callable[[BaseEstimator, EncodedSplit, Workers], Model]
+type Fit = Callable[[BaseEstimator, EncodedSplit, Workers], Model]

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import TypeAlias
 
 from foldwise.arrays import Array, Prediction
 from foldwise.engine.plan import Candidate, Request
@@ -25,8 +24,8 @@ class Unfilled(Enum):
     DROPPED = "dropped"  # a policy has ruled it out, so it is not run unless one asks for it after all
 
 
-Cell: TypeAlias = Done | Failure | Unfilled
-Filled: TypeAlias = tuple[str, int, Done | Failure]  # a split's key, a setting, and their cell
+type Cell = Done | Failure | Unfilled
+type Filled = tuple[str, int, Done | Failure]  # a split's key, a setting, and their cell
 
 
 class ResultsTable:

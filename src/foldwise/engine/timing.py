@@ -3,19 +3,16 @@
 import sys
 from collections.abc import Callable
 from time import perf_counter
-from typing import TypeVar
 
 import numpy as np
 from numba.core import event
 
 from foldwise.workers import Meter
 
-Value = TypeVar("Value")
-
 BRIEF = 0.05  # seconds; anything quicker is timed twice, since a first call's overheads would show
 
 
-def timed(function: Callable[[], Value], *, by_clock: bool = False) -> tuple[Value, float]:
+def timed[Value](function: Callable[[], Value], *, by_clock: bool = False) -> tuple[Value, float]:
     """The value, and the processor seconds that it took. Work on threads that are not ours is timed `by_clock`.
 
     A call is repeated if it was brief, or if code was imported, compiled or loaded meanwhile.

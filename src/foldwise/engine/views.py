@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -22,8 +22,6 @@ from foldwise.data.encoding.weighted import bands, some
 from foldwise.engine.family import Shape
 from foldwise.engine.sweep import EncodedSplit
 from foldwise.problem.folds import Split
-
-Value = TypeVar("Value")
 
 CACHE_BYTES = 400_000_000
 LEARNED_BYTES = 400_000_000
@@ -123,7 +121,7 @@ class Views:
         return _as_split(self.data, X, train, test, encoder.categories)
 
 
-class _Shared(list[Value]):
+class _Shared[Value](list[Value]):
     """A list that a cache can refer to weakly."""
 
 
@@ -146,7 +144,7 @@ class _Cache:
         self._bytes = 0
         self._lock = Lock()
 
-    def get(self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
+    def get[Value](self, key: Hashable, make: Callable[[], Value], size: Callable[[Value], int]) -> Value:
         """A thread that wants a value which another is making waits for it."""
         with self._lock:
             making = self._making[key]

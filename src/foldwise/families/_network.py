@@ -1,5 +1,7 @@
 """What the estimators that PyTorch trains have in common: all but their layers."""
 
+from __future__ import annotations  # so that signatures can be read without what TYPE_CHECKING imports
+
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -73,7 +75,7 @@ class NetworkEstimator(SolverEstimator):
         samples = self.samples(X, y, getattr(self, "classes_", None), weights=weights)
         return self._train(self.member(*samples), workers)[0]
 
-    def to_torch(self) -> "nn.Sequential":
+    def to_torch(self) -> nn.Sequential:
         """A copy of the fitted network as plain `torch.nn` layers, in evaluation mode.
 
         It maps float32 rows of shape (rows, columns) to logits, in the order of `classes_`, or to a column of

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.util import find_spec
 from numbers import Integral, Real
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -20,14 +20,12 @@ from foldwise.sklearn_private import Interval
 from foldwise.solvers.boosting.model import from_scores
 from foldwise.workers import Workers
 
-Run = TypeVar("Run")
-
 FEW_LEVELS = 32
 LARGE = 10_000  # rows, from which a run is long, and its rounds are worth saving
 
 
 @dataclass(frozen=True)
-class Rounds(Generic[Run]):
+class Rounds[Run]:
     """A booster's solver, from three functions.
 
     Parameters

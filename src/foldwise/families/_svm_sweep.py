@@ -62,7 +62,7 @@ def _trained_on(job: Job, splits: list[int]) -> Rows:
     return np.flatnonzero(used)
 
 
-def _sweep_splits(job: Job, splits: list[int], groups: list[list[int]], gpu: "GpuSolver | None") -> Iterator[Record]:
+def _sweep_splits(job: Job, splits: list[int], groups: list[list[int]], gpu: GpuSolver | None) -> Iterator[Record]:
     y, used = job.splits[splits[0]].y, _trained_on(job, splits)
     used = used[class_order(y[used])]
     position = np.full(len(y), -1)
@@ -108,7 +108,7 @@ def path_for(
 
 
 def _sweep_one_matrix(
-    job: Job, sharing: Sequence[_Series], used: Rows, position: Array, gpu: "GpuSolver | None"
+    job: Job, sharing: Sequence[_Series], used: Rows, position: Array, gpu: GpuSolver | None
 ) -> Iterator[Record]:
     """Series that share the distances or products among the `used` rows, in which each row has a `position`."""
     X, y = job.splits[sharing[0].split].X, job.splits[sharing[0].split].y
@@ -174,7 +174,7 @@ def notes(path: Path, peaks: Array) -> list[str | None]:
     return [CAPPED if capped else BLURRED if blur else None for capped, blur in zip(path.capped, blurred, strict=True)]
 
 
-def gpu_solver(wish: str, workers: Workers) -> "GpuSolver | None":
+def gpu_solver(wish: str, workers: Workers) -> GpuSolver | None:
     """A GPU is used only when asked for, since its gain has not been measured."""
     if (device := choose_gpu(wish, workers.device)) is None:
         return None

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -29,8 +28,6 @@ from foldwise.problem.problem import Problem
 from foldwise.stats.intervals import Scored
 from foldwise.workers import Workers
 
-Value = TypeVar("Value")
-
 REFIT_ROWS, REFIT_CELLS = 2000, 200_000  # on a larger table, another fit would be too much of the user's wait
 HELD_OUT_ROWS, MOST_SPLITS = (200, 500), 3  # enough, and the most
 EPOCH_ROWS, EPOCH_CELLS = 10_000, 1_000_000
@@ -55,7 +52,7 @@ class Evidence:
 
 
 def explain(evidence: Evidence, scheduler: Scheduler, deadline: float | None) -> Explanation:
-    def attempt(work: Callable[[Workers], Value]) -> Value | Failure:
+    def attempt[Value](work: Callable[[Workers], Value]) -> Value | Failure:
         """The study has its result by now, and no failure here may cost it that."""
         try:
             return scheduler.run(call(work), deadline)

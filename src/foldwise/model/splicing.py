@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from foldwise.data.columns.schema import Schema
 from foldwise.data.features import Features
 
 # From the numbers of new rows and positions in the schema's names, which broadcast: whether each cell is lent.
-Lends: TypeAlias = Callable[[Array, Array], Array]
+type Lends = Callable[[Array, Array], Array]
 
 MOST_CELLS = 2_000_000  # that are spliced at a time
 
@@ -28,7 +28,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.features)
 
-    def __getitem__(self, rows: slice) -> "Batch":
+    def __getitem__(self, rows: slice) -> Batch:
         raw = self.raw.iloc if isinstance(self.raw, pd.DataFrame) else self.raw
         return Batch(self.schema, self.features[rows], None if raw is None else raw[rows])
 
@@ -44,7 +44,7 @@ class Batch:
         width = (self.features.numbers.size + self.features.codes.size) // len(self)  # if sparse, those stored
         return chunks(rows, MOST_CELLS // max(1, width, 200 * len(self.features.texts)))
 
-    def spliced(self, own: Rows, lent: Rows, lends: Lends) -> "Batch":
+    def spliced(self, own: Rows, lent: Rows, lends: Lends) -> Batch:
         """A new row for each of the rows `own`, with some cells from the matching one of `lent`."""
         schema, features, new = self.schema, self.features, np.arange(len(own))
 

@@ -1,5 +1,7 @@
 """The model that a study delivers: a scikit-learn estimator that takes raw rows."""
 
+from __future__ import annotations  # so that signatures can be read without what TYPE_CHECKING imports
+
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -65,7 +67,7 @@ class TableModel(BaseEstimator):
         seed: int = 0,
         schema: Schema | None = None,
         n_jobs: int | None = -1,
-        members: tuple["TableModel", ...] = (),
+        members: tuple[TableModel, ...] = (),
         blend: Blend | None = None,
     ) -> None:
         self.model = model
@@ -78,14 +80,14 @@ class TableModel(BaseEstimator):
         self.blend = blend
 
     @classmethod
-    def of(cls, model: Any, recipe: "Recipe", seed: int, n_jobs: int | None) -> Self:
+    def of(cls, model: Any, recipe: Recipe, seed: int, n_jobs: int | None) -> Self:
         """What a study chose for one model, unfitted."""
         if hasattr(model, "get_params"):
             model = recipe.family.estimator  # a copy, which the user's later changes do not reach
         return cls(model, dict(recipe.setting), rebalance=recipe.decision.rebalance, seed=seed, n_jobs=n_jobs)
 
     @staticmethod
-    def ensemble_of(members: Mapping[str, "TableModel"], blend: Blend) -> "TableModel":
+    def ensemble_of(members: Mapping[str, TableModel], blend: Blend) -> TableModel:
         """Of fitted models, by their names."""
         first = next(iter(members.values()))
         unfitted = tuple(clone(each).set_params(blend=None) for each in members.values())
@@ -176,7 +178,7 @@ class TableModel(BaseEstimator):
         explainer = Explainer(self.schema_, self.labels_, self.delivered_, label, log_odds=log_odds)
         return explainer.frame(Batch(self.schema_, features, raw), X, self.n_jobs)
 
-    def to_onnx(self, path: str | Path) -> "Checked":
+    def to_onnx(self, path: str | Path) -> Checked:
         """Write the model as one ONNX file, once that has given the same answers on made-up rows."""
         from foldwise.model.export.write import export_onnx
 

@@ -90,7 +90,7 @@ def read_pairs(given: Any, option: str, example: str) -> list[tuple[Any, float]]
         else:
             texts = [given] if isinstance(given, str) else () if given is None else given
             pairs = [pair for text in texts for pair in _pairs_in(text)]
-    except (TypeError, ValueError, AttributeError):
+    except TypeError, ValueError, AttributeError:
         raise InputError(refusal) from None
     if not all(isfinite(value) for _, value in pairs):
         raise InputError(refusal)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from foldwise.problem.dealing import Dealer
 from foldwise.problem.folds import Folds, Split, digest, sampling_order
 from foldwise.problem.schemes import IgnoresTime, SplitsGroups
 from foldwise.problem.target import Target, Truth
-
-Value = TypeVar("Value")
 
 GROUPING_FINDINGS = ("groups", "copied-rows", "near-copies", "adjacent-rows")
 
@@ -66,7 +63,7 @@ class Given:
     time: bool
 
 
-def scheme_first(problem: Problem, deal: Callable[[Problem], Value], given: Given) -> tuple[Problem, Value]:
+def scheme_first[Value](problem: Problem, deal: Callable[[Problem], Value], given: Given) -> tuple[Problem, Value]:
     """`deal` the rows. The user's own scheme overrules what foldwise only inferred, which changes the data."""
     try:
         return problem, deal(problem)

@@ -70,7 +70,7 @@ def _parse(cv: Any) -> tuple[str, list[float]]:
     try:
         defaults = SCHEMES[name][1]
         numbers = [float(number) for number in rest.split(",") if rest]
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise InputError(refusal) from None
     if len(numbers) > len(defaults) or not all(0 < n < 1 or (n >= 1 and n.is_integer()) for n in numbers):
         raise InputError(refusal)

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from foldwise.arrays import Array
 from foldwise.report.text import Summary, number
 from foldwise.stats.metrics import METRICS, VALUE_METRICS
-
-Scores = TypeVar("Scores", float, Array)
 
 UNDEFINED = "-"
 
@@ -30,7 +28,7 @@ class Measure:
         """For an axis or a heading."""
         return f"{self.label} (lower is better)" if self.is_loss else self.label
 
-    def shown(self, scores: Scores) -> Scores:
+    def shown[Scores: (float, Array)](self, scores: Scores) -> Scores:
         return 0.0 - scores if self.is_loss else scores
 
     def ends(self, entry: Summary) -> tuple[float, float]:

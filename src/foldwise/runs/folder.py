@@ -134,7 +134,7 @@ def _read_json(path: Path, name: str) -> dict[str, Any]:
     try:
         content = json.loads((path / name).read_bytes())
         found = content["format"]
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError:
         if name == MANIFEST:
             raise _not_a_run(path) from None
         read_manifest(path)  # which refuses a folder that holds no run at all

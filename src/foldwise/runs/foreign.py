@@ -20,7 +20,7 @@ class Foreign:
     estimator: bool = True  # whether the archive holds a fitted estimator, and not an outside family's own model
 
     @classmethod
-    def of(cls, params: dict[str, Any], model: Model) -> "Foreign":
+    def of(cls, params: dict[str, Any], model: Model) -> Foreign:
         skops = import_module("skops.io")
         try:
             archive = skops.dumps((params, model.estimator if isinstance(model, Fitted) else model))

@@ -5,7 +5,7 @@ Nothing on disk is changed. Every released format has runs under tests/runs, whi
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from foldwise.runs.folder import DETAILS, EXPLANATION, MODELS, model_file
 from foldwise.runs.models import ModelIndex, Single
 from foldwise.stats.mixture import Mixture
 
-Reader: TypeAlias = Callable[[str], Any]  # from a file's name to its content
+type Reader = Callable[[str], Any]  # from a file's name to its content
 
 
 def details_of_format_1(**fields: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from foldwise.arrays import Prediction
 from foldwise.data.sample import take_rows
@@ -17,8 +17,6 @@ from foldwise.selection.evaluation import Evaluation, evaluate, recipe_of
 from foldwise.selection.lineup import Entry
 from foldwise.selection.search import Searcher, choose, grid_search, training_limit
 from foldwise.stats.blend import Blend
-
-Value = TypeVar("Value")
 
 TIMED_ROWS = 2000
 
@@ -70,7 +68,7 @@ def contend(problem: Problem, entry: Entry, searcher: Searcher = grid_search) ->
     return Finalist(entry, evaluation, fitted, blend)
 
 
-def search_and_train(
+def search_and_train[Value](
     problem: Problem, entry: Entry, searcher: Searcher, train: Callable[[Recipe], Policy[Value | Failure]]
 ) -> Policy[tuple[Evaluation, Value] | Failure]:
     """By the first of the entry's candidates that works, or else the last one's failure.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Search:
     shortlists: list[Shortlist]  # one for each of the folds' nests
 
 
-Searcher: TypeAlias = Callable[[Problem, Candidate], Policy[Search]]
+type Searcher = Callable[[Problem, Candidate], Policy[Search]]
 
 
 @dataclass(frozen=True)

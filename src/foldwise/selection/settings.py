@@ -70,7 +70,7 @@ def _takes(estimator: BaseEstimator, parameter: str, value: Any) -> bool:
     """LightGBM and CatBoost list some of their parameters only once they are set."""
     try:
         clone(estimator).set_params(**{parameter: value})
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 

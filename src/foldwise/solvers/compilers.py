@@ -36,7 +36,7 @@ from {__name__} import serve
 serve()
 """
 
-_current: ContextVar["_Children | None"] = ContextVar("compilers", default=None)
+_current: ContextVar[_Children | None] = ContextVar("compilers", default=None)
 
 
 @contextmanager

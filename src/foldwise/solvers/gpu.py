@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from threading import RLock
-from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,8 +11,6 @@ from torch import Tensor
 from foldwise.arrays import Array
 from foldwise.solvers.pairwise import Points
 from foldwise.workers import Workers
-
-Value = TypeVar("Value")
 
 SHARE = 0.8  # of the free memory; the rest allows for fragments and for small tensors
 MOST_VALUES = 2**27  # in one batch of distances, which is plenty to fill a GPU
@@ -30,7 +27,7 @@ def free_bytes(device: str) -> int:
     return int(SHARE * (torch.cuda.mem_get_info(device)[0] + cached))
 
 
-def in_batches(function: Callable[[slice], Value], count: int, size: int, workers: Workers) -> list[Value]:
+def in_batches[Value](function: Callable[[slice], Value], count: int, size: int, workers: Workers) -> list[Value]:
     """`function` of slices that cover `range(count)`. Their size halves whenever the GPU runs out of memory."""
     values, start, size = [], 0, max(1, size)
     while start < count:

@@ -27,7 +27,7 @@ class Tree(NamedTuple):
     cells: Array  # (leaves, columns, size) the members' values
 
     @classmethod
-    def over(cls, X: Array) -> "Tree":
+    def over(cls, X: Array) -> Tree:
         """Halve every node of a level at once, each along its widest column."""
         X = np.ascontiguousarray(X, np.float64)
         depth = max(0, (len(X) // LEAF).bit_length() - 1)

@@ -19,7 +19,7 @@ TREE_ROWS, TREE_COLUMNS = 2000, 16  # a tree is considered from this many rows, 
 TREE_SHARE = 0.15  # a row costs a tree several times what it costs a search of all of them
 
 
-def index_for(X: Matrix) -> "Tree | Index":
+def index_for(X: Matrix) -> Tree | Index:
     """Whichever searches these rows for less. Both find the same neighbours."""
     if not sp.issparse(X) and len(X) >= TREE_ROWS and X.shape[1] <= TREE_COLUMNS:
         tree = Tree.over(X)
@@ -45,7 +45,7 @@ class Index:
     points: Points
 
     @classmethod
-    def over(cls, X: Matrix) -> "Index":
+    def over(cls, X: Matrix) -> Index:
         space = space_around(X)
         return cls(X, space, space(X))
 
@@ -107,7 +107,7 @@ class Neighbours:
         return index_for(self.X)
 
     @cached_property
-    def _ballots(self) -> "Ballots":
+    def _ballots(self) -> Ballots:
         return Ballots.of(self.y)
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
@@ -124,7 +124,7 @@ class Ballots:
     classes: int  # 0 in a regression
 
     @classmethod
-    def of(cls, y: Array) -> "Ballots":
+    def of(cls, y: Array) -> Ballots:
         if y.dtype.kind == "f":
             return cls(np.zeros(len(y), np.intp), y.astype(float), 0)
         return cls(y.astype(np.intp), np.ones(len(y)), int(y.max()) + 1)

@@ -31,7 +31,7 @@ class Points:
     def __len__(self) -> int:
         return self.rows.shape[0]
 
-    def __getitem__(self, at: Rows | slice) -> "Points":
+    def __getitem__(self, at: Rows | slice) -> Points:
         return Points(*(None if part is None else part[at] for part in (self.rows, self.norms, self.given)))
 
     @property
@@ -50,7 +50,7 @@ class Points:
     def _columns(self) -> Array:
         return np.ascontiguousarray(self.rows.T)
 
-    def against(self, other: "Points", dtype: Any = np.float32) -> Array:
+    def against(self, other: Points, dtype: Any = np.float32) -> Array:
         """(len(self), len(other)) squared distances or dot products."""
         if self._by_differences:
             distances = np.empty((len(self), len(other)), np.float32)
@@ -64,7 +64,7 @@ class Points:
                 self._mend(products, other)
             return products.astype(dtype, copy=False)
 
-    def _mend(self, distances: Array, other: "Points") -> None:
+    def _mend(self, distances: Array, other: Points) -> None:
         """Work out again, from the rows' differences, the distances that cancelled or overflowed."""
         assert self.norms is not None and other.norms is not None
         left, right = np.nonzero(~(distances > CANCELLED * np.add.outer(self.norms, other.norms)))

@@ -28,7 +28,7 @@ class Calibration:
             return self.sharpness * bent(led_by(prediction.labels, logits), self.reach)
         return self.sharpness * bent(logits, self.reach) + self.offsets
 
-    def for_other_rows(self, classes: int) -> "Calibration":
+    def for_other_rows(self, classes: int) -> Calibration:
         """What still holds once the model is fitted to other rows, whose classes may differ."""
         return self if classes == self.classes else replace(self, classes=classes, offsets=None)
 

@@ -1,13 +1,13 @@
 """How a model's scores become its answers. A study tunes this like any other setting."""
 
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
 from foldwise.arrays import Array, Prediction, softmax
 
-Costs: TypeAlias = tuple[tuple[float, ...], ...]  # by true class, then answered class
+type Costs = tuple[tuple[float, ...], ...]  # by true class, then answered class
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class HeldOut:
     weights: Array | None = None  # of each entry; only their ratios matter
     forward: bool = False  # whether each split trains on all that came before it in time
 
-    def within(self, entries: Array) -> "HeldOut":
+    def within(self, entries: Array) -> HeldOut:
         """The entries that a mask or a list of positions picks."""
         return replace(
             self,

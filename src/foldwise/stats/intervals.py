@@ -29,7 +29,7 @@ class Scored:
     metric: Metric
     prediction: Prediction
 
-    def within(self, mask: Array) -> "Scored":
+    def within(self, mask: Array) -> Scored:
         """A subgroup. `mask` has a flag for each held-out entry, such as `in_group[held_out.rows]`."""
         entries = np.flatnonzero(mask)
         return Scored(self.held_out.within(entries), self.metric, self.prediction[entries])
@@ -67,7 +67,7 @@ class Scored:
         return self.metric.value(np.array(tallies))
 
     @property
-    def _counted(self) -> "Scored":
+    def _counted(self) -> Scored:
         """A row without weight is as good as absent."""
         weights = self.held_out.weights
         return self if weights is None or weights.all() else self.within(weights > 0)

@@ -22,7 +22,7 @@ class Board(Progress):
     def begin(self, metric: str) -> None:
         self._metric = metric
 
-    def scored(self, name: str, score: "Interval | float", rows: int) -> None:
+    def scored(self, name: str, score: Interval | float, rows: int) -> None:
         with self._lock:
             self._standings[name] = score, rows
             self.show(self.text())

@@ -6,15 +6,12 @@ from difflib import get_close_matches
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from foldwise.data.options import Reading, Selection
 from foldwise.engine.progress import Progress
 from foldwise.studies.heads.options import HeadsOptions
 from foldwise.studies.options import Protocol, Running
-
-Given = ParamSpec("Given")
-Value = TypeVar("Value")
 
 Columns = str | int | Sequence[str | int]
 SCIKIT_LEARNS_WORDS = {
@@ -95,7 +92,7 @@ class HeadsKeywords(StudyKeywords, total=False):
     train_rows: int
 
 
-def spelt_out(function: Callable[Given, Value]) -> Callable[Given, Value]:
+def spelt_out[**Given, Value](function: Callable[Given, Value]) -> Callable[Given, Value]:
     """Put the keywords of `**options: Unpack[...]` in the function's signature, and refuse any other with a hint."""
     *own, options = signature(function).parameters.values()
     keywords = get_args(options.annotation)[0].__annotations__.items()

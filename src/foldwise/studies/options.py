@@ -90,7 +90,7 @@ class Options:
             choose_gpu(running.device)
 
     @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any], command: str = "") -> "Options":
+    def from_keywords(cls, keywords: Mapping[str, Any], command: str = "") -> Options:
         """Sort a Python call's keywords into their groups."""
         groups = {group: [each.name for each in fields(group)] for group in (Protocol, Running, Selection, Reading)}
         parts: list[Any] = [group(**_only(keywords, names)) for group, names in groups.items()]

@@ -1,5 +1,7 @@
 """What the result of every study can do. Here alone do studies hand over to rendering."""
 
+from __future__ import annotations  # so that signatures can be read without what TYPE_CHECKING imports
+
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -68,7 +70,7 @@ class Result:
         """The names that `figure` takes, in the report's order."""
         return list(self._page().charts)
 
-    def figure(self, name: str | None = None, *, models: str | Sequence[str] | None = None) -> "Figure":
+    def figure(self, name: str | None = None, *, models: str | Sequence[str] | None = None) -> Figure:
         """One of the report's charts as a new matplotlib figure; by default, the first.
 
         For "roc" and "precision-recall", `models` names the families, or the columns of `against`, to draw beside

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
@@ -19,8 +19,6 @@ from foldwise.problem.problem import Problem
 from foldwise.runs.folder import Manifest, RunFolder, claim
 from foldwise.studies.options import Options
 from foldwise.version import __version__
-
-Value = TypeVar("Value")
 
 SEARCH_SHARE = 0.88  # of a budget; the rest is for the ensemble, the statistics and saving
 LATE = "the budget ran out"
@@ -38,7 +36,7 @@ class Run:
     def path(self) -> Path | None:
         return None if self.folder is None else self.folder.path
 
-    def each(self, policies: Mapping[str, Policy[Value]], needed: Collection[str] = ()) -> dict[str, Value]:
+    def each[Value](self, policies: Mapping[str, Policy[Value]], needed: Collection[str] = ()) -> dict[str, Value]:
         """The results of those that end within the budget, in the order given.
 
         The budget does not cut those that are `needed`, nor those that the folder's result holds: their work is
@@ -50,7 +48,7 @@ class Run:
         self.finished.update(results)
         return {name: results[name] for name in policies if name in results}
 
-    def within(self, policies: Mapping[str, Policy[Value]], share: float = 1.0) -> dict[str, Value]:
+    def within[Value](self, policies: Mapping[str, Policy[Value]], share: float = 1.0) -> dict[str, Value]:
         """The results of those that end within this share of the time that is left."""
         deadline = monotonic() + share * self.seconds_left() if self.has_budget else None
         results = self.scheduler.run_each(policies, deadline)

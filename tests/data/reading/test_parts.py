@@ -1,11 +1,9 @@
 """A file read in parts has the cells, names, types and findings of the same file read whole."""
 
-import bz2
-import gzip
 import io
 import json
-import lzma
 import zipfile
+from compression import bz2, gzip, lzma, zstd
 
 import numpy as np
 import pandas as pd
@@ -97,7 +95,7 @@ def zipped(content):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zipped])
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped])
 def test_packed_text(save, pack):
     assert len(assert_same_in_parts(save(pack("\n".join([HEADER, *LINES]).encode())))) == ROWS
 

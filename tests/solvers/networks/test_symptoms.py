@@ -12,7 +12,7 @@ from foldwise.solvers.networks.design import Activation, Design, Head, Loss, den
 from foldwise.solvers.networks.loss import read_outputs
 from foldwise.solvers.networks.symptoms import measure
 
-HEADS = st.builds(Head, st.sampled_from(get_args(Activation)), st.sampled_from(get_args(Loss)))
+HEADS = st.builds(Head, st.sampled_from(get_args(Activation.__value__)), st.sampled_from(get_args(Loss.__value__)))
 
 
 def two_classes(outputs, head):

@@ -50,7 +50,7 @@ class Column:
     values: Array
     levels: Cells = None  # what `values` number, in order of appearance
 
-    def settled(self) -> "Column":
+    def settled(self) -> Column:
         if self.rule.kind != "category" or self.levels is None:
             return self
         order = pc.sort_indices(category_keys(self.levels, self.rule.keep_case)).to_numpy()

@@ -5,7 +5,7 @@ A rule reads each cell on its own. So a cell is coded the general way once, and 
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ MOST_REMEMBERED, LONGEST_REMEMBERED = 2000, 100  # cells of a column beside its 
 _NUMBERS = frozenset({int, float, np.int64, np.float64})
 _SCALARS = _NUMBERS | {str, bool, np.bool_, type(None)}
 
-Record: TypeAlias = dict[Any, Any]
+type Record = dict[Any, Any]
 
 
 def as_records(X: Any) -> Sequence[Record] | None:

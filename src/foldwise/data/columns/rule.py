@@ -131,7 +131,7 @@ class Strays:
     count: int
     examples: tuple[str, ...]
 
-    def __add__(self, later: "Strays") -> "Strays":
+    def __add__(self, later: Strays) -> Strays:
         examples = tuple(dict.fromkeys(self.examples + later.examples))
         return Strays(self.kind, self.count + later.count, examples[:_EXAMPLES])
 

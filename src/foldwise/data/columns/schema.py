@@ -100,7 +100,7 @@ class Schema:
         try:
             columns = [code([record[name] for record in records]) for name, code in self._memories.items()]
             lines = np.array(columns, float).T
-        except (KeyError, OverflowError):
+        except KeyError, OverflowError:
             return None
         numbers = lines[:, : len(self.measured)].astype(np.float32 if self.single else np.float64, order="C")
         return Features(numbers, lines[:, len(self.measured) :].astype(np.int32, order="C"), self._dates)

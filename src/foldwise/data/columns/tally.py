@@ -13,7 +13,7 @@ class Tally:
     strays: dict[str, Strays] = field(default_factory=dict)
     unseen: Counter[str] = field(default_factory=Counter)  # cells of a category that training lacked
 
-    def __add__(self, later: "Tally") -> "Tally":
+    def __add__(self, later: Tally) -> Tally:
         both = {name: self.strays[name] + later.strays[name] for name in self.strays.keys() & later.strays.keys()}
         return Tally(self.rows + later.rows, self.strays | later.strays | both, self.unseen + later.unseen)
 

@@ -55,7 +55,7 @@ class Lesson:
         beneath = joined(self.block(features), sparse=is_sparse(self.columns))
         return replace(self, columns=stack([self.columns, beneath]))
 
-    def scaled(self) -> "Lesson":
+    def scaled(self) -> Lesson:
         if self.scaling is None:
             return self
         centre, scale = self.scaling.centre.astype(np.float32), self.scaling.scale.astype(np.float32)

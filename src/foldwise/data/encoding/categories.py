@@ -38,7 +38,7 @@ class Flags:
         return [Origin(_flag_name(schema, name, code), (name,)) for name, codes in columns for code in codes]
 
     @cached_property
-    def _columns(self) -> "_Lookup":
+    def _columns(self) -> _Lookup:
         """Each level's column. One that has none gets a spare column, after the others."""
         tables, start = [], 0
         for levels in self.levels:

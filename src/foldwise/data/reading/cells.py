@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +10,6 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array, Rows, chunks
 from foldwise.data.reading.table import Cells, Content
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 LONG = 50_000  # rows from which threads and sieves repay their setting up
 
@@ -30,7 +26,7 @@ _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it loses noth
 _in_pool = ContextVar("in_pool", default=False)  # a pool within a pool would multiply the threads
 
 
-def map_parts(function: Callable[[Item], Result], parts: Sequence[Item], rows: int) -> list[Result]:
+def map_parts[Item, Result](function: Callable[[Item], Result], parts: Sequence[Item], rows: int) -> list[Result]:
     """`function` of each column or band of a table, on as many threads as Arrow uses if it is long."""
     threads = min(pa.cpu_count(), len(parts))
     if rows < LONG or threads < 2 or _in_pool.get():
@@ -39,7 +35,7 @@ def map_parts(function: Callable[[Item], Result], parts: Sequence[Item], rows: i
         return list(pool.map(function, parts))
 
 
-def scan(content: Content, function: Callable[[Array], Result]) -> list[Result]:
+def scan[Result](content: Content, function: Callable[[Array], Result]) -> list[Result]:
     """`function` of each band of a file's bytes."""
     characters = np.frombuffer(content, np.uint8)
     bands = [characters[band] for band in chunks(len(content), 1 << 20)]

@@ -1,9 +1,7 @@
-"""Open a file that may be packed with gzip, bzip2 or xz, or be the only file in a zip archive."""
+"""Open a file that may be packed with gzip, bzip2, xz or Zstandard, or be the only file in a zip archive."""
 
-import bz2
-import gzip
-import lzma
 from collections.abc import Callable, Iterator
+from compression import bz2, gzip, lzma, zstd
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -16,6 +14,7 @@ _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
 }
 
 

@@ -1,12 +1,11 @@
 """Open whatever was given as data. A file's content decides its format, never its extension."""
 
 import io
-import lzma
 import os
 import re
 import struct
-import zlib
 from collections.abc import Collection, Iterator
+from compression import lzma, zlib, zstd
 from contextlib import contextmanager
 from csv import Error as CsvError
 from mmap import ACCESS_READ, mmap
@@ -42,7 +41,7 @@ _NOT_A_TABLE = re.compile(rb'\s*(?:\[\s*[\[{]|\{\s*"|<[?!]|<html|<table|%PDF)|.{
 # What the libraries raise for a file that is cut short or is not what its first bytes claim.
 _DAMAGE = (
     *(OSError, EOFError, ValueError, LookupError, OverflowError, RuntimeError),
-    *(struct.error, zlib.error, lzma.LZMAError, BadZipFile, CsvError, ArrowException, CalamineError),
+    *(struct.error, zlib.error, lzma.LZMAError, zstd.ZstdError, BadZipFile, CsvError, ArrowException, CalamineError),
 )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from mmap import mmap
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from foldwise.data.finding import Finding
 from foldwise.errors import InputError
 from foldwise.wording import listed
 
-Cells: TypeAlias = Any  # one column: a NumPy array of numbers or datetimes, or an Arrow array of text
-Content: TypeAlias = bytes | mmap  # a file's bytes
+type Cells = Any  # one column: a NumPy array of numbers or datetimes, or an Arrow array of text
+type Content = bytes | mmap  # a file's bytes
 
 
 @dataclass(frozen=True)
@@ -73,17 +73,17 @@ class Table:
             hint += " No line was taken for a header; if that is wrong, set --header or --separator."
         raise InputError(f'There is no column "{text}" for {option}. {hint}')
 
-    def take(self, rows: Rows) -> "Table":
+    def take(self, rows: Rows) -> Table:
         if len(rows) == len(self):
             return self
         if self.matrix is not None:
             return replace(self, matrix=self.matrix[rows])
         return replace(self, columns=[cells.take(rows) for cells in self.columns])
 
-    def noting(self, reading: Mapping[str, str | int]) -> "Table":
+    def noting(self, reading: Mapping[str, str | int]) -> Table:
         return replace(self, reading={**reading, **self.reading})
 
-    def counting(self, skipped: Mapping[str, int]) -> "Table":
+    def counting(self, skipped: Mapping[str, int]) -> Table:
         """Add to the counts of what was passed over."""
         totals = {what: int(self.reading.get(what, 0)) + count for what, count in skipped.items() if count}
         return replace(self, reading={**self.reading, **totals})

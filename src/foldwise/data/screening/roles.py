@@ -41,7 +41,7 @@ class Roles:
     by: list[str]
     against: list[str]
 
-    def for_rows(self, rows: Rows) -> "Roles":
+    def for_rows(self, rows: Rows) -> Roles:
         return replace(self, arrays={role: cells.take(rows) for role, cells in self.arrays.items()})
 
 

@@ -27,7 +27,7 @@ class Targets:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Rows) -> "Targets":
+    def __getitem__(self, rows: Rows) -> Targets:
         return Targets.of(self.values[rows])
 
     @property
@@ -57,7 +57,7 @@ class Targets:
         bands = (self.ranks * _BANDS).astype(np.intp)
         return (np.cumsum(np.bincount(bands) > 0) - 1)[bands]
 
-    def exactly(self) -> "Targets":
+    def exactly(self) -> Targets:
         """With each different value as a class of its own."""
         return Targets(self.codes, self.codes)
 

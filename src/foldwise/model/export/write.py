@@ -68,7 +68,7 @@ def _labels(classes: Array) -> Array:
     return np.array([str(label) for label in classes], object)
 
 
-def onnx_model(schema: Schema, labels: Array, delivered: Delivered) -> "onnx.ModelProto":
+def onnx_model(schema: Schema, labels: Array, delivered: Delivered) -> onnx.ModelProto:
     graph = Graph()
     while any(name.startswith(graph.prefix) for name in schema.names):
         graph.prefix += "/"
@@ -99,7 +99,7 @@ def _metadata(schema: Schema, labels: Array) -> dict[str, Any]:
     }
 
 
-def as_proto(graph: Graph, inputs: list[Value], outputs: dict[Value, list[Any]]) -> "onnx.ModelProto":
+def as_proto(graph: Graph, inputs: list[Value], outputs: dict[Value, list[Any]]) -> onnx.ModelProto:
     from onnx import helper, numpy_helper
 
     def attribute(value: Any) -> Any:
@@ -107,12 +107,12 @@ def as_proto(graph: Graph, inputs: list[Value], outputs: dict[Value, list[Any]])
             return helper.np_dtype_to_tensor_dtype(value)
         return numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
 
-    def node(each: Node) -> "onnx.NodeProto":
+    def node(each: Node) -> onnx.NodeProto:
         attributes = {name: attribute(value) for name, value in each.attributes.items()}
         domain = ML if each.operator in _IN_ML else ""
         return helper.make_node(each.operator, each.inputs, each.outputs, domain=domain, **attributes)
 
-    def declared(value: Value, shape: list[Any]) -> "onnx.ValueInfoProto":
+    def declared(value: Value, shape: list[Any]) -> onnx.ValueInfoProto:
         return helper.make_tensor_value_info(value.name, attribute(value.dtype), shape)
 
     nodes = [node(each) for each in graph.nodes]

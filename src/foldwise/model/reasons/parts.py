@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,7 +24,7 @@ class Parts:
     contributions: Callable[[Array], Array]
 
 
-Reader: TypeAlias = Callable[[Batch, Workers], Parts]
+type Reader = Callable[[Batch, Workers], Parts]
 
 
 def ownership(encoder: Encoder, schema: Schema) -> Matrix:

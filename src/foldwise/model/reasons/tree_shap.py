@@ -34,7 +34,7 @@ class Grove(NamedTuple):
     outputs: Array
     values: Array
 
-    def typed(self) -> "Grove":
+    def typed(self) -> Grove:
         """Any trees in the same types, so that the loops are compiled once."""
         reals = {"threshold", "rows", "values"}
         return Grove(*(np.array(v, float if k in reals else np.int64, order="C") for k, v in self._asdict().items()))

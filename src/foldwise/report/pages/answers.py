@@ -54,7 +54,7 @@ class Answers:
         is_cut = len(self.labels) > MOST_CLASSES
         return f" These are the {MOST_CLASSES} classes with the most errors." if is_cut else ""
 
-    def of_another(self, name: str, details: Details) -> "Answers":
+    def of_another(self, name: str, details: Details) -> Answers:
         """Those of a family, or of a column that was set against the winner, on the same rows."""
         prediction = (details.rivals | details.predictions)[name]
         return replace(self, name=name, prediction=prediction[details.held_out.firsts])

@@ -34,7 +34,7 @@ class _Pool:
     thresholds: Array  # (columns, bins) between each bin and the next
     derived: tuple[LevelMeans | Pairs, ...] = ()
 
-    def with_step(self, step: LevelMeans | Pairs, chance: float, workers: Workers) -> "_Pool":
+    def with_step(self, step: LevelMeans | Pairs, chance: float, workers: Workers) -> _Pool:
         more = _binned(step(self.table), chance, workers)
         return _Pool(
             np.vstack([self.table, more.table]),

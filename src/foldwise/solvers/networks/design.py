@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil, prod
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Size: TypeAlias = tuple[int, int]  # height and width; a table's row is an image of height 1
-Activation: TypeAlias = Literal["none", "sigmoid", "softmax"]
-Loss: TypeAlias = Literal["cross-entropy", "binary-cross-entropy", "squared-error"]
+type Size = tuple[int, int]  # height and width; a table's row is an image of height 1
+type Activation = Literal["none", "sigmoid", "softmax"]
+type Loss = Literal["cross-entropy", "binary-cross-entropy", "squared-error"]
 
 POOL = "pool"
 NORM_EPSILON = 1e-5  # these two are the defaults of `torch.nn.BatchNorm1d`
@@ -25,12 +25,12 @@ class Window:
     stride: Size
 
     @classmethod
-    def over(cls, grid: Size, kernel: int, stride: int) -> "Window":
+    def over(cls, grid: Size, kernel: int, stride: int) -> Window:
         """A square window, cut down where the grid is smaller."""
         return cls(grid, (min(kernel, grid[0]), min(kernel, grid[1])), (stride, stride))
 
     @classmethod
-    def spanning(cls, grid: Size, kernel: int) -> "Window":
+    def spanning(cls, grid: Size, kernel: int) -> Window:
         """A window that has few positions however large the grid, and is widened so as to miss none of it."""
         stride = ceil(max(grid) / (_MOST_POSITIONS_IN_A_ROW if grid[0] == 1 else _MOST_POSITIONS_A_SIDE))
         least = max(kernel, stride)
@@ -107,7 +107,7 @@ class Design:
             for block in self.blocks
         )
 
-    def with_head(self, outputs: int, head: Head) -> "Design":
+    def with_head(self, outputs: int, head: Head) -> Design:
         return Design((*self.blocks[:-1], replace(self.blocks[-1], outputs=outputs)), self.classes, head)
 
 

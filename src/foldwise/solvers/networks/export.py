@@ -1,7 +1,7 @@
 """A network as plain `torch.nn` layers."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import nn
@@ -9,8 +9,6 @@ from torch import nn
 from foldwise.arrays import Array
 from foldwise.solvers.networks.design import Block, Size
 from foldwise.solvers.networks.network import Network
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 def to_module(network: Network) -> nn.Sequential:
@@ -54,7 +52,7 @@ def _layers(block: Block, arrays: dict[str, Array], axes: int) -> Iterator[nn.Mo
         yield nn.Dropout(block.dropout)
 
 
-def _filled(module: Module, arrays: dict[str, Array]) -> Module:
+def _filled[Module: nn.Module](module: Module, arrays: dict[str, Array]) -> Module:
     state = {
         name: torch.tensor(arrays[name], dtype=torch.float32).view(value.shape) if name in arrays else value
         for name, value in module.state_dict().items()

@@ -19,5 +19,5 @@ class Sample:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: Rows) -> "Sample":
+    def __getitem__(self, rows: Rows) -> Sample:
         return replace(self, X=self.X[rows], y=self.y[rows], weights=self.weights[rows])

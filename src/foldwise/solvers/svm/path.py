@@ -33,7 +33,7 @@ class Path:
     epsilon: float = 0.0  # in a regression, the error that costs nothing
 
     @classmethod
-    def start(cls, kernel: Kernel, y: Array, rows: Rows, costs: Array, tol: float, max_iter: int) -> "Path":
+    def start(cls, kernel: Kernel, y: Array, rows: Rows, costs: Array, tol: float, max_iter: int) -> Path:
         """`y` holds the class of every point, or as floats its target."""
         targets = y.astype(float) if y.dtype.kind == "f" else None
         firsts = np.unique(y[rows], return_index=True)[1] if targets is None else [0]

@@ -17,7 +17,7 @@ class Sample(NamedTuple):
     span: tuple[float, float] | None  # a regression's least and greatest target
 
     @classmethod
-    def of(cls, y: Array, weights: Array | None) -> "Sample":
+    def of(cls, y: Array, weights: Array | None) -> Sample:
         scaled, row_weight = np.ones(len(y)), 0.0
         if weights is not None:
             unit = 2.0 ** np.round(np.log2(weights.mean()))  # dividing by a power of two rounds nothing

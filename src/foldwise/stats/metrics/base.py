@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from foldwise.arrays import Array, Prediction
 from foldwise.stats.bounds import Estimate
 from foldwise.stats.held_out import HeldOut, Support, numbered, positions_by
 
-Reads: TypeAlias = Literal["labels", "ranking", "probabilities", "values"]
+type Reads = Literal["labels", "ranking", "probabilities", "values"]
 
 
 class MissingScoresError(ValueError):
@@ -39,7 +39,7 @@ class Metric(ABC):
     classes: int = 2  # 0 when the target is a number
     positive: int = 1
     by_class: bool = False  # whether a row counts for more when its class is small
-    floors: tuple["Metric", ...] = field(default=(), kw_only=True)  # metrics whose floors chose the labels' threshold
+    floors: tuple[Metric, ...] = field(default=(), kw_only=True)  # metrics whose floors chose the labels' threshold
 
     @property
     def key(self) -> Hashable:

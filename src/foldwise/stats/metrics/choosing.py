@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
@@ -13,7 +12,7 @@ from foldwise.stats.metrics import counts, losses, rankings, values
 from foldwise.stats.metrics.base import Metric
 from foldwise.stats.metrics.probing import scorer_metric
 
-MetricChoice: TypeAlias = str | Callable[..., float] | None
+type MetricChoice = str | Callable[..., float] | None
 
 
 def _by_name(*metrics: Metric) -> dict[str, Metric]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from foldwise.data.finding import Finding
 from foldwise.engine.scheduler import Scheduler
@@ -27,8 +27,6 @@ from foldwise.studies.compare.summary import comparison_details, comparison_summ
 from foldwise.studies.options import Options
 from foldwise.studies.run import Run
 
-Kind = TypeVar("Kind", bound=Comparison)
-
 EXPLAINING_SHARE = 0.98  # of a budget
 KEPT = Finding(
     "stored-result",
@@ -38,7 +36,7 @@ KEPT = Finding(
 )
 
 
-def deliver(
+def deliver[Kind: Comparison](
     kind: type[Kind], run: Run, problem: Problem, field: Field, judgement: Judgement, more: Mapping[str, Any]
 ) -> Kind:
     """`more` is the part of the summary that is the study's own."""

@@ -1,7 +1,6 @@
 """The policies that take entries to the end, and tell the live leaderboard how each did."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from foldwise.engine.policy import Policy
 from foldwise.failure import Failure
@@ -13,7 +12,7 @@ from foldwise.selection.search import Searcher
 from foldwise.stats.intervals import Interval, Scored
 from foldwise.studies.run import Run
 
-Outcomes: TypeAlias = dict[str, Finalist | Failure]
+type Outcomes = dict[str, Finalist | Failure]
 
 
 def contests(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, replace
 from itertools import permutations
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -28,8 +28,8 @@ from foldwise.studies.options import Options
 from foldwise.studies.run import LATE
 from foldwise.studies.summary import by_metric, failed_record, scored_record, study_summary
 
-Measured: TypeAlias = Mapping[int, Mapping[str, list[Point] | Failure]]  # by size and family
-ScoredBySize: TypeAlias = Mapping[int, Mapping[str, Scored]]
+type Measured = Mapping[int, Mapping[str, list[Point] | Failure]]  # by size and family
+type ScoredBySize = Mapping[int, Mapping[str, Scored]]
 
 
 def curve_summary(

@@ -54,7 +54,7 @@ def _record(variant: Variant, result: TriedHead, default: TriedHead) -> dict[str
         "low": interval.get("low"),
         "high": interval.get("high"),
         "by_seed": [each.score for each in result.scored],
-        "difference": _mean_interval(list(map(difference, result.scored, default.scored))),
+        "difference": _mean_interval(list(map(difference, result.scored, default.scored, strict=True))),
         **{name: None if np.isnan(value) else value for name, value in _mean_symptoms(result.runs).items()},
         "cause": cause and cause.name,
         "diagnosis": cause

@@ -50,10 +50,10 @@ def counts(given: Any, option: str) -> list[int]:
 
 
 def _choices(given: Any, kind: Any, option: str) -> Sequence[Any]:
-    entries = _entries(given)
-    if unknown := [entry for entry in entries if entry not in get_args(kind)]:
-        raise InputError(f'{option} has no "{unknown[0]}". Choose among {", ".join(get_args(kind))}.')
-    return entries or get_args(kind)
+    entries, known = _entries(given), get_args(kind.__value__)
+    if unknown := [entry for entry in entries if entry not in known]:
+        raise InputError(f'{option} has no "{unknown[0]}". Choose among {", ".join(known)}.')
+    return entries or known
 
 
 def _entries(given: Any) -> list[str]:

@@ -49,5 +49,5 @@ def _distribution(text: str) -> Any:
 def _value(word: str) -> Any:
     try:
         return literal_eval(word)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return _WORDS.get(word.lower(), word)

@@ -1,7 +1,7 @@
 """The `tuning` part of a summary: every setting's score, and the same scores as curves and as a heat map."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from foldwise.selection.evaluation import Evaluation
 from foldwise.selection.zoom import is_number
 from foldwise.stored import plain_values
 
-Entry: TypeAlias = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 def tuning_summary(evaluation: Evaluation) -> dict[str, Any]:

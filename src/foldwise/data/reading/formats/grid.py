@@ -34,7 +34,7 @@ class Grid:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __add__(self, below: "Grid") -> "Grid":
+    def __add__(self, below: Grid) -> Grid:
         width = max(len(self.columns), len(below.columns))
         pairs = zip(self.padded(width).columns, below.padded(width).columns, strict=True)
         return Grid(
@@ -54,7 +54,7 @@ class Grid:
                 break
         return occupied
 
-    def take(self, rows: Rows) -> "Grid":
+    def take(self, rows: Rows) -> Grid:
         """Some rows, given in order. A run of them shares this grid's text."""
         if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
             run = slice(rows[0], rows[-1] + 1)

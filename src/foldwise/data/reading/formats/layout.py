@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self, TypeAlias
+from typing import Self
 
 from foldwise.data.reading.cells import GAP_WORDS
 from foldwise.data.reading.table import loosely
 
-Row: TypeAlias = tuple[str, ...]
+type Row = tuple[str, ...]
 
 _GAP_WORDS = frozenset(GAP_WORDS)
 # A number or a date in any spelling: digits, after at most a sign or a currency.
