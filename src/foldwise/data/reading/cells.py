@@ -94,9 +94,9 @@ def _is_bare(text: Cells) -> bool:
 
 def _has_bare_ends(piece: pa.Array) -> bool:
     """Whether every cell starts and ends with visible ASCII, as "New York" does."""
-    content, bounds = _bytes(piece)
     if _is_bare(piece):
         return True
+    content, bounds = _bytes(piece)
     starts = np.subtract(bounds, bounds[0], dtype=np.intp)
     return all(content.take(at, mode="clip").min() > ord(" ") for at in (starts, starts - 1))
 

@@ -133,7 +133,9 @@ def _between(queries: Array, values: Array, ruler: _Ruler, search: _Search) -> A
 def _nearest(queries: Array, points: Array, count: int) -> Array:
     """(queries, neighbours), the nearest first."""
     # A query's own length adds the same to each of its distances, so it is left out.
-    return _smallest(-2 * queries @ points.T + np.einsum("ij,ij->i", points, points), min(count, len(points)))
+    distances = -2 * queries @ points.T
+    distances += np.einsum("ij,ij->i", points, points)
+    return _smallest(distances, min(count, len(points)))
 
 
 def _smallest(values: Array, count: int) -> Array:

@@ -82,10 +82,10 @@ def _find_top(grid: Grid, header_line: int | None, expected: Collection[str]) ->
     counts = Counter({"rows of types and roles": declared.rows if declared else 0})
     counts["rows above the table"] = int(grid.occupied[:above].sum())
 
-    repeats = _repeats(grid, header)
-    first = start + _first((grid.occupied & ~repeats)[start:], 2)
+    below = start + _first(grid.occupied[start:], SAMPLE_ROWS)
+    first = below[~_repeats(grid.take(below), header)][:2]
     if header is not None and len(first) > 1 and body.is_units(grid.sample(first)[0]):
-        counts.update({"repeated headers": int(repeats[start : first[0]].sum()), "rows of units": 1})
+        counts.update({"repeated headers": int((below < first[0]).sum()), "rows of units": 1})
         start, first = int(first[0]) + 1, first[1:]
     counts["empty rows"] = int((~grid.occupied[:start]).sum())
     return Top(body, header, declared, int(grid.lengths[first[:1]].sum())), start, counts
