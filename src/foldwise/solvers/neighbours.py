@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -69,7 +69,7 @@ class Index:
         else:
             known = np.ascontiguousarray(self.X)
             queries = np.ascontiguousarray(dense(X), np.float64)
-        _pick(rough, _errors(norms, rough.dtype), _bounds(rough, k + 1), queries, known, found, distances)
+        _pick(Rough.of(rough, k + 1), _errors(norms, rough.dtype), queries, known, found, distances)
         if sp.issparse(self.X):  # a product leaves a row a little way from its copy, and a vote by distance needs 0
             rows, ranks = np.nonzero(distances < CANCELLED * norms[:, np.newaxis])
             distances[rows, ranks] = between_pairs(X, rows, self.X, found[rows, ranks])
@@ -83,16 +83,23 @@ def _errors(norms: Array, dtype: Any) -> Array:
     return np.where(norms < np.finfo(dtype).max / 100, errors, np.inf)
 
 
-def _bounds(rough: Array, count: int) -> Array:
-    """For each row, a distance with at least `count` others within it, and not many more.
+class Rough(NamedTuple):
+    """Rough distances, dealt into groups whose minima say where the least can be.
 
-    It is the `count`-th least of some groups' minima, which vector instructions find without a branch.
+    Vector instructions find the minima without a branch, and most groups then need no second look.
     """
-    groups = 6 * count + 64
-    if (each := rough.shape[1] // groups) < 2:
-        return np.full(len(rough), np.inf)
-    minima = rough[:, : each * groups].reshape(len(rough), each, groups).min(axis=1)
-    return np.partition(minima, count - 1)[:, count - 1].astype(float)
+
+    distances: Array  # (rows, others); the last few may be in no group
+    minima: Array  # (rows, groups)
+    bounds: Array  # (rows,) a distance with at least `count` others within it, and not many more
+
+    @classmethod
+    def of(cls, distances: Array, count: int) -> Rough:
+        rows, groups = len(distances), 6 * count + 64
+        if (each := distances.shape[1] // groups) < 2:
+            return cls(distances, np.empty((rows, 0), distances.dtype), np.full(rows, np.inf))
+        minima = distances[:, : each * groups].reshape(rows, each, groups).min(axis=1)
+        return cls(distances, minima, np.partition(minima, count - 1)[:, count - 1].astype(float))
 
 
 @dataclass(frozen=True)
@@ -155,17 +162,15 @@ def _average(
 
 
 @compiled
-def _pick(
-    rough: Array, errors: Array, bounds: Array, queries: Array, known: Array, found: Array, distances: Array
-) -> None:
+def _pick(rough: Rough, errors: Array, queries: Array, known: Array, found: Array, distances: Array) -> None:
     """Rank by the rough distances, and again by exact ones wherever rounding could have mattered."""
     last = found.shape[1] - 1
-    for row in range(len(rough)):
+    groups, near = np.empty(rough.minima.shape[1], U), np.empty(rough.distances.shape[1], np.intp)
+    for row in range(len(found)):
         distances[row, :] = np.inf
-        bound = bounds[row]
-        for other in range(rough.shape[1]):
-            if rough[row, other] <= bound and rough[row, other] < distances[row, last]:
-                _insert(found, distances, row, other, np.float64(rough[row, other]))
+        for other in near[: _within(rough, row, rough.bounds[row], groups, near)]:
+            if rough.distances[row, other] < distances[row, last]:
+                _insert(found, distances, row, other, np.float64(rough.distances[row, other]))
         error, overflowed = errors[row] + 2 * ROUNDING * distances[row, last - 1], errors[row] == np.inf
         doubtful = overflowed or distances[row, 0] < 1000 * error
         for rank in range(last):
@@ -173,9 +178,27 @@ def _pick(
         if doubtful and len(known):
             reach = np.inf if overflowed else min(distances[row, last - 1] + error, 1e308)
             distances[row, :] = np.inf
-            for other in range(rough.shape[1]):
-                if rough[row, other] <= reach and distances[row, last - 1] > 0:
+            for other in near[: _within(rough, row, reach, groups, near)]:
+                if distances[row, last - 1] > 0:
                     _insert(found, distances, row, other, exact_distance(queries, row, known, other))
+
+
+@hot
+def _within(rough: Rough, row: int, reach: float, groups: Array, near: Array) -> int:
+    """List in `near`, in order, the others within `reach` of a row, and return their count. `groups` is room."""
+    live = count = start = 0
+    for group in range(len(groups)):
+        groups[U(live)] = group
+        live += rough.minima[U(row), group] <= reach
+    while 0 < len(groups) <= len(near) - start:
+        for at in range(live):
+            near[U(count)] = other = U(start) + groups[at]
+            count += rough.distances[U(row), other] <= reach
+        start += len(groups)
+    for spare in range(start, len(near)):
+        near[U(count)] = spare
+        count += rough.distances[U(row), U(spare)] <= reach
+    return count
 
 
 @hot
