@@ -22,7 +22,7 @@ def paths(estimator, grid=None):
 
 def add_parameter(monkeypatch, kind, default):
     """As a later release might."""
-    names, defaults = kind._get_param_names(), known._defaults
+    names, defaults = kind._get_param_names(), known.defaults_of
 
     def construct(self, *args, novel=default, _real=kind.__init__, **kwargs):
         _real(self, *args, **kwargs)
@@ -32,7 +32,7 @@ def add_parameter(monkeypatch, kind, default):
     monkeypatch.setattr(kind, "__init__", construct)
     monkeypatch.setattr(kind, "novel", default, raising=False)  # for the built-in families' estimators, made earlier
     monkeypatch.setattr(kind, "_get_param_names", classmethod(lambda cls: [*names, "novel"]))
-    monkeypatch.setattr(known, "_defaults", lambda owner: found if owner is kind else defaults(owner))
+    monkeypatch.setattr(known, "defaults_of", lambda owner: found if owner is kind else defaults(owner))
 
 
 @pytest.mark.parametrize("default", [None, "auto", ("X_val",), np.nan])

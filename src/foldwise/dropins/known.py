@@ -79,13 +79,13 @@ def known(estimator: Any) -> Known | None:
 def why_unknown(owner: Any, params: Setting, understood: Collection[str]) -> str | None:
     """Names a parameter of the class or function `owner` that is set, and is not among those understood."""
     for name, value in params.items():
-        if name not in understood and not _is_default(value, _defaults(owner).get(name, Parameter.empty)):
+        if name not in understood and not _is_default(value, defaults_of(owner).get(name, Parameter.empty)):
             return f"the parameter {name} is not known to foldwise"
     return None
 
 
 @cache
-def _defaults(owner: Any) -> dict[str, Any]:
+def defaults_of(owner: Any) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in signature(owner).parameters.items()}
 
 

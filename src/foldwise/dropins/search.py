@@ -1,7 +1,6 @@
 """`GridSearchCV` and `RandomizedSearchCV`."""
 
 from collections.abc import Callable, Iterable, Mapping
-from inspect import signature
 from time import perf_counter
 from typing import Any, ClassVar, Self
 
@@ -14,6 +13,7 @@ from foldwise.devices import choose_gpu
 from foldwise.dropins.call import COMMON, Call, with_device
 from foldwise.dropins.cells import evaluate
 from foldwise.dropins.checks import check_estimator, check_inputs, check_parameters, has_callbacks
+from foldwise.dropins.known import defaults_of
 from foldwise.dropins.route import Declined, Route
 from foldwise.engine.plain import configured
 from foldwise.engine.sweep import Setting
@@ -66,7 +66,7 @@ class _SweptSearch(BaseEstimator):
         choose_gpu(self.device)  # an absent one is an error, whichever path the search takes
         if type(self)._run_search not in _OWN_SEARCHES or has_callbacks(self):
             raise Declined("the search has callbacks, or its own way to choose settings")
-        inherited = {name: getattr(self, name) for name in signature(self._original).parameters}
+        inherited = {name: getattr(self, name) for name in defaults_of(self._original)}
         check_parameters(self._original, inherited, _UNDERSTOOD)
         grids = self._space() if isinstance(self._space(), list) else [self._space()]
         check_estimator(self.estimator, {name for grid in grids if isinstance(grid, Mapping) for name in grid})

@@ -1,7 +1,6 @@
 """Ridge: one Gram matrix for each fold serves every penalty and split, and leave-one-out has a closed form."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,7 +15,7 @@ from foldwise.families._estimator import weightings
 from foldwise.families._paths import only
 from foldwise.families._weights import by_row
 from foldwise.solvers.least_squares import Centred, Products, ridge_leave_one_out, ridge_path, targets_of
-from foldwise.solvers.linear import Linear
+from foldwise.solvers.linear import Linear, predict_together
 from foldwise.workers import Workers
 
 SMALL = 1_000_000  # cells; with fewer, threads would spend longer waiting for the interpreter than they save
@@ -46,54 +45,57 @@ def sweep(job: Job) -> Iterator[Record]:
 def _split_by_split(job: Job, positions: list[int], group: list[int]) -> Iterator[Record]:
     params: list[Setting] = [job.params[setting] for setting in group]
     splits, workers = [job.splits[at] for at in positions], job.workers
-    models = partial(_models, params, workers=workers)
+    products = {}
     if not params[0].get("class_weight") and (parts := _parts(splits)):
         workers = workers if splits[0].X.size > SMALL else Workers()
-        models = partial(_pooled_models, params, _products(splits[0], parts, params[0]["fit_intercept"], workers))
+        products = _products(splits[0], parts, params[0]["fit_intercept"], workers)
 
-    def predict(split: EncodedSplit) -> list[Prediction]:
-        X_test = split.X_test.astype(float, copy=False)
-        return [model.predict(X_test, workers) for model in models(split)]
+    def predict(number: int) -> list[Prediction]:
+        split = splits[number]
+        if products:
+            pooled = Products.pooled([part for pattern, part in products.items() if pattern >> number & 1])
+            models = pooled.ridge_path([each["alpha"] for each in params], regression=split.is_regression)
+        else:
+            models = _models(params, split, workers)
+        return predict_together(models, split.X_test.astype(float, copy=False))
 
-    for at, predictions in zip(positions, workers.map(predict, splits), strict=True):
+    for at, predictions in zip(positions, workers.map(predict, range(len(splits))), strict=True):
         yield from (Record(at, *pair) for pair in zip(group, predictions, strict=True))
 
 
-def _parts(splits: list[EncodedSplit]) -> list[Rows]:
-    """The rows that always train together, such as folds. There are none unless the splits gain by sharing them."""
+def _parts(splits: list[EncodedSplit]) -> dict[int, Rows]:
+    """The rows that always train together, such as folds. There are none unless the splits gain by sharing them.
+
+    Each part stands under its pattern, which has a bit for each split that trains on it.
+    """
     first, count = splits[0], len(splits)
     long = all(len(split.train) >= count * first.X.shape[1] for split in splits)
     if sp.issparse(first.X) or not long or not 2 < count < 63:
-        return []
+        return {}
     if not first.is_regression and not all(np.array_equal(split.classes, first.classes) for split in splits):
-        return []
-    patterns = np.zeros(len(first.y), np.int64)  # a bit for each split
+        return {}
+    patterns = np.zeros(len(first.y), np.int64)
     for bit, split in enumerate(splits):
         times = np.bincount(split.train, minlength=len(patterns))
         if times.max() > 1:
-            return []
+            return {}
         patterns |= times << bit
-    kinds = np.unique(patterns[patterns > 0])
-    return [np.flatnonzero(patterns == kind) for kind in kinds] if len(kinds) <= count else []
+    kinds = np.unique_counts(patterns[patterns > 0]).values.tolist()  # plain `unique` hashes, which is slower
+    return {kind: np.flatnonzero(patterns == kind) for kind in kinds} if len(kinds) <= count else {}
 
 
-def _products(split: EncodedSplit, parts: list[Rows], intercept: bool, workers: Workers) -> dict[int, Products]:
-    """Each part's, under its first row."""
-    y = split.y[np.concatenate(parts)]
+def _products(split: EncodedSplit, parts: dict[int, Rows], intercept: bool, workers: Workers) -> dict[int, Products]:
+    part_rows = list(parts.values())
+    y = split.y[np.concatenate(part_rows)]
     targets = targets_of(y if split.is_regression else np.searchsorted(split.classes, y))
-    by_part = np.split(targets, np.cumsum([len(rows) for rows in parts])[:-1])
+    by_part = np.split(targets, np.cumsum([len(rows) for rows in part_rows])[:-1])
 
-    def products(at: int) -> tuple[int, Products]:
-        rows = parts[at]
+    def products(at: int) -> Products:
+        rows = part_rows[at]
         weights = None if split.weights is None else split.weights[rows]
-        return rows[0], Products.of(Centred(split.X[rows], by_part[at], weights, intercept, workers), workers)
+        return Products.of(Centred(split.X.take(rows, axis=0), by_part[at], weights, intercept, workers), workers)
 
-    return dict(workers.map(products, range(len(parts))))
-
-
-def _pooled_models(params: list[Setting], products: dict[int, Products], split: EncodedSplit) -> list[Linear]:
-    pooled = Products.pooled([part for row, part in products.items() if row in split.train])
-    return pooled.ridge_path([each["alpha"] for each in params], regression=split.is_regression)
+    return dict(zip(parts, workers.map(products, range(len(parts))), strict=True))
 
 
 def _has_closed_form(splits: list[EncodedSplit]) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy import linalg
 
-from foldwise.arrays import Array, Matrix
-from foldwise.solvers.blocks import summed
+from foldwise.arrays import Array, Matrix, chunks
+from foldwise.solvers.blocks import CELLS, summed
 from foldwise.solvers.linear import Linear
 from foldwise.workers import Workers
 
@@ -99,19 +99,26 @@ class Products:
         return cls(totals.sum(), centre, level, gram, right)
 
     def ridge_path(self, alphas: Sequence[float], *, regression: bool) -> list[Linear]:
-        solutions = shifted_solves(self.gram, self.right, alphas)
-        return [Linear(weights, self.level - self.centre @ weights, regression=regression) for weights in solutions]
+        solutions = np.array(list(shifted_solves(self.gram, self.right, alphas)))  # (alphas, columns, outputs)
+        intercepts = self.level - self.centre @ solutions
+        return [Linear(*each, regression=regression) for each in zip(solutions, intercepts, strict=True)]
 
 
 def shifted_solves(gram: Array, right: Array, penalties: Sequence[float]) -> Iterator[Array]:
     """(gram + penalty I)^-1 right. Cholesky, unlike an eigen-decomposition, is blind to the columns' scales."""
-    for penalty in penalties:
-        shifted = gram.copy()
-        shifted.flat[:: len(gram) + 1] += penalty
-        try:
-            yield linalg.lapack.dpotrs(np.linalg.cholesky(shifted).T, right)[0]
-        except linalg.LinAlgError:
-            yield linalg.lstsq(shifted, right)[0]
+    for part in chunks(len(penalties), CELLS // max(1, gram.size)):  # small ones share the calls
+        shifted = np.tile(gram, (len(penalties[part]), 1, 1))
+        shifted.reshape(len(shifted), -1)[:, :: len(gram) + 1] += np.reshape(penalties[part], (-1, 1))
+        yield from _solves(shifted, right)
+
+
+def _solves(matrices: Array, right: Array) -> list[Array]:
+    try:
+        return [linalg.lapack.dpotrs(lower.T, right)[0] for lower in np.linalg.cholesky(matrices)]
+    except linalg.LinAlgError:  # one is singular to rounding
+        if len(matrices) == 1:
+            return [linalg.lstsq(matrices[0], right)[0]]
+        return [_solves(matrix[np.newaxis], right)[0] for matrix in matrices]
 
 
 def ridge_path(problem: Centred, alphas: Sequence[float], workers: Workers) -> list[Linear]:

@@ -1,5 +1,6 @@
 """Linear models. They predict with NumPy alone, so serving one imports no solver."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,10 +20,20 @@ class Linear:
     regression: bool = False  # whether the one decision value is itself the answer
 
     def predict(self, X: Matrix, workers: Workers) -> Prediction:
-        decisions = (X if self.binarize is None else self.binarize < X) @ self.weights + self.intercepts
+        return self.read((X if self.binarize is None else self.binarize < X) @ self.weights + self.intercepts)
+
+    def read(self, decisions: Array) -> Prediction:
         if self.regression:
             return Prediction(decisions[:, 0])
         return Prediction.from_decisions(decisions, probabilities(decisions) if self.logits else None)
+
+
+def predict_together(models: Sequence[Linear], X: Matrix) -> list[Prediction]:
+    """The answers of models of one shape that do not `binarize`, from one pass over the rows."""
+    decisions = np.concatenate([model.weights.T for model in models]) @ X.T  # (models * outputs, rows)
+    decisions += np.concatenate([model.intercepts for model in models])[:, np.newaxis]
+    by_model = decisions.reshape(len(models), len(models[0].intercepts), -1)
+    return [model.read(each.T) for model, each in zip(models, by_model, strict=True)]
 
 
 def probabilities(logits: Array) -> Array:
