@@ -21,7 +21,8 @@ from autogluon.tabular import TabularPredictor
 train, test = map(pandas.DataFrame, tables)
 start = time.process_time()
 predictor = TabularPredictor("target", eval_metric=metric, path="models", verbosity=0).fit(
-    train, num_bag_folds=5, num_cpus=1, num_gpus=0, ag_args_ensemble={"fold_fitting_strategy": "sequential_local"}
+    train, num_bag_folds=5, num_cpus=1, num_gpus=0, raise_on_model_failure=True,
+    ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
 )
 answers = predictor.predict_proba(test).sort_index(axis=1) if predictor.can_predict_proba else predictor.predict(test)
 json.dump([answers.to_numpy().tolist(), time.process_time() - start, predictor.model_names()], open("answer", "w"))
