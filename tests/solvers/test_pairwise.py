@@ -28,3 +28,13 @@ def test_new_rows_may_differ_where_the_known_ones_were_constant(seed, varying, d
     assert space(new).rows.shape == (20, varying + 1)
     exact = cdist(new, known, "sqeuclidean") if distances else new @ known.T
     np.testing.assert_allclose(space(new).against(space(known)), exact, rtol=1e-5, atol=1e-4)
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, 63, 64, 65, 256, 300, 577]), st.integers(1, 64))
+def test_a_distance_is_the_same_wherever_its_rows_stand(seed, rows, columns):
+    X = np.random.default_rng(seed).normal(size=(rows, columns)).astype(np.float32)
+    points = Space(True, None, np.float32)(X)
+    among = points.among(Workers())
+    np.testing.assert_allclose(among, cdist(X, X, "sqeuclidean"), rtol=2e-6)
+    np.testing.assert_array_equal(among, among.T)
+    np.testing.assert_array_equal(points[-3:].against(points[::-1]), among[-3:, ::-1])

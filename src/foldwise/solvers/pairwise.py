@@ -10,10 +10,12 @@ import scipy.sparse as sp
 
 from foldwise.arrays import Array, Matrix, Rows, chunks, dense
 from foldwise.solvers.compiled import U, compiled, hot
+from foldwise.solvers.lanes import WIDTH, Lanes, load, spread, store
 from foldwise.solvers.spread import middle, squared_lengths
 from foldwise.workers import Workers
 
 TILE = 512
+PANEL, RUN = 8 * WIDTH, 4  # rows that are measured side by side, and panels that stay in the cache
 NARROW = 64  # up to this many columns, summing squared differences costs little more than writing their sum
 FORGIVING = 64  # differences do not cancel as products do, so float32 serves squared lengths this many times as long
 FAR = 1e4  # float64 serves squared lengths this many times as long, with digits to spare; beyond, distances are mended
@@ -47,14 +49,17 @@ class Points:
         return self.norms is not None and self.rows.shape[1] <= NARROW and self.rows.dtype == np.float32
 
     @cached_property
-    def _columns(self) -> Array:
-        return np.ascontiguousarray(self.rows.T)
+    def _panels(self) -> Array:
+        """(panels, columns, PANEL) the rows side by side, with zeros after the last."""
+        padded = np.zeros((-(-len(self) // PANEL), PANEL, self.rows.shape[1]), np.float32)
+        padded.reshape(len(padded) * PANEL, self.rows.shape[1])[: len(self)] = self.rows
+        return np.ascontiguousarray(padded.mT)
 
     def against(self, other: Points, dtype: Any = np.float32) -> Array:
         """(len(self), len(other)) squared distances or dot products."""
         if self._by_differences:
             distances = np.empty((len(self), len(other)), np.float32)
-            _sum_differences(np.ascontiguousarray(self.rows), other._columns, distances)
+            _sum_differences(np.ascontiguousarray(self.rows), other._panels, distances)
             return distances
         with np.errstate(over="ignore", invalid="ignore"):
             products = np.ascontiguousarray(dense(self.rows @ other.rows.T))
@@ -74,8 +79,8 @@ class Points:
         """`against` themselves, for half the arithmetic."""
         out = np.empty((len(self), len(self)), np.float32)
         if self._by_differences:  # which are quicker to work out again than to mirror
-            rows, columns = np.ascontiguousarray(self.rows), self._columns
-            workers.map(lambda part: _sum_differences(rows[part], columns, out[part]), chunks(len(self), TILE))
+            rows, panels = np.ascontiguousarray(self.rows), self._panels
+            workers.map(lambda part: _sum_differences(rows[part], panels, out[part]), chunks(len(self), TILE))
             return out
 
         def fill(tiles: tuple[slice, slice]) -> None:
@@ -184,24 +189,37 @@ def _merged(rows: Array, idle: Array) -> Array:
 
 
 @compiled
-def _sum_differences(rows: Array, columns: Array, out: Array) -> None:
-    """Four columns at a time, over runs of the others that stay in the cache."""
-    width = len(columns)
-    for start in range(0, out.shape[1], TILE):
-        first, stop = U(start), U(min(start + TILE, out.shape[1]))
-        for i in range(len(rows)):
-            for j in range(first, stop):
-                out[i, j] = 0
-            for k in range(width % 4):
-                x = rows[i, k]
-                for j in range(first, stop):
-                    out[i, j] += (x - columns[k, j]) ** 2
-            for k in range(width % 4, width, 4):
-                p, q, r, s = U(k), U(k + 1), U(k + 2), U(k + 3)
-                w, x, y, z = rows[i, p], rows[i, q], rows[i, r], rows[i, s]
-                for j in range(first, stop):
-                    a, b, c, d = w - columns[p, j], x - columns[q, j], y - columns[r, j], z - columns[s, j]
-                    out[i, j] += a * a + b * b + c * c + d * d
+def _sum_differences(rows: Array, panels: Array, out: Array) -> None:
+    """Over runs of panels that stay in the cache. The last panel may be part empty, so it goes by way of `spare`."""
+    count, spare = out.shape[1], np.empty(PANEL, np.float32)
+    whole = count // PANEL
+    for first in range(0, whole, RUN):
+        for row in range(len(rows)):
+            for panel in range(first, min(first + RUN, whole)):
+                _against_panel(rows, row, panels, panel, out, row * count + panel * PANEL)
+    if whole < len(panels):
+        for row in range(len(rows)):
+            _against_panel(rows, row, panels, whole, spare, 0)
+            for other in range(whole * PANEL, count):
+                out[row, other] = spare[other - whole * PANEL]
+
+
+@hot
+def _against_panel(rows: Array, row: int, panels: Array, panel: int, out: Array, at: int) -> None:
+    """Eight sums, which stay in registers and do not wait for each other. `at` is a flat position in `out`."""
+    a = b = c = d = e = f = g = h = spread(np.float32(0))
+    for column in range(rows.shape[1]):
+        given = spread(rows[U(row), column]), panels, (panel * rows.shape[1] + column) * PANEL
+        a, b, c, d = a + _square(*given, 0), b + _square(*given, 1), c + _square(*given, 2), d + _square(*given, 3)
+        e, f, g, h = e + _square(*given, 4), f + _square(*given, 5), g + _square(*given, 6), h + _square(*given, 7)
+    for part, total in enumerate((a, b, c, d, e, f, g, h)):
+        store(out, at + part * WIDTH, total)
+
+
+@hot
+def _square(value: Lanes, panels: Array, start: int, part: int) -> Lanes:
+    gap = value - load(panels, start + part * WIDTH)
+    return gap * gap
 
 
 @compiled
