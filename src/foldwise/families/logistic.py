@@ -104,7 +104,9 @@ def sweep(job: Job) -> Iterator[Record]:
 
 def _in_scikit_learn(estimator: LogisticClassifier) -> LogisticRegression:
     params = estimator.get_params() | {"max_iter": 10_000}
-    return LogisticRegression(alpha=1 / params.pop("C"), **params)
+    if hasattr(LogisticRegression(), "alpha"):  # from scikit-learn 1.10
+        params["alpha"] = 1 / params.pop("C")
+    return LogisticRegression(**params)
 
 
 FAMILIES = (

@@ -1,8 +1,10 @@
 """Objects that are not foldwise's own, stored by skops so that only trusted code runs on opening."""
 
+from annotationlib import Format
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -39,5 +41,27 @@ class Foreign:
                 f'"{name}" uses {", ".join(unknown)}, and loading that can run its code. '
                 "If you trust it, name each with --trust, or in trusted=[...]."
             )
-        params, model = skops.loads(archive, trusted=names)
+        try:
+            params, model = skops.loads(archive, trusted=names)
+        except Exception as error:
+            raise InputError(
+                f'"{name}" cannot be loaded by the libraries installed here ({error}). '
+                "Install the versions that the run's summary.json lists, or fit it again from its settings."
+            ) from error
+        _add_new_parameters((params, model), set())
         return params, Fitted(model) if self.estimator else model
+
+
+def _add_new_parameters(value: Any, seen: set[int]) -> None:
+    """Give each estimator within `value` the defaults of any parameters that its class gained since it was saved."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if hasattr(type(value), "get_params") and hasattr(value, "__dict__"):
+        for name, parameter in signature(type(value), annotation_format=Format.STRING).parameters.items():
+            if parameter.default is not parameter.empty and not hasattr(value, name):
+                setattr(value, name, parameter.default)
+        value = vars(value)
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            _add_new_parameters(part, seen)
