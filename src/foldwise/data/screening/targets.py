@@ -46,8 +46,8 @@ class Targets:
     @cached_property
     def by_class(self) -> list[Rows]:
         """The rows of each class, the smallest class first. Copies and synthetic rows are sought within each."""
-        classes = self.classes.astype(np.min_scalar_type(len(self.class_sizes)))
-        return sorted((np.flatnonzero(classes == at) for at in np.flatnonzero(self.class_sizes).tolist()), key=len)
+        order = np.argsort(self.classes.astype(np.min_scalar_type(len(self.class_sizes))), kind="stable")
+        return sorted(filter(len, np.split(order, self.class_sizes.cumsum()[:-1])), key=len)
 
     @cached_property
     def strata(self) -> Array:
