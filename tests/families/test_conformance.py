@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
@@ -91,7 +90,7 @@ def for_the_oracle(family, job):
     twin = family.solver.sklearn_equivalent(family.estimator)
     if family.name != "logistic":
         return replace(job, estimator=twin)
-    twins = [family.solver.sklearn_equivalent(clone(job.estimator).set_params(**each)) for each in job.settings]
+    twins = [family.solver.sklearn_equivalent(configured(job.estimator, each)) for each in job.settings]
     settings = [each.get_params() | {"solver": "newton-cg", "tol": 1e-12} for each in twins]
     return replace(job, estimator=twin, settings=settings)
 
